@@ -1,0 +1,68 @@
+//! One step between a spoke and its hub, in one direction.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::{Direction, Mapping, Note, metadata};
+use crate::{
+    json::{Node, Pattern, describe},
+    schema::Schema,
+};
+
+/// A version of a kind, as the engine sees it.
+#[derive(Debug)]
+pub(crate) struct End {
+    pub(crate) version: String,
+    pub(crate) api_version: String,
+    pub(crate) schema: std::sync::Arc<Schema>,
+    /// What the keys of this version's annotations start with.
+    pub(crate) key_prefix: String,
+    /// Fields that are never kept.
+    pub(crate) dropped: Vec<Pattern>,
+}
+
+impl End {
+    pub(crate) fn without_dropped(&self, object: &Node) -> Node {
+        let mut object = object.clone();
+        self.dropped.iter().for_each(|pattern| pattern.remove_from(&mut object));
+        object
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Hop<'a> {
+    pub(crate) mapping: &'a dyn Mapping,
+    pub(crate) direction: Direction,
+    pub(crate) from: &'a End,
+    pub(crate) to: &'a End,
+}
+
+impl Hop<'_> {
+    pub(crate) fn reversed(&self) -> Self {
+        Self { mapping: self.mapping, direction: self.direction.reversed(), from: self.to, to: self.from }
+    }
+
+    /// Maps and prunes. Nothing is kept or restored, and `apiVersion` stays as it was.
+    pub(crate) fn run(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+        let mapped = catch_unwind(AssertUnwindSafe(|| self.mapping.map(self, object, skipped)));
+        let mut result = mapped.unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(format!("the function to {} panicked: {}", self.to.version, text.unwrap_or("no message")))
+        })?;
+        let mistyped = self.to.schema.prune(&mut result);
+        skipped.extend(mistyped.iter().map(|path| Note {
+            place: describe(path),
+            reason: format!("{} has another type here", self.to.version).into(),
+        }));
+        metadata::remove_invalid(object, &mut result, skipped);
+        Ok(result)
+    }
+
+    /// As [`Self::run`], for the engine's own trials.
+    pub(crate) fn there(&self, object: &Node) -> Result<Node, String> {
+        self.run(object, &mut Vec::new())
+    }
+
+    pub(crate) fn back(&self, object: &Node) -> Result<Node, String> {
+        self.reversed().there(object)
+    }
+}

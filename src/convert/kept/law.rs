@@ -1,0 +1,134 @@
+//! The restore law: a kept value goes back only if the writer could not tell.
+
+use super::{Edit, apply::apply};
+use crate::{
+    convert::Hop,
+    json::{Finder, Node, is_blank, merge_fields, same_but_for_blanks},
+};
+
+/// Each trial converts the whole object, so their number is bounded.
+const MAX_TRIALS: usize = 128;
+const MAX_SUSPECT_TRIALS: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Verdict {
+    Restored,
+    /// The writer has changed what this stood for.
+    Stale,
+    /// Neither could be shown, so the annotation stays.
+    Undecided,
+}
+
+pub(super) struct Judgement {
+    pub(super) verdicts: Vec<Verdict>,
+    pub(super) object: Node,
+    /// What `object` becomes on the way back.
+    pub(super) returned: Node,
+}
+
+/// `plain` is `sent` converted with nothing restored, and `all` is that with every edit made.
+pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: &[&Edit]) -> Result<Judgement, String> {
+    let with_all = hop.back(&all).ok();
+    let everything = |returned: &Node| Judgement {
+        verdicts: vec![Verdict::Restored; edits.len()],
+        object: all.clone(),
+        returned: returned.clone(),
+    };
+    if let Some(returned) = with_all.as_ref().filter(|returned| same_but_for_blanks(Some(returned), Some(sent))) {
+        return Ok(everything(returned));
+    }
+    let without = hop.back(plain)?;
+    if let Some(returned) = with_all.as_ref().filter(|returned| agrees(Some(returned), Some(&without), Some(sent), false)) {
+        return Ok(everything(returned));
+    }
+
+    let so_far = Judgement { verdicts: vec![Verdict::Stale; edits.len()], object: plain.clone(), returned: without.clone() };
+    let mut trials = Trials { hop, sent, plain, without: &without, edits, so_far, left: MAX_TRIALS };
+    let (suspects, others) = split_suspects(hop, with_all.as_ref(), &without, edits);
+    trials.bisect(&others, false);
+    suspects.iter().take(MAX_SUSPECT_TRIALS).for_each(|suspect| trials.bisect(&[*suspect], false));
+
+    // Objects outlive rules: a value that had no place may show in a place that the writer left empty.
+    let mut in_plain = Finder::new(plain);
+    let homeless = |at: &usize| {
+        let edit = edits[*at];
+        let unset = !matches!(edit.change, super::Change::Set(_)) || is_blank(in_plain.get(&edit.path));
+        edit.no_place && unset && trials.so_far.verdicts[*at] != Verdict::Restored
+    };
+    let homeless: Vec<usize> = (0..edits.len()).filter(homeless).collect();
+    trials.bisect(&homeless, true);
+    Ok(trials.so_far)
+}
+
+/// Finds in one pass the edits that probably show: those that change their own place even after
+/// a round trip. Without this, many stale edits would take as many trials.
+fn split_suspects(hop: &Hop<'_>, with_all: Option<&Node>, without: &Node, edits: &[&Edit]) -> (Vec<usize>, Vec<usize>) {
+    let [with_all, without] = [with_all, Some(without)].map(|shown| hop.there(shown?).ok());
+    let Some((with_all, without)) = with_all.zip(without) else { return (Vec::new(), (0..edits.len()).collect()) };
+    let (mut with_all, mut without) = (Finder::new(&with_all), Finder::new(&without));
+    (0..edits.len()).partition(|at| !same_but_for_blanks(with_all.get(&edits[*at].path), without.get(&edits[*at].path)))
+}
+
+struct Trials<'a> {
+    hop: &'a Hop<'a>,
+    sent: &'a Node,
+    plain: &'a Node,
+    without: &'a Node,
+    edits: &'a [&'a Edit],
+    so_far: Judgement,
+    left: usize,
+}
+
+impl Trials<'_> {
+    /// Restores the whole group if the law allows, and otherwise tries its halves.
+    fn bisect(&mut self, group: &[usize], may_fill: bool) {
+        if group.is_empty() {
+            return;
+        }
+        let verdict = self.trial(group, may_fill);
+        if verdict != Verdict::Restored && group.len() > 1 && self.left > 0 {
+            let (first, second) = group.split_at(group.len() / 2);
+            self.bisect(first, may_fill);
+            return self.bisect(second, may_fill);
+        }
+        let verdict = if verdict == Verdict::Stale && group.len() > 1 { Verdict::Undecided } else { verdict };
+        group.iter().for_each(|at| self.so_far.verdicts[*at] = verdict);
+    }
+
+    fn trial(&mut self, group: &[usize], may_fill: bool) -> Verdict {
+        let Some(left) = self.left.checked_sub(1) else { return Verdict::Undecided };
+        self.left = left;
+        let accepted = (0..self.edits.len()).filter(|at| self.so_far.verdicts[*at] == Verdict::Restored);
+        let object = apply(self.plain, accepted.chain(group.iter().copied()).map(|at| self.edits[at]));
+        match self.hop.back(&object) {
+            Ok(returned) if agrees(Some(&returned), Some(self.without), Some(self.sent), may_fill) => {
+                (self.so_far.object, self.so_far.returned) = (object, returned);
+                Verdict::Restored
+            }
+            Ok(_) => Verdict::Stale,
+            Err(_) => Verdict::Undecided,
+        }
+    }
+}
+
+/// Whether every part of `shown` is as it would be without restoring, or as the writer sent it.
+/// With `may_fill`, it may also have more where the writer has nothing.
+fn agrees(shown: Option<&Node>, without: Option<&Node>, sent: Option<&Node>, may_fill: bool) -> bool {
+    if same_but_for_blanks(shown, without) || same_but_for_blanks(shown, sent) || (may_fill && is_blank(sent)) {
+        return true;
+    }
+    let objects = [shown, without].map(|node| if is_blank(node) { Some(&[][..]) } else { node?.fields() });
+    if let [Some(shown), Some(without)] = objects {
+        return merge_fields(shown, without)
+            .all(|(name, shown, without)| agrees(shown, without, sent.and_then(|sent| sent.get(name)), may_fill));
+    }
+    let [Some(shown), without, sent] = [shown, without, sent].map(|node| node?.items()) else { return false };
+    let [without_here, sent_here] = [without, sent].map(|items| items.filter(|items| items.len() == shown.len()));
+    if without_here.or(sent_here).is_some() {
+        // A list of another length has nothing to say about an item.
+        let (without, sent) = (without_here.or(sent_here).unwrap_or_default(), sent_here.or(without_here).unwrap_or_default());
+        return shown.iter().zip(without).zip(sent).all(|((shown, without), sent)| agrees(Some(shown), Some(without), Some(sent), may_fill));
+    }
+    let mut rest = shown.iter();
+    may_fill && without.is_some_and(|items| items.iter().all(|item| rest.any(|shown| agrees(Some(shown), Some(item), Some(item), true))))
+}

@@ -1,0 +1,63 @@
+//! Keeps in annotations what a hop would lose, and restores it on the way back.
+//!
+//! `docs/lossless.md` has the laws and `docs/annotations.md` the stored format.
+
+mod admit;
+mod align;
+mod apply;
+mod diff;
+mod format;
+mod keep;
+mod law;
+mod locate;
+mod restore;
+mod store;
+
+use super::{Hop, Report};
+use crate::json::{Node, Step};
+pub(crate) use format::{DOMAIN, decode_all, key_domain, split_key};
+pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark};
+
+/// One annotation: what differs at or inside one leaf, as server-side apply counts leaves.
+#[derive(Clone, Debug)]
+pub(crate) struct Leaf {
+    pub(crate) path: Vec<Step>,
+    pub(crate) edits: Vec<Edit>,
+    /// For each list that an edit reaches into by position, the fingerprints of its visible items.
+    pub(crate) lists: Vec<(Vec<Step>, Vec<String>)>,
+}
+
+/// One change that takes what came back from the other version towards the original.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub(crate) path: Vec<Step>,
+    pub(crate) change: Change,
+    /// How many steps of the path the other version showed. Its writers can remove those.
+    pub(crate) parents: usize,
+    /// The other version had nowhere at all to put this.
+    pub(crate) no_place: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    Set(Node),
+    /// The way back invents this.
+    Remove,
+    /// The keyed item at the path exists, at this position.
+    Place(usize),
+    /// The list at the path has this item too, at this position.
+    Insert(usize, Node),
+    /// The list at the path has its visible items in this order.
+    Order(Vec<Step>),
+}
+
+/// Takes an object over one hop, and updates its annotations in `store`.
+pub(super) fn cross(hop: &Hop<'_>, sent: &Node, store: &mut Store, report: &mut Report) -> Result<Node, String> {
+    let plain = hop.run(sent, &mut report.unconvertible)?;
+    let (result, returned) = restore::restore(hop, sent, plain, store, report)?;
+    for leaf in keep::keep(hop, sent, &result, &returned) {
+        report.kept += 1;
+        store.insert(format::encode(&hop.from.key_prefix, &leaf));
+    }
+    Ok(result)
+}

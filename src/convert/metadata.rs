@@ -1,0 +1,56 @@
+//! Labels and annotations: the only metadata that a conversion may change.
+
+use super::Note;
+use crate::{
+    json::{Field, Node, Step, describe, merge_fields},
+    schema::names,
+};
+
+pub(super) const MAPS: [&str; 2] = ["annotations", "labels"];
+
+pub(super) fn entries<'a>(object: &'a Node, map: &str) -> &'a [Field] {
+    object.at(&["metadata", map]).and_then(Node::fields).unwrap_or_default()
+}
+
+/// An empty map is left out, as the API server leaves it out.
+pub(super) fn set_entries(object: &mut Node, map: &'static str, entries: Vec<Field>) {
+    object.edit("metadata", |metadata| {
+        if entries.is_empty() {
+            metadata.edit_fields(|fields| fields.retain(|(name, _)| name.as_str() != map));
+        } else {
+            metadata.set(map, Node::object(entries));
+        }
+    });
+}
+
+pub(super) fn size(entries: &[Field]) -> usize {
+    entries.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum()
+}
+
+/// Takes out what a rule wrote and the API server would fail the whole conversion for.
+pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec<Note>) {
+    if source.get("metadata").zip(result.get("metadata")).is_some_and(|(before, after)| before.shares(after)) {
+        return;
+    }
+    for map in MAPS {
+        let crowded = map == "annotations" && size(entries(result, map)) > names::MAX_ANNOTATION_BYTES;
+        let (mut valid, before) = (Vec::new(), skipped.len());
+        for (key, old, new) in merge_fields(entries(source, map), entries(result, map)) {
+            let Some(value) = new else { continue };
+            let reason = match value.as_str() {
+                _ if old == new => None,
+                None => Some("it is not a string"),
+                Some(text) if map == "labels" && !names::is_label_value(text) => Some("it is not a valid label value"),
+                Some(_) => crowded.then_some("it does not fit in 256 KiB of annotations"),
+            };
+            let place = || describe(&[Step::Field("metadata".into()), Step::Field(map.into()), Step::Field(key.clone())]);
+            match reason {
+                Some(reason) => skipped.push(Note { place: place(), reason: reason.into() }),
+                None => valid.push((key.clone(), value.clone())),
+            }
+        }
+        if skipped.len() > before {
+            set_entries(result, map, valid);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The path to one place in one object.
+
+use std::collections::HashMap;
+
+use super::{Node, Text, pattern::write_name};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Step {
+    Field(Text),
+    /// A list item by its identity, in compact JSON: `{"name":"a"}` for keys, `["a"]` in a set.
+    Item(Text),
+    Index(usize),
+}
+
+impl Step {
+    pub(crate) fn to_node(&self) -> Node {
+        match self {
+            Self::Field(name) => Node::string(name),
+            Self::Item(identity) => Node::parse(identity.to_string(), 1).unwrap_or_default(),
+            Self::Index(index) => Node::integer(*index as u64),
+        }
+    }
+
+    pub(crate) fn from_node(node: &Node) -> Option<Self> {
+        match node {
+            Node::String(name) => Some(Self::Field(name.clone())),
+            Node::Number(_) => node.as_integer()?.try_into().ok().map(Self::Index),
+            Node::Object(_) if !node.is_empty_container() => Some(Self::Item(node.compact().into())),
+            Node::List(_) if node.items()?.len() == 1 => Some(Self::Item(node.compact().into())),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_field(&self, name: &str) -> bool {
+        matches!(self, Self::Field(field) if field.as_str() == name)
+    }
+
+    /// The least that a list item must hold to have this identity.
+    pub(crate) fn bare_item(&self) -> Node {
+        let identity = self.to_node();
+        identity.items().and_then(<[Node]>::first).cloned().unwrap_or(identity)
+    }
+}
+
+/// A path for messages. It leaves out the identity of list items, which are values.
+pub(crate) fn describe(path: &[Step]) -> String {
+    let mut text = String::new();
+    for step in path {
+        match step {
+            Step::Field(name) => write_name(name, &mut text),
+            Step::Item(_) | Step::Index(_) => text.push_str("[]"),
+        }
+    }
+    text
+}
+
+/// The fields that identify a list's items. With none, each item is its own identity.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct ItemKeys(pub(crate) Vec<Text>);
+
+impl ItemKeys {
+    pub(crate) fn of(step: &Step) -> Self {
+        Self(step.to_node().fields().unwrap_or_default().iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    /// `None` if the item lacks a key.
+    pub(crate) fn identify(&self, item: &Node) -> Option<Step> {
+        if self.0.is_empty() {
+            return Step::from_node(&Node::list(vec![item.clone()]));
+        }
+        let key = |name: &Text| Some((name.clone(), item.get(name).filter(|key| !key.is_null())?.clone()));
+        Step::from_node(&Node::object(self.0.iter().map(key).collect::<Option<_>>()?))
+    }
+
+    /// Where each identity first occurs.
+    pub(crate) fn index(&self, items: &[Node]) -> HashMap<Step, usize> {
+        let identified = items.iter().enumerate().filter_map(|(index, item)| Some((self.identify(item)?, index)));
+        identified.rev().collect()
+    }
+}
+
+/// Follows many paths through one tree, and indexes each list once.
+pub(crate) struct Finder<'a> {
+    root: &'a Node,
+    lists: HashMap<(*const Node, ItemKeys), HashMap<Step, usize>>,
+}
+
+impl<'a> Finder<'a> {
+    pub(crate) fn new(root: &'a Node) -> Self {
+        Self { root, lists: HashMap::new() }
+    }
+
+    pub(crate) fn get(&mut self, path: &[Step]) -> Option<&'a Node> {
+        let (steps, node) = self.reach(path);
+        (steps == path.len()).then_some(node)
+    }
+
+    /// How many steps can be taken, and where they lead.
+    pub(crate) fn reach(&mut self, path: &[Step]) -> (usize, &'a Node) {
+        let mut node = self.root;
+        for (taken, step) in path.iter().enumerate() {
+            match self.child(node, step) {
+                Some(child) => node = child,
+                None => return (taken, node),
+            }
+        }
+        (path.len(), node)
+    }
+
+    fn child(&mut self, node: &'a Node, step: &Step) -> Option<&'a Node> {
+        match step {
+            Step::Field(name) => node.get(name),
+            Step::Index(index) => node.items()?.get(*index),
+            Step::Item(_) => {
+                let items = node.items()?;
+                let list = self.lists.entry((items.as_ptr(), ItemKeys::of(step)));
+                items.get(*list.or_insert_with_key(|(_, keys)| keys.index(items)).get(step)?)
+            }
+        }
+    }
+}

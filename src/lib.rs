@@ -1,0 +1,3 @@
+//! x
+#![allow(dead_code, unused_imports)]
+mod problem; mod json; mod schema; mod yaml; mod convert;

@@ -1,0 +1,141 @@
+//! What a CRD says about its objects.
+
+mod crd;
+pub(crate) mod names;
+mod parse;
+mod prune;
+mod validate;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
+
+use serde_json::Value;
+
+use crate::json::{ItemKeys, Pattern, Segment, Text, Token};
+pub(crate) use crd::{Crd, ServiceName, Version};
+pub(crate) use validate::{Bound, Limits};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Type {
+    #[default]
+    Any,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    IntOrString,
+    Array,
+    Object,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Schema {
+    pub(crate) of_type: Type,
+    pub(crate) nullable: bool,
+    pub(crate) properties: BTreeMap<Arc<str>, Schema>,
+    /// The schema of a map's values.
+    pub(crate) values: Option<Box<Schema>>,
+    pub(crate) items: Option<Box<Schema>>,
+    pub(crate) preserves_unknown: bool,
+    /// Whether apply treats this object as one value.
+    pub(crate) atomic: bool,
+    /// A keyed list's keys, sorted; a set has an empty list of them.
+    pub(crate) list_keys: Option<Vec<Arc<str>>>,
+    pub(crate) required: Vec<String>,
+    pub(crate) default: Option<Box<Value>>,
+    pub(crate) example: Option<Box<Value>>,
+    pub(crate) description: String,
+    pub(crate) limits: Option<Box<Limits>>,
+    /// Whether this schema or one below it has a default.
+    pub(crate) has_defaults: bool,
+    /// Equal for schemas that prune alike. Never zero.
+    pub(crate) shape: u64,
+}
+
+impl Type {
+    pub(crate) fn admits(self, token: Token) -> bool {
+        match (self, token) {
+            (Self::Any, _) | (_, Token::Null) => true,
+            (Self::Boolean, Token::Bool) | (Self::Array, Token::List) | (Self::Object, Token::Object) => true,
+            (Self::Integer | Self::Number | Self::IntOrString, Token::Integer) => true,
+            (Self::Number, Token::Fraction) | (Self::String | Self::IntOrString, Token::String) => true,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Any => "any value",
+            Self::Boolean => "boolean",
+            Self::Integer => "integer",
+            Self::Number => "number",
+            Self::String => "string",
+            Self::IntOrString => "integer or string",
+            Self::Array => "list",
+            Self::Object => "object",
+        }
+    }
+}
+
+impl Schema {
+    /// The schema of a schemaless value.
+    pub(crate) fn any() -> &'static Self {
+        static ANY: LazyLock<Schema> =
+            LazyLock::new(|| Schema { preserves_unknown: true, nullable: true, shape: 1, ..Schema::default() });
+        &ANY
+    }
+
+    /// `None` if the field has no place.
+    #[inline]
+    pub(crate) fn field(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).or_else(|| self.value())
+    }
+
+    /// The schema of fields that have none of their own.
+    pub(crate) fn value(&self) -> Option<&Self> {
+        let open = self.preserves_unknown && matches!(self.of_type, Type::Any | Type::Object);
+        self.values.as_deref().or_else(|| open.then(Self::any))
+    }
+
+    /// `None` if this is not a list.
+    pub(crate) fn item(&self) -> Option<&Self> {
+        self.items.as_deref().or_else(|| matches!(self.of_type, Type::Any | Type::Array).then(Self::any))
+    }
+
+    pub(crate) fn child(&self, segment: &Segment) -> Option<&Self> {
+        match segment {
+            Segment::Field(name) => self.field(name),
+            Segment::Items => self.item(),
+            Segment::Values => self.value(),
+        }
+    }
+
+    /// The declared children.
+    pub(crate) fn children(&self) -> impl Iterator<Item = (Segment, &Self)> {
+        let fields = self.properties.iter().map(|(name, child)| (Segment::Field(name.clone()), child));
+        let values = self.values.as_deref().map(|child| (Segment::Values, child));
+        fields.chain(values).chain(self.items.as_deref().map(|child| (Segment::Items, child)))
+    }
+
+    pub(crate) fn at(&self, pattern: &Pattern) -> Option<&Self> {
+        pattern.0.iter().try_fold(self, Self::child)
+    }
+
+    pub(crate) fn item_keys(&self) -> Option<ItemKeys> {
+        self.list_keys.as_ref().map(|keys| ItemKeys(keys.iter().map(Text::from).collect()))
+    }
+
+    pub(crate) fn is_required(&self, name: &str) -> bool {
+        self.required.iter().any(|required| required == name)
+    }
+
+    pub(crate) fn format(&self) -> &str {
+        self.limits.as_ref().map_or("", |limits| &limits.format)
+    }
+
+    pub(crate) fn choices(&self) -> &[Value] {
+        self.limits.as_ref().map_or(&[], |limits| &limits.choices)
+    }
+}

@@ -1,0 +1,122 @@
+//! Checks a value's own type, enum, bounds, length and pattern. Not `required`, formats or CEL.
+
+use std::{cmp::Ordering, collections::HashSet, sync::OnceLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::Schema;
+use crate::json::Node;
+
+#[derive(Debug, Default)]
+pub(crate) struct Limits {
+    pub(crate) choices: Vec<Value>,
+    pub(crate) minimum: Option<Bound>,
+    pub(crate) maximum: Option<Bound>,
+    pub(crate) multiple_of: Option<f64>,
+    /// Of a string's characters, a list's items or an object's fields.
+    pub(crate) min_size: Option<usize>,
+    pub(crate) max_size: Option<usize>,
+    pub(crate) pattern: Option<String>,
+    pub(crate) format: String,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Bound {
+    pub(crate) value: f64,
+    pub(crate) exclusive: bool,
+}
+
+impl Limits {
+    /// `None` if the schema sets none.
+    pub(super) fn parse(source: &Value) -> Option<Self> {
+        let bound = |name: &str, exclusive: &str| {
+            source[name].as_f64().map(|value| Bound { value, exclusive: source[exclusive] == true })
+        };
+        let size = |names: [&str; 3]| names.iter().find_map(|name| source[name].as_u64()?.try_into().ok());
+        let limits = Self {
+            choices: source["enum"].as_array().cloned().unwrap_or_default(),
+            minimum: bound("minimum", "exclusiveMinimum"),
+            maximum: bound("maximum", "exclusiveMaximum"),
+            multiple_of: source["multipleOf"].as_f64(),
+            min_size: size(["minLength", "minItems", "minProperties"]),
+            max_size: size(["maxLength", "maxItems", "maxProperties"]),
+            pattern: source["pattern"].as_str().map(str::to_owned),
+            format: source["format"].as_str().unwrap_or_default().to_owned(),
+            compiled: OnceLock::new(),
+        };
+        let numeric = limits.minimum.or(limits.maximum).is_some() || limits.multiple_of.is_some();
+        let textual = limits.pattern.is_some() || !limits.format.is_empty();
+        let sized = limits.min_size.or(limits.max_size).is_some();
+        (numeric || textual || sized || !limits.choices.is_empty()).then_some(limits)
+    }
+
+    /// The name of the limit that the value breaks.
+    fn broken_by(&self, node: &Node) -> Option<&'static str> {
+        if !self.choices.is_empty() && !self.choices.iter().any(|choice| Node::from(choice) == *node) {
+            return Some("enum");
+        }
+        let size = match node {
+            Node::Number(_) => return self.broken_by_number(node),
+            Node::String(text) if !self.matches(text) => return Some("pattern"),
+            Node::String(text) => text.chars().count(),
+            _ => node.items().map(<[_]>::len).or(node.fields().map(<[_]>::len))?,
+        };
+        (self.min_size.is_some_and(|min| size < min) || self.max_size.is_some_and(|max| size > max)).then_some("length")
+    }
+
+    fn broken_by_number(&self, node: &Node) -> Option<&'static str> {
+        let Some(number) = node.as_f64() else { return Some("bounds") };
+        let passes = |bound: Option<Bound>, outside: Ordering| {
+            bound.is_some_and(|bound| {
+                let order = number.partial_cmp(&bound.value);
+                order == Some(outside) || (bound.exclusive && order == Some(Ordering::Equal))
+            })
+        };
+        let too_wide = self.format == "int32" && node.as_integer().is_some_and(|whole| i32::try_from(whole).is_err());
+        if too_wide || passes(self.minimum, Ordering::Less) || passes(self.maximum, Ordering::Greater) {
+            return Some("bounds");
+        }
+        let steps = number / self.multiple_of?;
+        ((steps - steps.round()).abs() > 1e-9).then_some("multipleOf")
+    }
+
+    /// A pattern that only Go can compile holds nothing back.
+    fn matches(&self, text: &str) -> bool {
+        let compiled = self.compiled.get_or_init(|| Regex::new(self.pattern.as_ref()?).ok());
+        compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    }
+}
+
+impl Schema {
+    /// Names what the value breaks, and never quotes it.
+    pub(crate) fn validate(&self, node: &Node) -> Result<(), &'static str> {
+        if node.is_null() {
+            return if self.nullable { Ok(()) } else { Err("type") };
+        }
+        self.validate_outside(node)?;
+        for (name, value) in node.fields().unwrap_or_default() {
+            self.field(name).ok_or("set of fields")?.validate(value)?;
+        }
+        let items = node.items().unwrap_or_default();
+        for item in items {
+            self.item().ok_or("type")?.validate(item)?;
+        }
+        if let Some(keys) = self.item_keys() {
+            let mut seen = HashSet::new();
+            if !items.iter().filter_map(|item| keys.identify(item)).all(|identity| seen.insert(identity)) {
+                return Err("list keys");
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Self::validate`], without looking at children.
+    pub(crate) fn validate_outside(&self, node: &Node) -> Result<(), &'static str> {
+        if !self.of_type.admits(node.token()) {
+            return Err("type");
+        }
+        self.limits.as_ref().and_then(|limits| limits.broken_by(node)).map_or(Ok(()), Err)
+    }
+}
