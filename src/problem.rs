@@ -79,6 +79,10 @@ impl Problem {
         }
     }
 
+    pub(crate) fn suggests(&self, choice: &str) -> bool {
+        self.help.as_deref().is_some_and(|help| help.ends_with(&format!("`{choice}`?")))
+    }
+
     /// What is wrong.
     pub fn message(&self) -> &str {
         &self.message

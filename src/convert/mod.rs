@@ -40,6 +40,11 @@ pub(crate) trait Mapping: Send + Sync {
     /// The result may hold fields that the target lacks. Values that were left out go to `skipped`.
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String>;
 
+    /// Whether a small object is certain to take little time.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
     /// `false` if the value at `path` is certain to be copied to the same path and nowhere else.
     fn may_move(&self, _direction: Direction, _path: &[Step]) -> bool {
         true

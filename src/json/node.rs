@@ -64,6 +64,11 @@ impl Node {
         Self::Object(Lazy::new(None, Some(fields)))
     }
 
+    /// Takes fields that are sorted by name, each name once.
+    pub(crate) fn sorted_object(fields: Vec<Field>) -> Self {
+        Self::Object(Lazy::new(None, Some(fields)))
+    }
+
     pub(crate) fn empty_object() -> Self {
         Self::object(Vec::new())
     }
@@ -139,6 +144,10 @@ impl Node {
         matches!(self, Self::Null)
     }
 
+    pub(crate) fn is_list(&self) -> bool {
+        matches!(self, Self::List(_))
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         matches!(self, Self::Object(_))
     }
@@ -197,6 +206,17 @@ impl Node {
             Self::List(lazy) => lazy.raw.as_ref(),
             Self::Object(lazy) => lazy.raw.as_ref(),
             _ => None,
+        }
+    }
+
+    /// About how many bytes this takes as text.
+    pub(crate) fn approximate_size(&self) -> usize {
+        match (self, self.raw()) {
+            (_, Some(text)) | (Self::Number(text) | Self::String(text), _) => text.len() + 2,
+            _ => {
+                let fields = self.fields().unwrap_or_default().iter().map(|(name, value)| name.len() + value.approximate_size());
+                5 + fields.chain(self.items().unwrap_or_default().iter().map(Self::approximate_size)).sum::<usize>()
+            }
         }
     }
 

@@ -10,6 +10,9 @@ use super::{
 /// Bounds the recursion of everything that walks a tree.
 pub(crate) const MAX_NESTING: usize = 256;
 
+/// Bounds the memory that opening containers ahead of need can take.
+const MAX_OPENED_AHEAD: usize = 200_000;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{reason} at line {line}, column {column}")]
 pub(crate) struct SyntaxError {
@@ -41,6 +44,7 @@ enum Stop {
     Nesting,
     Trailing,
     Size,
+    Width,
     Declined,
 }
 
@@ -49,13 +53,15 @@ pub(crate) struct Reader<'a> {
     bytes: &'a [u8],
     at: usize,
     depth: usize,
+    /// How many more values may be built.
+    allowance: usize,
 }
 
 impl Node {
     /// Checks all of `text`, and opens containers down to `levels` deep in the same pass.
     pub(crate) fn parse(text: String, levels: usize) -> Result<Self, SyntaxError> {
         let document = Rc::new(text);
-        let mut reader = Reader { document: &document, bytes: document.as_bytes(), at: 0, depth: 0 };
+        let mut reader = Reader { document: &document, bytes: document.as_bytes(), at: 0, depth: 0, allowance: MAX_OPENED_AHEAD };
         if u32::try_from(document.len()).is_err() {
             return Err(reader.error(Stop::Size));
         }
@@ -64,6 +70,23 @@ impl Node {
             None => Ok(node),
             Some(_) => Err(reader.error(Stop::Trailing)),
         }
+    }
+
+    /// A list's items, each opened `levels` deep. An unopened list is read as it is consumed.
+    pub(crate) fn read_items(&self, levels: usize) -> impl Iterator<Item = Node> {
+        let mut reader = self.unopened().filter(|_| self.is_list());
+        let opened = if reader.is_some() { &[] } else { self.items().unwrap_or_default() };
+        opened.iter().cloned().chain(std::iter::from_fn(move || {
+            let reader = reader.as_mut()?;
+            reader.peek().filter(|byte| *byte != b']')?;
+            reader.at += 1;
+            let start = reader.at;
+            reader.allowance = MAX_OPENED_AHEAD;
+            reader.value(levels).ok().or_else(|| {
+                (reader.at, reader.depth, reader.allowance) = (start, 0, 1);
+                reader.value(0).ok()
+            })
+        }))
     }
 
     pub(crate) fn token(&self) -> Token {
@@ -81,7 +104,7 @@ impl Node {
 impl<'a> Reader<'a> {
     pub(super) fn over(raw: &'a Text) -> Option<Self> {
         let Text::Slice { document, start, .. } = raw else { return None };
-        Some(Self { document, bytes: document.as_bytes(), at: *start as usize, depth: 0 })
+        Some(Self { document, bytes: document.as_bytes(), at: *start as usize, depth: 0, allowance: usize::MAX })
     }
 
     /// Names the next value, and steps over it unless it is a container.
@@ -144,6 +167,7 @@ impl<'a> Reader<'a> {
 
     fn value(&mut self, levels: usize) -> Result<Node, Stop> {
         let first = self.peek().ok_or(Stop::Value)?;
+        self.allowance = self.allowance.checked_sub(1).ok_or(Stop::Width)?;
         let start = self.at;
         let raw = |reader: &Self| Some(Text::slice(reader.document, start..reader.at));
         Ok(match first {
@@ -310,6 +334,7 @@ impl<'a> Reader<'a> {
         let reason = match stop {
             Stop::Nesting => "nested more than 256 levels deep",
             Stop::Size => "larger than 4 GiB",
+            Stop::Width => "too many values in its outer levels",
             _ if self.at >= self.bytes.len() => "the JSON ends early",
             Stop::Value | Stop::Declined => "expected a JSON value",
             Stop::Name => "expected a field name in quotes",

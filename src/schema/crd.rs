@@ -12,6 +12,7 @@ pub(crate) struct Crd {
     pub(crate) name: String,
     pub(crate) group: String,
     pub(crate) kind: String,
+    pub(crate) namespaced: bool,
     pub(crate) versions: Vec<Version>,
     /// `spec.conversion`, as it stands.
     pub(crate) conversion: Value,
@@ -23,6 +24,7 @@ pub(crate) struct Version {
     pub(crate) name: String,
     pub(crate) served: bool,
     pub(crate) storage: bool,
+    pub(crate) has_status_subresource: bool,
     pub(crate) schema: Arc<Schema>,
 }
 
@@ -44,6 +46,7 @@ impl Crd {
                 name: text(version, "/name")?,
                 served: version["served"] == true,
                 storage: version["storage"] == true,
+                has_status_subresource: version["subresources"]["status"].is_object(),
                 schema: Arc::new(Schema::root(&version["schema"]["openAPIV3Schema"])),
             })
         });
@@ -51,10 +54,15 @@ impl Crd {
             name: text(source, "/metadata/name")?,
             group: text(source, "/spec/group")?,
             kind: text(source, "/spec/names/kind")?,
+            namespaced: source["spec"]["scope"] != "Cluster",
             versions: versions.collect::<Result<_, Problem>>()?,
             conversion: source["spec"]["conversion"].clone(),
             position: position.cloned(),
         })
+    }
+
+    pub(crate) fn plural(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
     }
 
     pub(crate) fn version(&self, name: &str) -> Option<&Version> {

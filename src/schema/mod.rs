@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::json::{ItemKeys, Pattern, Segment, Text, Token};
 pub(crate) use crd::{Crd, ServiceName, Version};
-pub(crate) use validate::{Bound, Limits};
+pub(crate) use validate::{Bound, Limits, as_in_go};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Type {

@@ -84,9 +84,27 @@ impl Limits {
 
     /// A pattern that only Go can compile holds nothing back.
     fn matches(&self, text: &str) -> bool {
-        let compiled = self.compiled.get_or_init(|| Regex::new(self.pattern.as_ref()?).ok());
+        let compiled = self.compiled.get_or_init(|| Regex::new(&as_in_go(self.pattern.as_ref()?)).ok());
         compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))
     }
+}
+
+/// Go's `\d`, `\w`, `\s` and `\b` know ASCII alone, and Rust's all of Unicode.
+pub(crate) fn as_in_go(pattern: &str) -> String {
+    let (mut result, mut characters) = (String::new(), pattern.chars());
+    while let Some(character) = characters.next() {
+        match (character == '\\').then(|| characters.next()).flatten() {
+            Some('d') => result.push_str("[0-9]"),
+            Some('D') => result.push_str("[^0-9]"),
+            Some('w') => result.push_str("[[:word:]]"),
+            Some('W') => result.push_str("[[:^word:]]"),
+            Some('s') => result.push_str("[\\t\\n\\f\\r ]"),
+            Some('S') => result.push_str("[^\\t\\n\\f\\r ]"),
+            Some('b') => result.push_str("(?-u:\\b)"),
+            escaped => result.extend([character].into_iter().chain(escaped)),
+        }
+    }
+    result
 }
 
 impl Schema {

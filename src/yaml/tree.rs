@@ -65,6 +65,21 @@ impl Tree {
         self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
+    pub(crate) fn at(&self, keys: &[&str]) -> Option<&Tree> {
+        keys.iter().try_fold(self, |tree, key| tree.get(key))
+    }
+
+    /// A list's items, or else the value alone.
+    pub(crate) fn one_or_more(&self) -> &[Tree] {
+        self.items().unwrap_or(std::slice::from_ref(self))
+    }
+
+    /// How many values this holds, itself included.
+    pub(crate) fn count(&self) -> usize {
+        let values = self.entries().unwrap_or_default().iter().map(|entry| &entry.value);
+        1 + values.chain(self.items().unwrap_or_default()).map(Self::count).sum::<usize>()
+    }
+
     /// The string under `key`, or an empty one.
     pub(crate) fn text(&self, key: &str) -> &str {
         self.get(key).and_then(Self::as_str).unwrap_or_default()

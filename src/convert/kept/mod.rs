@@ -16,6 +16,7 @@ mod store;
 use super::{Hop, Report};
 use crate::json::{Node, Step};
 pub(crate) use format::{DOMAIN, decode_all, key_domain, split_key};
+pub(crate) use keep::lone;
 pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark};
 
 /// One annotation: what differs at or inside one leaf, as server-side apply counts leaves.

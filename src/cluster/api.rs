@@ -1,0 +1,117 @@
+//! Small pieces for talking to the API server.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use futures_util::{Stream, StreamExt, stream};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, GroupVersionKind, PatchParams},
+    runtime::watcher::{self, Event},
+};
+
+use crate::{convert::split_api_version, pki::Time, throttle::warn_rarely};
+
+pub(crate) const FIELD_MANAGER: &str = "hubspoke";
+
+pub(crate) fn now() -> Time {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as Time)
+}
+
+pub(crate) fn resource(api_version: &str, kind: &str, plural: &str) -> ApiResource {
+    let (group, version) = split_api_version(api_version);
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural)
+}
+
+pub(crate) fn crds() -> ApiResource {
+    resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+}
+
+/// Across all namespaces, unless one is given.
+pub(crate) fn api(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
+    match namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
+        None => Api::all_with(client.clone(), resource),
+    }
+}
+
+pub(crate) fn patch_params() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() }
+}
+
+/// The HTTP status, if the API server answered.
+pub(crate) fn status_of(error: &kube::Error) -> Option<u16> {
+    if let kube::Error::Api(status) = error { Some(status.code) } else { None }
+}
+
+/// One line that says what went wrong.
+pub(crate) fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => {
+            let cause = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source()).last();
+            format!("cannot reach the API server: {}", cause.unwrap_or(other))
+        }
+    }
+}
+
+/// Logs a failed call, and returns what to tell someone who waits for it.
+pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error) -> String {
+    let (cause, forbidden) = (explain(error), status_of(error) == Some(403));
+    let summary = if forbidden { "a permission is missing" } else { "a call to the API server failed" };
+    warn_rarely!((verb, resource, name, forbidden), verb, resource, name, cause, "{summary}");
+    if forbidden { format!("no permission to {verb} {resource} {name}") } else { format!("cannot {verb} {resource} {name}: {cause}") }
+}
+
+/// A watch that logs its errors and waits a little after each.
+pub(crate) fn watch(
+    api: Api<DynamicObject>,
+    plural: String,
+    name: Option<String>,
+) -> impl Stream<Item = Result<Event<DynamicObject>, String>> + Send {
+    // RBAC by resource name allows list and watch only with this selector.
+    let config = watcher::Config { field_selector: name.as_ref().map(|name| format!("metadata.name={name}")), ..Default::default() };
+    let events = watcher::watcher(api, config).map(move |event| {
+        let name = name.as_deref().unwrap_or("*");
+        event.map_err(|error| match error {
+            watcher::Error::InitialListFailed(error) => Some(report("list", &plural, name, &error)),
+            watcher::Error::WatchStartFailed(error) => Some(report("watch", &plural, name, &error)),
+            // A broken or expired watch is routine, and is simply started again.
+            _ => None,
+        })
+    });
+    stream::unfold((events.boxed(), 0u32), |(mut events, mut failures)| async move {
+        loop {
+            if failures > 0 {
+                tokio::time::sleep(Duration::from_millis(50 << failures.min(5))).await;
+            }
+            match events.next().await? {
+                Ok(Event::Init) => return Some((Ok(Event::Init), (events, failures))),
+                Ok(event) => return Some((Ok(event), (events, 0))),
+                Err(Some(reason)) => return Some((Err(reason), (events, failures.saturating_add(1)))),
+                Err(None) => failures = failures.saturating_add(1),
+            }
+        }
+    })
+}
+
+/// One object as it changes: `None` while it does not exist.
+pub(crate) fn watch_one(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    name: &str,
+) -> stream::BoxStream<'static, Result<Option<DynamicObject>, String>> {
+    let mut listed = None;
+    let events = watch(api(client, resource, namespace), resource.plural.clone(), Some(name.to_owned()));
+    let changes = events.filter_map(move |event| {
+        std::future::ready(match event {
+            Ok(Event::Init) => listed.take().and(None),
+            Ok(Event::InitApply(object)) => listed.replace(object).and(None),
+            Ok(Event::InitDone) => Some(Ok(listed.take())),
+            Ok(Event::Apply(object)) => Some(Ok(Some(object))),
+            Ok(Event::Delete(_)) => Some(Ok(None)),
+            Err(reason) => Some(Err(reason)),
+        })
+    });
+    changes.boxed()
+}

@@ -1,0 +1,81 @@
+//! The task that makes, shares, renews and injects certificates.
+
+use std::time::Duration;
+
+use kube::Client;
+use tokio::sync::watch;
+
+use super::{Holder, ServingCertificate, keeper::Keeper};
+use crate::{
+    pki::Lifetimes,
+    problem::{Problem, Problems},
+    schema::ServiceName,
+};
+
+/// Makes a CA and a certificate for a Service, shares them among replicas through a Secret, renews
+/// both, and keeps the `caBundle` of CRDs and webhook configurations up to date.
+///
+/// ```no_run
+/// # async fn run(client: kube::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let certificates = hubspoke::Certificates::new(client, "my-system", "my-operator").crd("widgets.example.com");
+/// let (serving, task) = certificates.start()?;
+/// tokio::spawn(task);
+/// let tls = serving.server_config()?;
+/// let ready = serving.readiness().is_ok();
+/// # Ok(()) }
+/// ```
+pub struct Certificates {
+    pub(super) client: Client,
+    pub(super) service: ServiceName,
+    pub(super) secret: String,
+    lifetimes: Option<(Duration, Duration)>,
+    pub(crate) holders: watch::Sender<Vec<Holder>>,
+}
+
+impl Certificates {
+    /// For the Service through which the API server reaches this process.
+    pub fn new(client: Client, namespace: &str, service: &str) -> Self {
+        let service = ServiceName { namespace: namespace.to_owned(), name: service.to_owned() };
+        Self { client, secret: service.name.clone(), service, lifetimes: None, holders: watch::Sender::default() }
+    }
+
+    /// Names the Secret, in the Service's namespace. By default it has the Service's name.
+    pub fn secret(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.secret);
+        self
+    }
+
+    /// By default 30 days and 10 years.
+    pub fn lifetimes(mut self, certificate: Duration, ca: Duration) -> Self {
+        self.lifetimes = Some((certificate, ca));
+        self
+    }
+
+    /// Injects into this CRD, whenever it exists and names our Service.
+    pub fn crd(self, name: &str) -> Self {
+        self.holder(Holder::Crd(name.to_owned()))
+    }
+
+    /// The same for a MutatingWebhookConfiguration.
+    pub fn mutating_configuration(self, name: &str) -> Self {
+        self.holder(Holder::Mutating(name.to_owned()))
+    }
+
+    /// The same for a ValidatingWebhookConfiguration.
+    pub fn validating_configuration(self, name: &str) -> Self {
+        self.holder(Holder::Validating(name.to_owned()))
+    }
+
+    fn holder(self, holder: Holder) -> Self {
+        self.holders.send_modify(|holders| holders.push(holder));
+        self
+    }
+
+    /// The certificate, and the task that keeps it. The task retries for ever; drop it to stop it.
+    pub fn start(self) -> Result<(ServingCertificate, impl Future<Output = ()> + Send + 'static), Problems> {
+        self.service.to_string().parse::<ServiceName>().map_err(Problem::new)?;
+        let lifetimes = self.lifetimes.map_or(Ok(Lifetimes::DEFAULT), |(leaf, authority)| Lifetimes::new(leaf, authority));
+        let serving = ServingCertificate::default();
+        Ok((serving.clone(), Keeper::new(self, lifetimes.map_err(Problem::new)?, serving).run()))
+    }
+}

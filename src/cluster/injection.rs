@@ -1,0 +1,92 @@
+//! The objects that hold a `caBundle`.
+
+use std::fmt;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{
+    Client,
+    api::{ApiResource, DynamicObject, Patch},
+};
+use serde_json::{Value, json};
+
+use super::api;
+use crate::{
+    pki::{self, Certificate},
+    schema::ServiceName,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Holder {
+    Crd(String),
+    Mutating(String),
+    Validating(String),
+}
+
+impl Holder {
+    pub(crate) fn name(&self) -> &str {
+        let (Self::Crd(name) | Self::Mutating(name) | Self::Validating(name)) = self;
+        name
+    }
+
+    pub(crate) fn resource(&self) -> ApiResource {
+        let kind = match self {
+            Self::Crd(_) => return api::crds(),
+            Self::Mutating(_) => "MutatingWebhookConfiguration",
+            Self::Validating(_) => "ValidatingWebhookConfiguration",
+        };
+        api::resource("admissionregistration.k8s.io/v1", kind, &format!("{}s", kind.to_lowercase()))
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.resource().kind, self.name())
+    }
+}
+
+pub(crate) fn bundle_of(client_config: &Value) -> Vec<Certificate> {
+    let text = client_config["caBundle"].as_str().and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    pki::parse_bundle(&text.unwrap_or_default())
+}
+
+/// The client configurations in one object that name our Service.
+#[derive(Default)]
+pub(super) struct Slots {
+    version: Option<String>,
+    pointers: Vec<String>,
+    pub(super) bundles: Vec<Vec<Certificate>>,
+    /// Why there are none.
+    pub(super) reason: Option<String>,
+}
+
+impl Slots {
+    pub(super) fn find(object: Option<DynamicObject>, service: &ServiceName) -> Self {
+        let Some(object) = object else { return Self { reason: Some("it does not exist".to_owned()), ..Self::default() } };
+        let webhooks = 0..object.data["webhooks"].as_array().map_or(0, Vec::len);
+        let pointers = webhooks.map(|index| format!("/webhooks/{index}/clientConfig"));
+        let mut slots = Self { version: object.metadata.resource_version, ..Self::default() };
+        let mut reason = "it has no webhook".to_owned();
+        for pointer in pointers.chain(["/spec/conversion/webhook/clientConfig".to_owned()]) {
+            let Some(config) = object.data.pointer(&pointer) else { continue };
+            match ServiceName::of(config) {
+                Some(named) if named == *service => {
+                    slots.bundles.push(bundle_of(config));
+                    slots.pointers.push(pointer);
+                }
+                Some(other) => reason = format!("it names another Service, {other}"),
+                None => reason = "it names a URL, not a Service".to_owned(),
+            }
+        }
+        slots.reason = slots.pointers.is_empty().then_some(reason);
+        slots
+    }
+
+    /// Writes `caBundle` alone, and fails with a conflict if the object is no longer as it was read.
+    pub(super) async fn inject(&self, client: &Client, holder: &Holder, bundle: &[Certificate]) -> kube::Result<DynamicObject> {
+        let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));
+        let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
+        let writes = self.pointers.iter().map(|pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}));
+        let patch = serde_json::from_value([guard].into_iter().chain(writes).collect()).map_err(kube::Error::SerdeError)?;
+        api::api(client, &holder.resource(), None).patch(holder.name(), &api::patch_params(), &Patch::<()>::Json(patch)).await
+    }
+}

@@ -1,0 +1,107 @@
+//! One CRD's conversions, as Rust functions.
+
+use std::{fmt::Display, marker::PhantomData, sync::Arc};
+
+use kube::Resource;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{Definition, Leg};
+use crate::{
+    convert::functions::{Function, Functions, typed},
+    problem::Problem,
+};
+
+/// A hub version, and a pair of functions for each spoke. `H` is the hub's type.
+///
+/// Functions may be lossy: the engine keeps what they leave out. They must be deterministic, and
+/// cannot change `apiVersion`, `kind` or `metadata`. An error or a panic fails the review, which in
+/// a cluster stalls every list and watch of that version. So prefer to leave a bad value out.
+///
+/// ```
+/// use hubspoke::Kind;
+/// use serde_json::Value;
+///
+/// fn rename(mut object: Value, from: &str, to: &str) -> Result<Value, String> {
+///     if let Some(value) = object["spec"].as_object_mut().and_then(|spec| spec.remove(from)) {
+///         object["spec"][to] = value;
+///     }
+///     Ok(object)
+/// }
+///
+/// let widgets = Kind::json_hub("widgets.example.com", "v2")
+///     .json_spoke("v1", |old| rename(old, "size", "replicas"), |new| rename(new, "replicas", "size"));
+/// ```
+pub struct Kind<H = Value> {
+    pub(super) definition: Definition,
+    pub(super) problems: Vec<Problem>,
+    hub: PhantomData<fn(H) -> H>,
+}
+
+impl Kind {
+    /// The kind whose hub is the version of `H`, such as a struct that derives `CustomResource`.
+    pub fn hub<H: Resource<DynamicType = ()>>() -> Kind<H> {
+        Kind::new(crd_name::<H>(), H::version(&()).into_owned())
+    }
+
+    /// A kind without Rust types, by the name of its CRD and its hub version.
+    pub fn json_hub(crd: &str, version: &str) -> Self {
+        Self::new(crd.to_owned(), version.to_owned())
+    }
+}
+
+impl<H> Kind<H> {
+    fn new(crd: String, hub: String) -> Self {
+        Self { definition: Definition { crd, hub, ..Definition::default() }, problems: Vec::new(), hub: PhantomData }
+    }
+
+    /// Adds the version of `S`. Its structs may have required fields: the partial objects of
+    /// server-side apply are filled in for the call, and what came of the filling is taken out.
+    pub fn spoke<S, E1: Display, E2: Display>(
+        mut self,
+        to_hub: impl Fn(S) -> Result<H, E1> + Send + Sync + 'static,
+        to_spoke: impl Fn(H) -> Result<S, E2> + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
+        H: Serialize + DeserializeOwned,
+    {
+        if crd_name::<S>() != self.definition.crd {
+            self.problems.push(Problem::new(format!("a spoke of {} has a type of {}", self.definition.crd, crd_name::<S>())));
+        }
+        self.leg(&S::version(&()), Functions { to_hub: typed(to_hub), to_spoke: typed(to_spoke), are_typed: true })
+    }
+
+    /// Adds a version whose functions take whole objects as JSON. Any field may be absent or `null`.
+    pub fn json_spoke<E1: Display, E2: Display>(
+        self,
+        version: &str,
+        to_hub: impl Fn(Value) -> Result<Value, E1> + Send + Sync + 'static,
+        to_spoke: impl Fn(Value) -> Result<Value, E2> + Send + Sync + 'static,
+    ) -> Self {
+        self.leg(version, Functions { to_hub: on_json(to_hub), to_spoke: on_json(to_spoke), are_typed: false })
+    }
+
+    /// Never keeps the field at `path` of `version` in an annotation.
+    pub fn drop(mut self, version: &str, path: &str) -> Self {
+        match path.parse() {
+            Ok(pattern) => self.definition.dropped.push((version.to_owned(), pattern, None)),
+            Err(reason) => self.problems.push(Problem::new(format!("invalid path `{path}`")).with_help(reason)),
+        }
+        self
+    }
+
+    fn leg(mut self, version: &str, functions: Functions) -> Self {
+        let parent = self.definition.hub.clone();
+        self.definition.legs.push(Leg::new(version.to_owned(), parent, Arc::new(functions)));
+        self
+    }
+}
+
+fn crd_name<T: Resource<DynamicType = ()>>() -> String {
+    format!("{}.{}", T::plural(&()), T::group(&()))
+}
+
+fn on_json<E: Display>(function: impl Fn(Value) -> Result<Value, E> + Send + Sync + 'static) -> Function {
+    Box::new(move |_, object, _| function(object).map_err(|error| error.to_string()))
+}

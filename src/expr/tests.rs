@@ -1,0 +1,92 @@
+use super::*;
+
+const NAMES: Names<'_> = Names { variables: &["self"], lookups: &[] };
+
+fn run(source: &str, input: &str) -> Result<String, String> {
+    let program = Program::compile(source, NAMES).map_err(|mistakes| mistakes[0].message.clone())?;
+    let result = program.run(&[Node::parse(input.to_owned(), 0).unwrap()], None, &mut Budget::default())?;
+    Ok(result.map_or("absent".to_owned(), |node| node.compact()))
+}
+
+#[test]
+fn evaluates_the_library() {
+    let input = r#"{"n":7,"big":9007199254740993,"s":"héllo, w","l":[3,1,2],"m":{"b":2,"a":1},"z":null}"#;
+    for (source, expected) in [
+        ("self.n / 2 - 10", "-7"),
+        ("self.big + 2", "9007199254740995"),
+        ("self.n * 1.5", "10.5"),
+        ("type(self.n) == int && type(self.m) == map", "true"),
+        ("self.m.map(k, k)", r#"["a","b"]"#),
+        ("self.l.map(x, x > 1, x * 2)", "[6,4]"),
+        ("self.l.filter(x, x != 1).sum()", "5"),
+        ("[self.l.all(x, x > 0), self.l.exists(x, x == 9), self.l.exists_one(x, x == 1)]", "[true,false,true]"),
+        ("[0, 1].exists(x, 1 / x == 1)", "true"),
+        ("self.missing == 1 || true", "true"),
+        ("self.m.all(k, v, v > 0)", "true"),
+        ("self.m.transformMap(k, v, v > 1, v + 1)", r#"{"b":3}"#),
+        ("self.l.transformList(i, v, i * v)", "[0,1,4]"),
+        ("self.m.transformMapEntry(k, v, {string(v): k})", r#"{"1":"a","2":"b"}"#),
+        ("self.l.sortBy(x, -x) + self.l.sort()", "[3,2,1,1,2,3]"),
+        ("[self.l.min(), self.l.max(), self.l.indexOf(2), math.greatest(1, 4)]", "[1,3,2,4]"),
+        ("[[1], [1, 2]].flatten().distinct().slice(1, 2)", "[2]"),
+        ("sets.contains(self.l, [1, 2]) && !sets.intersects(self.l, [9]) && 2 in self.l && 'a' in self.m", "true"),
+        ("[self.s.size(), self.s.indexOf('l'), self.s.lastIndexOf('l')]", "[8,2,3]"),
+        ("self.s.substring(1, 3) + self.s.charAt(7).upperAscii()", r#""élW""#),
+        ("self.s.split(', ').reverse().join('-').replace('l', 'L', 1)", r#""w-héLlo""#),
+        ("'%s=%d %.1f%%'.format(['a', 1, 2.55])", r#""a=1 2.5%""#),
+        (r"['a1b22'.find('\\d+')] + 'a1b22'.findAll('[0-9]+')", r#"["1","1","22"]"#),
+        (r"'٣'.matches('^\\d$')", "false"),
+        (r"regex.replace('a:1', '(.):(.)', '\\2$\\1')", r#""1$a""#),
+        ("regex.extract('port 80', 'port ([0-9]+)').optMap(p, int(p))", "80"),
+        ("self.?nope.deeper", "absent"),
+        ("self.?nope.or(self.m[?'a']).orValue(0)", "1"),
+        ("[has(self.n), has(self.nope), has(self.z), has(self.z.x)]", "[true,false,false,false]"),
+        ("{?'a': self.?nope, 'b': [?self.?n]}", r#"{"b":[7]}"#),
+        ("{1: 'one', 7: 'seven'}[self.n]", r#""seven""#),
+        ("cel.bind(d, duration('90s'), [d.getMinutes(), d + d, d > duration('1m')])", r#"[1,"3m0s",true]"#),
+        ("quantity('1Ki').add(1).asInteger()", "1025"),
+        ("[isSemver('1.2.3-rc.1+x'), isSemver('1.02.3'), isCIDR('10.0.0.0/8'), isIP('1.2')]", "[true,false,true,false]"),
+        ("self.m == {'a': 1, 'b': 2.0} && self.l != [3, 1]", "true"),
+    ] {
+        assert_eq!(run(source, input).as_deref(), Ok(expected), "{source}");
+    }
+}
+
+#[test]
+fn mistakes_are_found_at_load() {
+    for (source, expected) in [
+        ("self.lowerAsci()", "unknown function `lowerAsci`"),
+        ("false && slef", "unknown variable `slef`"),
+        ("self.size(1)", "number of arguments"),
+        ("self.matches('(')", "invalid regular expression"),
+        ("lookup('queues', 'a')", "unknown look-up"),
+        ("1 +", "invalid CEL"),
+        (&"(".repeat(4000), "invalid CEL"),
+        (&["1"; 2000].join("+"), ""),
+    ] {
+        let mistakes = Program::compile(source, NAMES).unwrap_err();
+        assert!(mistakes[0].message.contains(expected), "{mistakes:?}");
+    }
+}
+
+#[test]
+fn errors_never_quote_values() {
+    for source in ["int(self)", "{'a': 1}[self]", "self + 1", "duration(self)", "9223372036854775807 + size(self)"] {
+        assert!(!run(source, r#""secret""#).unwrap_err().contains("secret"));
+    }
+}
+
+#[test]
+fn work_is_bounded_by_steps() {
+    let items = format!("[{}]", ["1"; 10_000].join(","));
+    assert_eq!(run("self.map(x, x + 1).filter(x, x > 0).size()", &items).as_deref(), Ok("10000"));
+    for source in [
+        "self.all(a, self.all(b, self.all(c, a == b && b == c)))",
+        "self.all(a, self.all(b, self.all(c, true))) || true",
+        "self.map(x, self)",
+        "lists.range(9223372036854775807)",
+        "cel.bind(s, self.map(x, 'aaaaaaaaaa').join(), s.replace('a', s))",
+    ] {
+        assert_eq!(run(source, &items).unwrap_err(), "the expression ran out of steps", "{source}");
+    }
+}

@@ -1,0 +1,78 @@
+//! Sorts a file's documents by kind.
+
+use std::sync::Arc;
+
+use crate::{
+    problem::{Problem, Problems},
+    schema::Crd,
+    yaml::{self, Tree},
+};
+
+const KINDS: [&str; 3] = ["Conversion", "RuleLibrary", "Admission"];
+
+/// `Conversion`, `RuleLibrary` and `Admission` documents, and any CRDs beside them.
+///
+/// Documents refer to each other across files, so mistakes in them come out when they are built.
+///
+/// ```
+/// let rules = hubspoke::Rules::from_yaml("
+/// apiVersion: hubspoke.dev/v1
+/// kind: Conversion
+/// metadata: {name: widgets.example.com}
+/// spec:
+///   hub: v2
+///   spokes:
+///     v1: {rules: [{spoke: spec.size, hub: spec.replicas}]}
+/// ")?;
+/// # Ok::<(), hubspoke::Problems>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub(crate) documents: Vec<Tree>,
+    pub(crate) crds: Vec<Arc<Crd>>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl Rules {
+    /// Reads YAML or JSON. Documents of other kinds are skipped.
+    pub fn from_yaml(text: &str) -> Result<Self, Problems> {
+        Self::from_file("rules", text.as_bytes())
+    }
+
+    /// The same for a file's bytes, with its name for messages.
+    pub fn from_file(name: &str, bytes: &[u8]) -> Result<Self, Problems> {
+        let mut rules = Self::default();
+        for tree in yaml::documents(name, &yaml::decode(name, bytes)?)? {
+            tree.objects().iter().for_each(|object| rules.sort(object));
+        }
+        Ok(rules)
+    }
+
+    fn sort(&mut self, tree: &Tree) {
+        let (api_version, kind) = (tree.text("apiVersion"), tree.text("kind"));
+        let group = api_version.split('/').next().unwrap_or_default();
+        // A slip in our group's name must not make a document vanish.
+        let ours = strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2 || matches!(group, "hubspoke");
+        if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
+            match Crd::parse(&tree.to_value(), Some(&tree.position)) {
+                Ok(crd) => self.crds.push(Arc::new(crd)),
+                Err(problem) => self.problems.push(problem),
+            }
+        } else if KINDS.contains(&kind) && (ours || api_version.is_empty()) {
+            self.documents.push(tree.clone());
+        } else if ours {
+            let problem = tree.get("kind").unwrap_or(tree).problem(format!("unknown kind `{kind}`"));
+            self.problems.push(problem.suggest(kind, KINDS));
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.documents.extend(other.documents);
+        self.crds.extend(other.crds);
+        self.problems.extend(other.problems);
+    }
+
+    pub(crate) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Tree> {
+        self.documents.iter().filter(move |tree| tree.text("kind") == kind)
+    }
+}
