@@ -158,3 +158,5 @@ impl fmt::Debug for Problems {
 }
 
 impl std::error::Error for Problems {}
+
+impl std::error::Error for Problem {}

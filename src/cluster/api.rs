@@ -9,9 +9,12 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 
-use crate::{convert::split_api_version, pki::Time, throttle::warn_rarely};
+use crate::{convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely};
 
 pub(crate) const FIELD_MANAGER: &str = "hubspoke";
+
+/// How the reason starts when RBAC refused a call.
+pub(crate) const NO_PERMISSION: &str = "no permission";
 
 pub(crate) fn now() -> Time {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as Time)
@@ -59,7 +62,7 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
     let (cause, forbidden) = (explain(error), status_of(error) == Some(403));
     let summary = if forbidden { "a permission is missing" } else { "a call to the API server failed" };
     warn_rarely!((verb, resource, name, forbidden), verb, resource, name, cause, "{summary}");
-    if forbidden { format!("no permission to {verb} {resource} {name}") } else { format!("cannot {verb} {resource} {name}: {cause}") }
+    if forbidden { format!("{NO_PERMISSION} to {verb} {resource} {name}") } else { format!("cannot {verb} {resource} {name}: {cause}") }
 }
 
 /// A watch that logs its errors and waits a little after each.
@@ -114,4 +117,25 @@ pub(crate) fn watch_one(
         })
     });
     changes.boxed()
+}
+
+/// As [`report`], without the object's name, which the API server's message would hold too.
+pub(crate) fn report_kind(verb: &str, resource: &str, error: &kube::Error) -> String {
+    let status = status_of(error);
+    let summary = if status == Some(403) { "a permission is missing" } else { "a call to the API server failed" };
+    warn_rarely!((verb, resource, status), verb, resource, status, "{summary}");
+    format!("cannot {verb} {resource}: {}", explain(error))
+}
+
+pub(crate) fn to_value(object: DynamicObject) -> serde_json::Value {
+    let DynamicObject { types, metadata, mut data } = object;
+    if let Some(fields) = data.as_object_mut() {
+        fields.insert("metadata".to_owned(), serde_json::json!(metadata));
+        fields.extend(types.into_iter().flat_map(|types| [("apiVersion".to_owned(), types.api_version.into()), ("kind".to_owned(), types.kind.into())]));
+    }
+    data
+}
+
+pub(crate) fn parse_crd(object: DynamicObject) -> Result<Crd, Problem> {
+    Crd::parse(&to_value(object), None)
 }

@@ -75,7 +75,7 @@ impl Builder {
     pub fn build(self) -> Result<Converter, Problems> {
         let mut problems = Vec::new();
         let converter = Converter::bind(&self.definitions(&mut problems), &self.rules.crds, &mut problems);
-        Problems::check(problems).map(|()| converter)
+        Problems::check(problems).map(|()| Converter { pairs: self.rules.of_kind("Pair").cloned().collect(), ..converter })
     }
 
     /// Everything that does not depend on a CRD.
@@ -109,6 +109,6 @@ impl Converter {
             }
             (Arc::clone(definition), crd.map(|crd| definition.route(Arc::clone(crd))))
         });
-        Self { kinds: kinds.collect() }
+        Self { kinds: kinds.collect(), pairs: Arc::default() }
     }
 }

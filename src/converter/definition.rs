@@ -7,7 +7,7 @@ use crate::{
     json::{Pattern, Segment},
     problem::{Position, Problem},
     rules::{Document, RuleMapping},
-    schema::{Crd, Schema},
+    schema::{Crd, Schema, names},
 };
 
 #[derive(Clone, Default)]
@@ -67,6 +67,10 @@ impl Definition {
 
     /// What is wrong whatever the CRD says.
     pub(super) fn check(&self, problems: &mut Vec<Problem>) {
+        if !names::is_subdomain(&self.crd) || !self.crd.contains('.') {
+            let problem = Problem::new(format!("`{}` is not the name of a CRD", self.crd)).at(self.position.as_ref());
+            problems.push(problem.with_help("it is the plural and the group, such as widgets.example.com"));
+        }
         let leg = |version: &str| self.legs.iter().find(|leg| leg.spoke.version == version);
         for (index, Leg { spoke, position, via_position, .. }) in self.legs.iter().enumerate() {
             let problem = |message: String| Problem::new(message).at(position.as_ref());

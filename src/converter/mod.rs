@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::{
     convert::{Cause, Failure, Report, Route, split_api_version},
     json::Node,
+    yaml::Tree,
 };
 pub use builder::Builder;
 pub(crate) use definition::{Definition, Leg, missing_path};
@@ -37,6 +38,7 @@ pub use kind::Kind;
 pub struct Converter {
     /// Every configured kind, with its route if its CRD is known.
     pub(crate) kinds: Arc<[(Arc<Definition>, Option<Route>)]>,
+    pub(crate) pairs: Arc<[Tree]>,
 }
 
 impl Converter {
@@ -56,6 +58,10 @@ impl Converter {
 
     pub(crate) fn routes(&self) -> impl Iterator<Item = &Route> {
         self.kinds.iter().filter_map(|(_, route)| route.as_ref())
+    }
+
+    pub(crate) fn is_quick(&self) -> bool {
+        self.routes().flat_map(|route| &route.spokes).all(|spoke| spoke.mapping.is_quick())
     }
 
     pub(crate) fn route(&self, group: &str, kind: &str) -> Option<&Route> {

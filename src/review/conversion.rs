@@ -74,3 +74,14 @@ pub(crate) fn answer(converter: &Converter, body: Vec<u8>, observe: &mut dyn FnM
     }
     Ok(out + "],\"result\":{\"status\":\"Success\"}}}")
 }
+
+/// The review that the API server would send for these objects.
+pub(crate) fn request(objects: Vec<Node>, desired: &str) -> Node {
+    let mut review = Node::from(&serde_json::json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "ConversionReview",
+        "request": {"uid": "00000000-0000-0000-0000-000000000000", "desiredAPIVersion": desired},
+    }));
+    review.edit("request", |request| request.set("objects", Node::list(objects)));
+    review
+}

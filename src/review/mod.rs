@@ -1,5 +1,6 @@
 //! The API server's review protocols, from bytes to bytes.
 
+pub(crate) mod admission;
 pub(crate) mod conversion;
 
 use crate::json::{Node, write_string};

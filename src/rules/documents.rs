@@ -8,9 +8,9 @@ use crate::{
     yaml::{self, Tree},
 };
 
-const KINDS: [&str; 3] = ["Conversion", "RuleLibrary", "Admission"];
+const KINDS: [&str; 4] = ["Conversion", "RuleLibrary", "Pair", "Admission"];
 
-/// `Conversion`, `RuleLibrary` and `Admission` documents, and any CRDs beside them.
+/// `Conversion`, `RuleLibrary`, `Pair` and `Admission` documents, and any CRDs beside them.
 ///
 /// Documents refer to each other across files, so mistakes in them come out when they are built.
 ///

@@ -22,6 +22,7 @@ use crate::{
     problem::{Position, Problem},
     yaml::{Entry, Tree},
 };
+pub(crate) use builtin::Builtin;
 pub(crate) use conversion::{Conversion, NamedFunction};
 pub use documents::Rules;
 use plan::Plan;
@@ -107,6 +108,7 @@ pub(crate) type NamedFunctions = HashMap<String, Arc<NamedFunction>>;
 /// Compiles what can be compiled, and reports the rest.
 pub(crate) fn compile(rules: &Rules, functions: &NamedFunctions, problems: &mut Vec<Problem>) -> Vec<Document> {
     problems.extend(rules.problems.iter().cloned());
+    rules.of_kind("Pair").for_each(|tree| syntax::PAIR.check(tree, problems));
     let sets = Sets::collect(rules, problems);
     let mut documents = Vec::new();
     for tree in rules.of_kind("Conversion") {

@@ -62,6 +62,24 @@ static SET: Shape = Shape {
     ],
 };
 
+pub(crate) static PAIR: Shape = Shape {
+    name: "Pair",
+    keys: &[
+        API_VERSION,
+        required("kind", Of::Word(&["Pair"]), "One object in several versions, which `check` converts into each other."),
+        METADATA,
+        required("spec", Of::Shape(&PAIR_SPEC), "The objects."),
+    ],
+};
+
+static PAIR_SPEC: Shape = Shape {
+    name: "pairSpec",
+    keys: &[
+        required("objects", Of::List(&Of::Map(&Of::Anything)), "The same object in two or more versions."),
+        optional("oneWay", Of::Flag, "Convert only the first, since it has fields or spellings that the others lack."),
+    ],
+};
+
 pub(super) static RULES: Of = Of::List(&Of::Shape(&RULE));
 const ONE_OR_MORE: Of = Of::Either(&[Of::Text, Of::List(&Of::Text)]);
 const USE: Key = optional("use", ONE_OR_MORE, "Named sets of rules, whose paths start here.");

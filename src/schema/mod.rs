@@ -14,7 +14,7 @@ use std::{
 use serde_json::Value;
 
 use crate::json::{ItemKeys, Pattern, Segment, Text, Token};
-pub(crate) use crd::{Crd, ServiceName, Version};
+pub(crate) use crd::{Crd, ServiceName};
 pub(crate) use validate::{Bound, Limits, as_in_go};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

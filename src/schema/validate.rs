@@ -74,8 +74,7 @@ impl Limits {
                 order == Some(outside) || (bound.exclusive && order == Some(Ordering::Equal))
             })
         };
-        let too_wide = self.format == "int32" && node.as_integer().is_some_and(|whole| i32::try_from(whole).is_err());
-        if too_wide || passes(self.minimum, Ordering::Less) || passes(self.maximum, Ordering::Greater) {
+        if passes(self.minimum, Ordering::Less) || passes(self.maximum, Ordering::Greater) {
             return Some("bounds");
         }
         let steps = number / self.multiple_of?;

@@ -151,3 +151,14 @@ impl<'de> Visitor<'de> for AnyValue {
         std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Parsed::Map)
     }
 }
+
+/// Keys keep their order.
+impl serde::Serialize for Tree {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.content {
+            Content::Scalar(value) => value.serialize(serializer),
+            Content::List(items) => serializer.collect_seq(items),
+            Content::Map(entries) => serializer.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
+        }
+    }
+}

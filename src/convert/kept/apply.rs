@@ -6,7 +6,7 @@ use super::{Change, Edit};
 use crate::json::{ItemKeys, Node, Step};
 
 /// Every container is rebuilt once, however many edits it gets.
-pub(super) fn apply<'a>(object: &Node, edits: impl IntoIterator<Item = &'a Edit>) -> Node {
+pub(crate) fn apply<'a>(object: &Node, edits: impl IntoIterator<Item = &'a Edit>) -> Node {
     let mut edits: Vec<&Edit> = edits.into_iter().collect();
     edits.sort_by(|a, b| a.path.cmp(&b.path));
     value(Some(object.clone()), &edits, 0).unwrap_or_default()

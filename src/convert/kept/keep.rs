@@ -67,7 +67,7 @@ fn leaves_no_trace(hop: &Hop<'_>, sent: &Node, edit: &Edit) -> bool {
 }
 
 /// An object that has only `value`, at `path`. Without a value it has only the parents.
-pub(crate) fn lone(path: &[Step], value: Option<Node>) -> Node {
+fn lone(path: &[Step], value: Option<Node>) -> Node {
     let wrap = |inner: Option<Node>, step: &Step| {
         Some(match (step, inner) {
             (Step::Field(name), inner) => Node::object(inner.map(|value| (name.clone(), value)).into_iter().collect()),

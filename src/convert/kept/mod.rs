@@ -15,8 +15,8 @@ mod store;
 
 use super::{Hop, Report};
 use crate::json::{Node, Step};
+pub(crate) use apply::apply;
 pub(crate) use format::{DOMAIN, decode_all, key_domain, split_key};
-pub(crate) use keep::lone;
 pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark};
 
 /// One annotation: what differs at or inside one leaf, as server-side apply counts leaves.
@@ -50,6 +50,13 @@ pub(crate) enum Change {
     Insert(usize, Node),
     /// The list at the path has its visible items in this order.
     Order(Vec<Step>),
+}
+
+impl Leaf {
+    /// Whether it holds something that the other version does not show at all.
+    pub(crate) fn holds_a_value(&self) -> bool {
+        self.edits.iter().any(|edit| edit.adds() && edit.no_place)
+    }
 }
 
 /// Takes an object over one hop, and updates its annotations in `store`.

@@ -1,0 +1,84 @@
+//! Admission plugins and their chain.
+
+mod builder;
+mod chain;
+mod document;
+mod endpoint;
+mod guard;
+mod places;
+mod plugin;
+mod request;
+mod spec;
+pub(crate) mod syntax;
+mod verdict;
+
+use std::sync::Arc;
+
+use crate::{convert::split_api_version, converter::Converter, json::Node};
+pub use builder::AdmissionBuilder;
+pub use chain::Admission;
+pub(crate) use chain::{Decision, PluginEvent};
+pub(crate) use endpoint::Endpoint;
+pub use plugin::Plugin;
+pub use request::{Operation, Request};
+pub(crate) use spec::Spec;
+pub use verdict::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Mutate,
+    Validate,
+}
+
+/// A kind of object, in one version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Resource {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) plural: String,
+}
+
+impl Resource {
+    pub(crate) fn group(&self) -> &str {
+        split_api_version(&self.api_version).0
+    }
+
+    pub(crate) fn version(&self) -> &str {
+        split_api_version(&self.api_version).1
+    }
+}
+
+/// Where look-ups are answered from. Calls may block.
+pub(crate) trait Objects: Send + Sync {
+    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String>;
+
+    /// Sorted by namespace and name.
+    fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String>;
+}
+
+/// A fixed set of objects, for use without a cluster.
+impl Objects for Vec<serde_json::Value> {
+    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
+        let named = |object: &Node| object.at(&["metadata", "name"]).and_then(Node::as_str) == Some(name);
+        Ok(self.list(resource, namespace)?.into_iter().find(named))
+    }
+
+    fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String> {
+        let of_kind = self.iter().filter(|object| object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind);
+        let mut found: Vec<_> = of_kind.filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name)).collect();
+        found.sort_by_key(|object| ["namespace", "name"].map(|part| object["metadata"][part].as_str()));
+        Ok(found.into_iter().map(Node::from).collect())
+    }
+}
+
+/// What a plugin is called with, in the plugin's own version.
+struct Call<'a> {
+    request: &'a Node,
+    old: &'a Node,
+    lookups: &'a [(String, Resource)],
+    objects: &'a dyn Objects,
+    converter: &'a Converter,
+}
+
+/// One phase of one plugin. The object is `null` in a delete.
+type Body = Arc<dyn Fn(&Call<'_>, &mut Node, &mut Verdict) -> Result<(), String> + Send + Sync>;

@@ -1,0 +1,153 @@
+//! Plugins that are Rust functions.
+
+use std::{fmt::Display, marker::PhantomData, sync::Arc};
+
+use kube::Resource;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Body, Operation, Request, Verdict, request::typed};
+use crate::json::{Node, merge_fields};
+
+/// An admission plugin on objects of type `K`: a mutation, a validation, or both.
+///
+/// ```
+/// use hubspoke::Plugin;
+/// use k8s_openapi::api::core::v1::Pod;
+///
+/// let plugin = Plugin::of::<Pod>("no-host-network").validate(|request, verdict| {
+///     if request.object.as_ref().and_then(|pod| pod.spec.as_ref()?.host_network) == Some(true) {
+///         verdict.forbidden("spec.hostNetwork", "pods stay off the host's network");
+///     }
+///     Ok::<(), String>(())
+/// });
+/// ```
+pub struct Plugin<K = Value> {
+    pub(super) parts: Parts,
+    kind: PhantomData<fn(K) -> K>,
+}
+
+#[derive(Clone)]
+pub(super) struct Parts {
+    pub(super) name: String,
+    /// As in an `Admission` document, so that both are read and checked by the same code.
+    pub(super) spec: Value,
+    pub(super) mutate: Option<Body>,
+    pub(super) validate: Option<Body>,
+}
+
+impl Plugin {
+    /// A plugin on a typed resource. A mutation leaves the fields that the type lacks as they are.
+    pub fn of<K: Resource<DynamicType = ()>>(name: &str) -> Plugin<K> {
+        Plugin::new(name, resource::<K>())
+    }
+
+    /// A plugin on JSON.
+    pub fn json(name: &str, api_version: &str, kind: &str) -> Self {
+        Self::new(name, json!({"apiVersion": api_version, "kind": kind}))
+    }
+}
+
+fn resource<K: Resource<DynamicType = ()>>() -> Value {
+    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "plural": K::plural(&())})
+}
+
+impl<K> Plugin<K> {
+    fn new(name: &str, resource: Value) -> Self {
+        let parts = Parts { name: name.to_owned(), spec: json!({"resource": resource}), mutate: None, validate: None };
+        Self { parts, kind: PhantomData }
+    }
+
+    /// Changes the object. An error or a panic follows the failure policy.
+    pub fn mutate<E: Display>(
+        mut self,
+        function: impl Fn(&mut K, &Request<'_, K>, &mut Verdict) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self
+    where
+        K: Serialize + DeserializeOwned,
+    {
+        self.parts.mutate = Some(Arc::new(move |call, object, verdict| {
+            let Some(mut value) = typed::<Option<K>>(object)? else { return Ok(()) };
+            let as_node = |value: &K| serde_json::to_value(value).map(|value| Node::from(&value)).map_err(|error| error.to_string());
+            let before = as_node(&value)?;
+            function(&mut value, &Request::new(call, object)?, verdict).map_err(|error| error.to_string())?;
+            *object = with_changes(Some(object), Some(&before), Some(&as_node(&value)?)).unwrap_or_default();
+            Ok(())
+        }));
+        self
+    }
+
+    /// Checks the request. Violations go to the verdict; an error means that it could not be checked.
+    pub fn validate<E: Display>(
+        mut self,
+        function: impl Fn(&Request<'_, K>, &mut Verdict) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self
+    where
+        K: DeserializeOwned,
+    {
+        self.parts.validate = Some(Arc::new(move |call, object, verdict| {
+            function(&Request::new(call, object)?, verdict).map_err(|error| error.to_string())
+        }));
+        self
+    }
+
+    /// By default create and update.
+    pub fn operations(self, operations: &[Operation]) -> Self {
+        self.set("operations", json!(operations))
+    }
+
+    /// Runs this plugin just before a named one.
+    pub fn before(self, plugin: &str) -> Self {
+        self.set("before", plugin.into())
+    }
+
+    /// Runs this plugin only when it is turned on by name.
+    pub fn off_by_default(self) -> Self {
+        self.set("enabled", false.into())
+    }
+
+    /// Declares a kind that [`Request::lookup`] may read under `name`.
+    pub fn lookup<L: Resource<DynamicType = ()>>(mut self, name: &str) -> Self {
+        if !self.parts.spec["lookups"].is_object() {
+            self.parts.spec["lookups"] = json!({});
+        }
+        self.parts.spec["lookups"][name] = resource::<L>();
+        self
+    }
+
+    /// Sets any other field of an `Admission` document's `spec`, such as `failurePolicy`,
+    /// `subresources`, `matchConditions` or `validatingWebhook`.
+    pub fn set(mut self, field: &str, value: Value) -> Self {
+        self.parts.spec[field] = value;
+        self
+    }
+}
+
+/// `original` with what differs between `before` and `after`, which are its type's view of it.
+fn with_changes(original: Option<&Node>, before: Option<&Node>, after: Option<&Node>) -> Option<Node> {
+    if before == after {
+        return original.cloned();
+    }
+    if let [Some(_), Some(before), Some(after)] = [original, before, after].map(|node| node?.fields()) {
+        let mut result = original?.clone();
+        for (name, before, after) in merge_fields(before, after).filter(|(_, before, after)| before != after) {
+            match with_changes(original?.get(name), before, after) {
+                Some(value) => result.set(name, value),
+                None => _ = result.remove(name),
+            }
+        }
+        return Some(result);
+    }
+    match [original, before, after].map(|node| node?.items()) {
+        [Some(original), Some(before), Some(after)] if original.len() == before.len() => {
+            // An item that only moved takes its unknown fields along; one that changed is in its place.
+            let item = |(at, item): (usize, &Node)| {
+                let unchanged = before.get(at).filter(|old| *old == item).map(|_| at).or_else(|| before.iter().position(|old| old == item));
+                let at = unchanged.or(Some(at).filter(|at| before.get(*at).is_some_and(|old| after.len() >= before.len() && !after.contains(old))));
+                with_changes(at.map(|at| &original[at]), at.map(|at| &before[at]), Some(item)).unwrap_or_default()
+            };
+            Some(Node::list(after.iter().enumerate().map(item).collect()))
+        }
+        _ => after.filter(|after| !after.is_null()).cloned(),
+    }
+}

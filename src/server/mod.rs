@@ -1,0 +1,13 @@
+//! HTTP: the router, its limits and metrics, and a TLS listener that drains.
+
+#[cfg(feature = "cli")]
+pub(crate) mod health;
+mod limits;
+#[cfg(feature = "cli")]
+pub(crate) mod listener;
+mod metrics;
+mod observe;
+mod webhook;
+
+pub(crate) use limits::Limits;
+pub use webhook::Webhook;

@@ -1,0 +1,218 @@
+//! The routes.
+
+use std::{
+    sync::{Arc, PoisonError, RwLock, atomic::AtomicUsize},
+    time::Instant,
+};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderValue, Method, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use bytes::Bytes;
+
+use super::{
+    Limits,
+    limits::{self, Refusal, Share},
+    metrics::{Metrics, label},
+    observe::{Observer, SeriesCache},
+};
+use crate::{
+    admission::{Admission, Objects},
+    cluster::{Lookups, ServingCertificate},
+    converter::Converter,
+    review::{self, BadReview},
+    throttle::warn_rarely,
+};
+
+const CONVERT: &str = "/convert";
+
+/// Rules take less time on a body of this size than handing it to another thread would be worth.
+const INLINE_BYTES: usize = 64 * 1024;
+
+/// The webhook's routes, for mounting in an axum application. Clones share everything.
+///
+/// ```
+/// let webhook = hubspoke::Webhook::new(hubspoke::Converter::default());
+/// let app: axum::Router = axum::Router::new().merge(webhook.router());
+/// ```
+#[derive(Clone)]
+pub struct Webhook(Arc<Shared>);
+
+struct Shared {
+    current: RwLock<Arc<Snapshot>>,
+    metrics: Metrics,
+    in_flight: Arc<AtomicUsize>,
+}
+
+/// All that a review depends on, replaced as a whole.
+#[derive(Clone)]
+struct Snapshot {
+    converter: Converter,
+    admission: Admission,
+    series: Arc<SeriesCache>,
+    is_quick: bool,
+    lookups: Option<Arc<Lookups>>,
+    offline_objects: Arc<Vec<serde_json::Value>>,
+    limits: Limits,
+}
+
+impl Webhook {
+    /// Serves `POST /convert`.
+    pub fn new(converter: Converter) -> Self {
+        let snapshot = Snapshot {
+            series: Arc::new(SeriesCache::new(&converter)),
+            is_quick: converter.is_quick(),
+            converter,
+            admission: Admission::default(),
+            lookups: None,
+            offline_objects: Arc::default(),
+            limits: Limits::DEFAULT,
+        };
+        Self(Arc::new(Shared { current: RwLock::new(Arc::new(snapshot)), metrics: Metrics::new(), in_flight: Arc::default() }))
+    }
+
+    /// Also serves the paths of these plugins.
+    pub fn admission(self, admission: Admission) -> Self {
+        self.change(|snapshot| snapshot.admission = admission);
+        self
+    }
+
+    /// Answers the plugins' look-ups from watches on this cluster. Without it they find nothing.
+    pub fn lookups(self, client: kube::Client, runtime: tokio::runtime::Handle) -> Self {
+        self.change(|snapshot| snapshot.lookups = Some(Arc::new(Lookups::new(client, runtime))));
+        self
+    }
+
+    /// The largest body, and the total that requests may hold at once. By default 256 and 352 MiB.
+    pub fn limits(self, body_bytes: usize, in_flight_bytes: usize) -> Self {
+        self.change(|snapshot| snapshot.limits = Limits { body: body_bytes, in_flight: in_flight_bytes });
+        self
+    }
+
+    /// Swaps in other rules. A review in progress finishes with those that it began with.
+    pub fn replace(&self, converter: Converter, admission: Admission) {
+        self.change(|snapshot| {
+            (snapshot.series, snapshot.is_quick) = (Arc::new(SeriesCache::new(&converter)), converter.is_quick());
+            (snapshot.converter, snapshot.admission) = (converter, admission);
+        });
+    }
+
+    /// `/convert` and the admission paths that exist now.
+    pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        let snapshot = self.snapshot();
+        let paths = snapshot.admission.paths().into_iter().chain([CONVERT]);
+        paths.fold(Router::new(), |router, path| router.route(path, any(handle))).with_state(self.clone())
+    }
+
+    /// The metrics in the OpenMetrics text format, with those of the certificate if it is given.
+    pub fn metrics(&self, certificate: Option<&ServingCertificate>) -> String {
+        self.0.metrics.render(certificate)
+    }
+
+    /// Answers at every path, since a reload can add some.
+    #[cfg(feature = "cli")]
+    pub(crate) fn open_router(&self) -> Router {
+        Router::new().fallback(handle).with_state(self.clone())
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn set_offline_objects(&self, objects: Vec<serde_json::Value>) {
+        self.change(|snapshot| snapshot.offline_objects = Arc::new(objects));
+    }
+
+    pub(crate) fn counters(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
+    fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.0.current.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Snapshot)) {
+        let mut current = self.0.current.write().unwrap_or_else(PoisonError::into_inner);
+        change(Arc::make_mut(&mut current));
+        if let Some(lookups) = &current.lookups {
+            lookups.watch(current.admission.looked_up().collect());
+        }
+    }
+
+    /// `path` is an admission path, or `None` for conversion.
+    fn answer(&self, snapshot: &Snapshot, path: Option<&str>, body: Vec<u8>) -> Result<String, BadReview> {
+        let metrics = self.counters();
+        let Some(path) = path else {
+            let mut observer = Observer::new(metrics, &snapshot.converter, &snapshot.series);
+            let answer = review::conversion::answer(&snapshot.converter, body, &mut |event| observer.object(&event))?;
+            observer.finish();
+            return Ok(answer);
+        };
+        let (started, offline): (_, &dyn Objects) = (Instant::now(), &*snapshot.offline_objects);
+        let objects = snapshot.lookups.as_deref().map_or(offline, |lookups| lookups);
+        let answer = review::admission::answer(&snapshot.admission, Some(path), body, objects, &mut |event| metrics.plugin(&event))?;
+        metrics.admission_latency.get_or_create(&vec![("path", label(path))]).observe(started.elapsed().as_secs_f64());
+        Ok(answer)
+    }
+
+    fn refuse(&self, status: StatusCode, reason: &str) -> Response {
+        self.counters().refusals.get_or_create(&vec![("code", status.as_str().to_owned())]).inc();
+        warn_rarely!(status, status = status.as_u16(), reason, "refused a request");
+        let mut response = (status, format!("{reason}\n")).into_response();
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
+}
+
+/// An answer that counts against the total in flight until it has been written.
+struct Answer {
+    text: String,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for Answer {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}
+
+async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
+    let snapshot = webhook.snapshot();
+    let path = Some(request.uri().path()).filter(|path| *path != CONVERT).map(str::to_owned);
+    if path.as_deref().is_some_and(|path| !snapshot.admission.paths().contains(&path)) {
+        let paths = snapshot.admission.paths().into_iter().chain([CONVERT]).collect::<Vec<_>>();
+        return webhook.refuse(StatusCode::NOT_FOUND, &format!("no such path; there are: {}", paths.join(", ")));
+    }
+    if request.method() != Method::POST {
+        return ([(header::ALLOW, "POST")], webhook.refuse(StatusCode::METHOD_NOT_ALLOWED, "reviews are sent with POST")).into_response();
+    }
+    let (body, share) = match limits::read(request.into_body(), snapshot.limits, &webhook.0.in_flight).await {
+        Ok(read) => read,
+        Err(Refusal::TooLarge) => {
+            return webhook.refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("a body has at most {} bytes", snapshot.limits.body));
+        }
+        Err(Refusal::Overloaded) => return webhook.refuse(StatusCode::TOO_MANY_REQUESTS, "too many bytes are in flight"),
+        Err(Refusal::TooSlow) => return webhook.refuse(StatusCode::REQUEST_TIMEOUT, "the body took more than 30 seconds"),
+        Err(Refusal::Broken) => return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early"),
+    };
+    let outcome = if path.is_none() && snapshot.is_quick && body.len() <= INLINE_BYTES {
+        Ok((webhook.answer(&snapshot, None, body), share))
+    } else {
+        // The share goes along, since the work continues if the client hangs up.
+        let webhook = webhook.clone();
+        tokio::task::spawn_blocking(move || (webhook.answer(&snapshot, path.as_deref(), body), share)).await
+    };
+    match outcome {
+        Ok((Ok(text), share)) => {
+            let mut response = Response::new(Body::from(Bytes::from_owner(Answer { text, _share: share })));
+            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            response
+        }
+        Ok((Err(bad), _)) => webhook.refuse(StatusCode::BAD_REQUEST, &bad.to_string()),
+        Err(_) => webhook.refuse(StatusCode::INTERNAL_SERVER_ERROR, "the review was not finished"),
+    }
+}
