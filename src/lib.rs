@@ -1,6 +1,44 @@
-//! x
-#![allow(dead_code, unused_imports)]
-mod problem; mod json; mod schema; mod yaml;
-mod expr; mod convert;
-mod rules; mod converter; mod review;
-mod throttle; mod pki; mod cluster;
+//! A conversion webhook for Kubernetes CRDs that loses nothing and manages its own certificates.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | convert with rules or Rust functions | [`Converter`], [`Rules`], [`Kind`] |
+//! | prove a converter in a test | [`Converter::check`] |
+//! | default and validate | [`Admission`], [`Plugin`] |
+//! | serve from your own axum application | [`Webhook`], [`Certificates`] |
+//! | have the whole command line with your own functions | `Cli`, with the default feature `cli` |
+//!
+//! The library installs no signal handler and no tracing subscriber. Without the `cli` feature,
+//! your binary chooses `k8s-openapi`'s version feature.
+
+// Much of the engine's inside is there for commands.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod admission;
+mod authoring;
+#[cfg(feature = "cli")]
+mod cli;
+mod cluster;
+mod convert;
+mod converter;
+mod expr;
+mod json;
+mod pki;
+mod problem;
+mod review;
+mod rules;
+mod schema;
+mod server;
+mod throttle;
+mod yaml;
+
+pub use admission::{Admission, AdmissionBuilder, Operation, Plugin, Request, Verdict};
+#[cfg(feature = "cli")]
+pub use cli::Cli;
+pub use cluster::{Certificates, ServingCertificate};
+pub use convert::Failure;
+pub use converter::{Builder, Converter, Kind};
+pub use problem::{Problem, Problems};
+pub use review::BadReview;
+pub use rules::Rules;
+pub use server::Webhook;

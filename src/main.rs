@@ -1,1 +1,5 @@
-fn main(){}
+//! The `hubspoke` command.
+
+fn main() -> std::process::ExitCode {
+    hubspoke::Cli::new().main()
+}

@@ -44,11 +44,13 @@ pub struct Problem {
     pub(crate) message: String,
     pub(crate) position: Option<Position>,
     pub(crate) help: Option<String>,
+    /// A ConversionReview that shows the mistake.
+    pub(crate) review: Option<String>,
 }
 
 impl Problem {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), position: None, help: None }
+        Self { message: message.into(), position: None, help: None, review: None }
     }
 
     pub(crate) fn at<'a>(mut self, position: impl Into<Option<&'a Position>>) -> Self {
@@ -110,6 +112,9 @@ impl fmt::Display for Problem {
         }
         if let Some(help) = &self.help {
             write!(f, "\n  help: {help}")?;
+        }
+        if let Some(review) = &self.review {
+            write!(f, "\n  to see it, give `replay` this review:\n{review}")?;
         }
         Ok(())
     }

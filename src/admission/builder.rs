@@ -65,11 +65,15 @@ impl AdmissionBuilder {
     }
 
     pub(crate) fn assemble(&self, converter: &Converter, problems: &mut Vec<Problem>) -> Admission {
-        let mut all: Vec<Spec> = self.rules.of_kind("Admission").filter_map(|tree| Spec::read(tree, [None, None], problems)).collect();
+        let mut all: Vec<Spec> =
+            self.rules.of_kind("Admission").filter_map(|tree| Spec::read(tree, [None, None], problems)).collect();
         for Parts { name, spec, mutate, validate } in &self.plugins {
-            let document = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": name}, "spec": spec});
+            let document =
+                json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": name}, "spec": spec});
             match yaml::documents(&format!("plugin {name}"), &format!("{document:#}")) {
-                Ok(trees) => all.extend(trees.iter().filter_map(|tree| Spec::read(tree, [mutate.clone(), validate.clone()], problems))),
+                Ok(trees) => all.extend(
+                    trees.iter().filter_map(|tree| Spec::read(tree, [mutate.clone(), validate.clone()], problems)),
+                ),
                 Err(problem) => problems.push(problem),
             }
         }
@@ -80,19 +84,32 @@ impl AdmissionBuilder {
         let all = arranged(all.into_iter().map(Arc::new).collect(), problems);
         // Every plugin is checked, so that turning one on later brings no surprise.
         Endpoint::of(&all, problems);
-        let is_on = |plugin: &&Arc<Spec>| self.switches.iter().rfind(|(name, _)| *name == plugin.name).map_or(plugin.on_by_default, |(_, on)| *on);
-        Admission { enabled: all.iter().filter(is_on).cloned().collect(), all: all.into(), converter: converter.clone() }
+        let is_on = |plugin: &&Arc<Spec>| {
+            self.switches.iter().rfind(|(name, _)| *name == plugin.name).map_or(plugin.on_by_default, |(_, on)| *on)
+        };
+        Admission {
+            enabled: all.iter().filter(is_on).cloned().collect(),
+            all: all.into(),
+            converter: converter.clone(),
+        }
     }
 
     fn check_names(&self, all: &[Spec], problems: &mut Vec<Problem>) {
         for (index, plugin) in all.iter().enumerate() {
             if all[..index].iter().any(|other| other.name == plugin.name) {
-                problems.push(Problem::new(format!("there are two plugins named `{}`", plugin.name)).at(plugin.position.as_ref()));
+                problems.push(
+                    Problem::new(format!("there are two plugins named `{}`", plugin.name)).at(plugin.position.as_ref()),
+                );
             }
         }
-        let flagged = self.order.iter().chain(self.switches.iter().map(|(name, _)| name)).map(|name| (name.as_str(), None));
-        let before = all.iter().filter_map(|plugin| plugin.before.as_ref()).filter_map(|tree| Some((tree.as_str()?, Some(&tree.position))));
-        for (name, position) in flagged.chain(before).filter(|(name, _)| all.iter().all(|plugin| plugin.name != *name)) {
+        let flagged =
+            self.order.iter().chain(self.switches.iter().map(|(name, _)| name)).map(|name| (name.as_str(), None));
+        let before = all
+            .iter()
+            .filter_map(|plugin| plugin.before.as_ref())
+            .filter_map(|tree| Some((tree.as_str()?, Some(&tree.position))));
+        for (name, position) in flagged.chain(before).filter(|(name, _)| all.iter().all(|plugin| plugin.name != *name))
+        {
             let problem = Problem::new(format!("unknown plugin `{name}`")).at(position);
             problems.push(problem.suggest(name, all.iter().map(|plugin| plugin.name.as_str())));
         }
@@ -103,32 +120,54 @@ impl AdmissionBuilder {
 fn arranged(all: Vec<Arc<Spec>>, problems: &mut Vec<Problem>) -> Vec<Arc<Spec>> {
     let anchor = |plugin: &Spec| plugin.before.as_ref().and_then(|tree| tree.as_str()).map(str::to_owned);
     let names: Vec<String> = all.iter().map(|plugin| plugin.name.clone()).collect();
-    let (mut waiting, mut placed): (Vec<_>, Vec<_>) = all.into_iter().partition(|plugin| anchor(plugin).is_some_and(|name| names.contains(&name)));
-    let place_of = |placed: &[Arc<Spec>], plugin: &Spec| placed.iter().position(|other| Some(&other.name) == anchor(plugin).as_ref());
-    while let Some((index, place)) = waiting.iter().enumerate().find_map(|(index, plugin)| Some((index, place_of(&placed, plugin)?))) {
+    let (mut waiting, mut placed): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|plugin| anchor(plugin).is_some_and(|name| names.contains(&name)));
+    let place_of = |placed: &[Arc<Spec>], plugin: &Spec| {
+        placed.iter().position(|other| Some(&other.name) == anchor(plugin).as_ref())
+    };
+    while let Some((index, place)) =
+        waiting.iter().enumerate().find_map(|(index, plugin)| Some((index, place_of(&placed, plugin)?)))
+    {
         placed.insert(place, waiting.remove(index));
     }
-    problems.extend(waiting.iter().filter_map(|plugin| Some(plugin.before.as_ref()?.problem("`before` goes round in a circle"))));
+    problems.extend(
+        waiting.iter().filter_map(|plugin| Some(plugin.before.as_ref()?.problem("`before` goes round in a circle"))),
+    );
     placed
 }
 
 impl Admission {
     /// The versions and paths that plugins name and their CRDs lack, as far as the CRDs are known.
     pub(crate) fn gaps(&self, crds: &[Arc<Crd>], gaps: &mut Vec<Problem>) {
-        for (plugin, resource) in self.all.iter().flat_map(|plugin| plugin.resources.iter().map(move |resource| (plugin, resource))) {
+        for (plugin, resource) in
+            self.all.iter().flat_map(|plugin| plugin.resources.iter().map(move |resource| (plugin, resource)))
+        {
             let mut crds = self.converter.routes().map(|route| &route.crd).chain(crds);
-            let Some(crd) = crds.find(|crd| crd.group == resource.group() && crd.kind == resource.kind) else { continue };
+            let Some(crd) = crds.find(|crd| crd.group == resource.group() && crd.kind == resource.kind) else {
+                continue;
+            };
             let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
             if crd.plural() != resource.plural {
-                gaps.push(problem(format!("the plural of {} is {}", crd.kind, crd.plural())).with_help("set `plural` in `resource`"));
+                gaps.push(
+                    problem(format!("the plural of {} is {}", crd.kind, crd.plural()))
+                        .with_help("set `plural` in `resource`"),
+                );
             }
             let Some(version) = crd.version(resource.version()) else {
-                gaps.push(problem(format!("{} has no version {}", crd.name, resource.version())).suggest(resource.version(), crd.version_names()));
+                gaps.push(
+                    problem(format!("{} has no version {}", crd.name, resource.version()))
+                        .suggest(resource.version(), crd.version_names()),
+                );
                 continue;
             };
             // The scale subresource has an object of another kind.
-            for (path, position) in plugin.paths.iter().filter(|_| !plugin.subresources.iter().any(|name| name == "scale")) {
-                gaps.extend(missing_path(&version.schema, path, &format!("{} {}", crd.kind, version.name)).map(|gap| gap.at(position)));
+            for (path, position) in
+                plugin.paths.iter().filter(|_| !plugin.subresources.iter().any(|name| name == "scale"))
+            {
+                gaps.extend(
+                    missing_path(&version.schema, path, &format!("{} {}", crd.kind, version.name))
+                        .map(|gap| gap.at(position)),
+                );
             }
         }
     }

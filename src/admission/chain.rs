@@ -54,7 +54,8 @@ impl Admission {
 
     /// The paths at which enabled plugins answer.
     pub fn paths(&self) -> Vec<&str> {
-        let mut paths: Vec<&str> = self.enabled.iter().flat_map(|plugin| &plugin.stages).map(|stage| stage.path.as_str()).collect();
+        let mut paths: Vec<&str> =
+            self.enabled.iter().flat_map(|plugin| &plugin.stages).map(|stage| stage.path.as_str()).collect();
         paths.sort_unstable();
         paths.dedup();
         paths
@@ -65,12 +66,20 @@ impl Admission {
     }
 
     /// Without a path, every plugin runs that the API server would call.
-    pub(crate) fn decide(&self, path: Option<&str>, request: &Node, objects: &dyn Objects, observe: &mut dyn FnMut(PluginEvent<'_>)) -> Decision {
+    pub(crate) fn decide(
+        &self,
+        path: Option<&str>,
+        request: &Node,
+        objects: &dyn Objects,
+        observe: &mut dyn FnMut(PluginEvent<'_>),
+    ) -> Decision {
         let object = request.get("object").cloned().unwrap_or_default();
         let mut decision = Decision { object, verdict: Verdict::default(), failure: None };
         for phase in [Phase::Mutate, Phase::Validate] {
             let stages = self.enabled.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)));
-            for (plugin, stage) in stages.filter(|(_, stage)| stage.phase == phase && path.is_none_or(|path| path == stage.path)) {
+            for (plugin, stage) in
+                stages.filter(|(_, stage)| stage.phase == phase && path.is_none_or(|path| path == stage.path))
+            {
                 let Some(resource) = matching(plugin, stage, request) else { continue };
                 let (violations, verdict) = (decision.verdict.violations.len(), &mut decision.verdict);
                 let run = || self.run(plugin, stage, resource, request, &decision.object, objects, verdict);
@@ -122,7 +131,11 @@ impl Admission {
         let old = convert(request.get("oldObject").unwrap_or(&Node::Null), &resource.api_version)?;
         let before = convert(sent, &resource.api_version)?;
         let mut object = before.clone();
-        (stage.body)(&Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter }, &mut object, verdict)?;
+        (stage.body)(
+            &Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter },
+            &mut object,
+            verdict,
+        )?;
         (object != before).then(|| convert(&object, &text(sent, "apiVersion"))).transpose()
     }
 }
@@ -135,8 +148,13 @@ fn matching<'a>(plugin: &'a Spec, stage: &Stage, request: &Node) -> Option<&'a R
     // A review that was written by hand may say what it is about in its object alone.
     let about = |name: &str| text(&["object", name]).or(text(&["oldObject", name])).unwrap_or_default();
     let is_it = |resource: &&Resource| match text(&["resource", "resource"]) {
-        Some(plural) => plural == resource.plural && text(&["resource", "group"]).unwrap_or_default() == resource.group(),
-        None => split_api_version(about("apiVersion")).0 == resource.group() && (about("kind") == resource.kind || resource.version() == ANY_VERSION),
+        Some(plural) => {
+            plural == resource.plural && text(&["resource", "group"]).unwrap_or_default() == resource.group()
+        }
+        None => {
+            split_api_version(about("apiVersion")).0 == resource.group()
+                && (about("kind") == resource.kind || resource.version() == ANY_VERSION)
+        }
     };
     plugin.resources.iter().find(is_it).filter(|_| wanted)
 }

@@ -92,7 +92,10 @@ impl Reader<'_> {
     }
 
     pub(super) fn preamble(&mut self, spec: &Tree) -> Preamble {
-        let conditions = items(spec, "matchConditions").iter().filter_map(|tree| self.program(tree.get("expression"), GLOBALS - 1)).collect();
+        let conditions = items(spec, "matchConditions")
+            .iter()
+            .filter_map(|tree| self.program(tree.get("expression"), GLOBALS - 1))
+            .collect();
         let variable = |tree: &Tree| Some((tree.text("name").to_owned(), self.source(tree, "expression", GLOBALS)?));
         Preamble { conditions, variables: items(spec, "variables").iter().filter_map(variable).collect() }
     }
@@ -101,7 +104,9 @@ impl Reader<'_> {
     pub(super) fn mutations(&mut self, spec: &Tree, preamble: Arc<Preamble>, rust: Option<Body>) -> Option<Body> {
         let all: Vec<Mutation> = items(spec, "mutations").iter().filter_map(|tree| self.mutation(tree)).collect();
         (!all.is_empty() || rust.is_some()).then(|| {
-            body(preamble, rust, move |scope, object, _| all.iter().try_for_each(|mutation| mutation.apply(scope, object)))
+            body(preamble, rust, move |scope, object, _| {
+                all.iter().try_for_each(|mutation| mutation.apply(scope, object))
+            })
         })
     }
 
@@ -116,10 +121,12 @@ impl Reader<'_> {
     }
 
     fn mutation(&mut self, tree: &Tree) -> Option<Mutation> {
-        let (when, source) = (self.program(tree.get("when"), VARIABLES.len()), self.source(tree, "cel", VARIABLES.len()));
+        let (when, source) =
+            (self.program(tree.get("when"), VARIABLES.len()), self.source(tree, "cel", VARIABLES.len()));
         let (key, written) = self.one_of(tree, &["set", "default"])?;
         let path = self.path(written)?;
-        if let Some(reason) = read::reserved(&path).filter(|_| !matches!(written.as_str(), Some("metadata.finalizers"))) {
+        if let Some(reason) = read::reserved(&path).filter(|_| !matches!(written.as_str(), Some("metadata.finalizers")))
+        {
             self.problems.push(written.problem(format!("a mutation cannot write `{path}`")).with_help(reason));
         }
         Some(Mutation { path, only_if_absent: key == "default", source: source?, when })
@@ -131,7 +138,8 @@ impl Reader<'_> {
         if let Some(at) = tree.get("at").filter(|_| key != "expression") {
             self.problems.push(at.problem(format!("`at` goes with `expression`, and `{key}` has a path of its own")));
         }
-        let path = if key == "expression" { tree.get("at") } else { Some(subject) }.map_or(Some(Pattern::default()), |path| self.path(path));
+        let path = if key == "expression" { tree.get("at") } else { Some(subject) }
+            .map_or(Some(Pattern::default()), |path| self.path(path));
         let (test, reason, message) = match key {
             "required" => (Test::Required, "Required", String::new()),
             "immutable" => (Test::Immutable, "Forbidden", "field is immutable".to_owned()),
@@ -147,7 +155,8 @@ impl Reader<'_> {
             path: path?,
             test,
             blames: tree.get("fieldPath").and_then(|path| read::path(path, self.problems)).unwrap_or_default(),
-            message: computed.map_or_else(|| Source::Constant(written("message").unwrap_or(message).into()), Source::Computed),
+            message: computed
+                .map_or_else(|| Source::Constant(written("message").unwrap_or(message).into()), Source::Computed),
             reason: written("reason").unwrap_or_else(|| reason.to_owned()),
             warns: tree.get("warn").is_some_and(|warn| warn.to_value() == true),
             when,
@@ -163,7 +172,8 @@ fn body(
     Arc::new(move |call, object, verdict| {
         let mut scope = Scope { call, variables: Node::empty_object(), budget: Budget::default() };
         // As in Kubernetes, one false condition outweighs an error in another.
-        let conditions: Vec<_> = preamble.conditions.iter().map(|condition| scope.holds(Some(condition), object, &[])).collect();
+        let conditions: Vec<_> =
+            preamble.conditions.iter().map(|condition| scope.holds(Some(condition), object, &[])).collect();
         if conditions.contains(&Ok(false)) {
             return Ok(());
         }
@@ -195,9 +205,19 @@ impl Scope<'_> {
         let at = |root: &Node, steps: &[Step]| value(root, steps).cloned().unwrap_or_default();
         let index = place.iter().rfind(|step| matches!(step, Step::Index(_))).map(Step::to_node).unwrap_or_default();
         let parent = at(object, &place[..place.len().saturating_sub(1)]);
-        let variables =
-            [object.clone(), (*old).clone(), (*request).clone(), self.variables.clone(), at(object, place), at(old, place), parent, index];
-        program.run(&variables, Some(&lookup), &mut self.budget).map_err(|error| format!("`{}`: {error}", program.source.trim()))
+        let variables = [
+            object.clone(),
+            (*old).clone(),
+            (*request).clone(),
+            self.variables.clone(),
+            at(object, place),
+            at(old, place),
+            parent,
+            index,
+        ];
+        program
+            .run(&variables, Some(&lookup), &mut self.budget)
+            .map_err(|error| format!("`{}`: {error}", program.source.trim()))
     }
 
     fn value(&mut self, source: &Source, object: &Node, place: &[Step]) -> Result<Option<Node>, String> {
@@ -219,8 +239,12 @@ impl Scope<'_> {
 impl Mutation {
     fn apply(&self, scope: &mut Scope<'_>, object: &mut Node) -> Result<(), String> {
         let mut edits = Vec::new();
-        for place in places(object, &self.path).into_iter().filter(|place| object.is_object() && has_parent(object, place)) {
-            if !(self.only_if_absent && value(object, &place).is_some()) && scope.holds(self.when.as_ref(), object, &place)? {
+        for place in
+            places(object, &self.path).into_iter().filter(|place| object.is_object() && has_parent(object, place))
+        {
+            if !(self.only_if_absent && value(object, &place).is_some())
+                && scope.holds(self.when.as_ref(), object, &place)?
+            {
                 let change = scope.value(&self.source, object, &place)?.map_or(Change::Remove, Change::Set);
                 edits.push(Edit { path: place, change, parents: 0, no_place: false });
             }
@@ -236,7 +260,8 @@ impl Validation {
         for place in places(object, &self.path) {
             let (now, before) = (value(object, &place), value(old, &place));
             // A new item has nothing to stay equal to.
-            let item = &place[..self.path.0.iter().rposition(|segment| segment.name().is_none()).map_or(0, |last| last + 1)];
+            let item =
+                &place[..self.path.0.iter().rposition(|segment| segment.name().is_none()).map_or(0, |last| last + 1)];
             let changed = object.is_object() && value(old, item).is_some() && !same_but_for_blanks(now, before);
             let suspect = match &self.test {
                 Test::Holds(_) => now.is_some() || place.is_empty(),
@@ -253,7 +278,8 @@ impl Validation {
                 continue;
             }
             let message = scope.value(&self.message, object, &place).ok().flatten();
-            let message = message.as_ref().and_then(Node::as_str).unwrap_or("a rule failed, and so did its messageExpression");
+            let message =
+                message.as_ref().and_then(Node::as_str).unwrap_or("a rule failed, and so did its messageExpression");
             let blamed = self.blames.0.iter().filter_map(|segment| Some(Step::Field(segment.name()?.into())));
             let field = field_path(&place.iter().cloned().chain(blamed).collect::<Vec<_>>());
             if self.warns {

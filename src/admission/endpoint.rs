@@ -25,16 +25,32 @@ impl Endpoint {
     /// Plugins that share a path share a webhook, which sees what any of them needs.
     pub(crate) fn of(plugins: &[Arc<Spec>], problems: &mut Vec<Problem>) -> Vec<Self> {
         let mut endpoints: Vec<Self> = Vec::new();
-        for (plugin, stage) in plugins.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage))) {
+        for (plugin, stage) in plugins.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)))
+        {
             let at = endpoints.iter().position(|endpoint| endpoint.path == stage.path).unwrap_or_else(|| {
                 let webhook = json!({"failurePolicy": "Ignore", "rules": []});
-                endpoints.push(Self { phase: stage.phase, path: stage.path.clone(), plugins: Vec::new(), webhook, needs_exemptions: false });
+                endpoints.push(Self {
+                    phase: stage.phase,
+                    path: stage.path.clone(),
+                    plugins: Vec::new(),
+                    webhook,
+                    needs_exemptions: false,
+                });
                 endpoints.len() - 1
             });
             let endpoint = &mut endpoints[at];
             let mut disagree = |what: &str| {
-                let message = format!("{} and {} share the path {} and differ in {what}", endpoint.plugins.join(", "), plugin.name, stage.path);
-                problems.push(Problem::new(message).at(plugin.position.as_ref()).with_help("make them agree, or give one its own path"));
+                let message = format!(
+                    "{} and {} share the path {} and differ in {what}",
+                    endpoint.plugins.join(", "),
+                    plugin.name,
+                    stage.path
+                );
+                problems.push(
+                    Problem::new(message)
+                        .at(plugin.position.as_ref())
+                        .with_help("make them agree, or give one its own path"),
+                );
             };
             if endpoint.phase != stage.phase {
                 disagree("whether they mutate");
@@ -45,15 +61,23 @@ impl Endpoint {
                 }
             }
             // A selector of one would silently narrow the others.
-            let differs = |name: &&str| !endpoint.plugins.is_empty() && endpoint.webhook.get(name).is_some() != stage.settings.contains_key(*name);
-            ["namespaceSelector", "objectSelector"].into_iter().filter(differs).for_each(|name| disagree(&format!("`{name}`")));
+            let differs = |name: &&str| {
+                !endpoint.plugins.is_empty()
+                    && endpoint.webhook.get(name).is_some() != stage.settings.contains_key(*name)
+            };
+            ["namespaceSelector", "objectSelector"]
+                .into_iter()
+                .filter(differs)
+                .for_each(|name| disagree(&format!("`{name}`")));
 
             stage.settings.iter().for_each(|(name, value)| endpoint.webhook[name] = value.clone());
             if !plugin.ignores_failures {
                 endpoint.webhook["failurePolicy"] = "Fail".into();
             }
             for resource in &plugin.resources {
-                let named = |sub: &String| if sub.is_empty() { resource.plural.clone() } else { format!("{}/{sub}", resource.plural) };
+                let named = |sub: &String| {
+                    if sub.is_empty() { resource.plural.clone() } else { format!("{}/{sub}", resource.plural) }
+                };
                 let rule = json!({
                     "apiGroups": [resource.group()],
                     "apiVersions": [resource.version()],
@@ -70,7 +94,10 @@ impl Endpoint {
         }
         endpoints.iter_mut().for_each(Self::fill_defaults);
         for (index, endpoint) in endpoints.iter().enumerate() {
-            if endpoints[..index].iter().any(|other| other.phase == endpoint.phase && other.webhook["name"] == endpoint.webhook["name"]) {
+            if endpoints[..index]
+                .iter()
+                .any(|other| other.phase == endpoint.phase && other.webhook["name"] == endpoint.webhook["name"])
+            {
                 problems.push(Problem::new(format!("two paths have the webhook name {}", endpoint.webhook["name"])));
             }
         }

@@ -64,8 +64,11 @@ impl Objects for Vec<serde_json::Value> {
     }
 
     fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String> {
-        let of_kind = self.iter().filter(|object| object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind);
-        let mut found: Vec<_> = of_kind.filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name)).collect();
+        let of_kind = self
+            .iter()
+            .filter(|object| object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind);
+        let mut found: Vec<_> =
+            of_kind.filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name)).collect();
         found.sort_by_key(|object| ["namespace", "name"].map(|part| object["metadata"][part].as_str()));
         Ok(found.into_iter().map(Node::from).collect())
     }

@@ -9,7 +9,10 @@ pub(super) fn places(object: &Node, path: &Pattern) -> Vec<Vec<Step>> {
         let children = found.into_iter().flat_map(|(steps, node)| {
             let children: Vec<(Step, Option<&Node>)> = match segment {
                 Segment::Field(name) => vec![(Step::Field(name.into()), node.and_then(|node| node.get(name)))],
-                Segment::Items => (0..).map(Step::Index).zip(node.and_then(Node::items).unwrap_or_default().iter().map(Some)).collect(),
+                Segment::Items => (0..)
+                    .map(Step::Index)
+                    .zip(node.and_then(Node::items).unwrap_or_default().iter().map(Some))
+                    .collect(),
                 Segment::Values => {
                     let fields = node.and_then(Node::fields).unwrap_or_default().iter();
                     fields.map(|(name, value)| (Step::Field(name.clone()), Some(value))).collect()
@@ -24,12 +27,7 @@ pub(super) fn places(object: &Node, path: &Pattern) -> Vec<Vec<Step>> {
 
 /// `null` counts as absent.
 pub(super) fn value<'a>(object: &'a Node, steps: &[Step]) -> Option<&'a Node> {
-    let child = |node: &'a Node, step: &Step| match step {
-        Step::Index(index) => node.items()?.get(*index),
-        Step::Field(name) => node.get(name),
-        Step::Item(_) => None,
-    };
-    steps.iter().try_fold(object, child).filter(|node| !node.is_null())
+    object.find(steps).filter(|node| !node.is_null())
 }
 
 /// As with a schema's defaults, a field is written only inside a parent that exists. The API server

@@ -68,7 +68,9 @@ impl<K> Plugin<K> {
     {
         self.parts.mutate = Some(Arc::new(move |call, object, verdict| {
             let Some(mut value) = typed::<Option<K>>(object)? else { return Ok(()) };
-            let as_node = |value: &K| serde_json::to_value(value).map(|value| Node::from(&value)).map_err(|error| error.to_string());
+            let as_node = |value: &K| {
+                serde_json::to_value(value).map(|value| Node::from(&value)).map_err(|error| error.to_string())
+            };
             let before = as_node(&value)?;
             function(&mut value, &Request::new(call, object)?, verdict).map_err(|error| error.to_string())?;
             *object = with_changes(Some(object), Some(&before), Some(&as_node(&value)?)).unwrap_or_default();
@@ -142,8 +144,14 @@ fn with_changes(original: Option<&Node>, before: Option<&Node>, after: Option<&N
         [Some(original), Some(before), Some(after)] if original.len() == before.len() => {
             // An item that only moved takes its unknown fields along; one that changed is in its place.
             let item = |(at, item): (usize, &Node)| {
-                let unchanged = before.get(at).filter(|old| *old == item).map(|_| at).or_else(|| before.iter().position(|old| old == item));
-                let at = unchanged.or(Some(at).filter(|at| before.get(*at).is_some_and(|old| after.len() >= before.len() && !after.contains(old))));
+                let unchanged = before
+                    .get(at)
+                    .filter(|old| *old == item)
+                    .map(|_| at)
+                    .or_else(|| before.iter().position(|old| old == item));
+                let at = unchanged.or(Some(at).filter(|at| {
+                    before.get(*at).is_some_and(|old| after.len() >= before.len() && !after.contains(old))
+                }));
                 with_changes(at.map(|at| &original[at]), at.map(|at| &before[at]), Some(item)).unwrap_or_default()
             };
             Some(Node::list(after.iter().enumerate().map(item).collect()))

@@ -47,7 +47,12 @@ impl<K> Request<'_, K> {
     }
 
     /// One object of a kind that the plugin declared under the name `lookup`.
-    pub fn lookup<L: DeserializeOwned>(&self, lookup: &str, namespace: Option<&str>, name: &str) -> Result<Option<L>, String> {
+    pub fn lookup<L: DeserializeOwned>(
+        &self,
+        lookup: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<L>, String> {
         self.call.objects.get(self.declared(lookup)?, namespace, name)?.as_ref().map(typed).transpose()
     }
 

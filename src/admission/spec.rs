@@ -65,7 +65,10 @@ impl Spec {
         ];
         let paths = reader.paths;
         let resource = resource(spec.get("resource")?, problems)?;
-        let stages: Vec<Stage> = bodies.into_iter().filter_map(|(phase, body)| Some(stage(phase, body?, spec, &resource, problems))).collect();
+        let stages: Vec<Stage> = bodies
+            .into_iter()
+            .filter_map(|(phase, body)| Some(stage(phase, body?, spec, &resource, problems)))
+            .collect();
         if stages.is_empty() && problems.len() == known {
             problems.push(spec.problem("this plugin does nothing").with_help("add `mutations` or `validations`"));
         }
@@ -89,32 +92,49 @@ fn resource(tree: &Tree, problems: &mut Vec<Problem>) -> Option<Resource> {
     let (group, version) = split_api_version(api_version);
     let guessed = || ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind)).plural;
     let plural = tree.get("plural").and_then(Tree::as_str).map_or_else(guessed, str::to_owned);
-    if !(group.is_empty() || names::is_subdomain(group)) || ![version, &plural, &kind.to_lowercase()].into_iter().all(names::is_dns_label) {
+    if !(group.is_empty() || names::is_subdomain(group))
+        || ![version, &plural, &kind.to_lowercase()].into_iter().all(names::is_dns_label)
+    {
         problems.push(tree.problem("this is not the apiVersion, kind and plural of a resource"));
     }
     Some(Resource { api_version: api_version.to_owned(), kind: kind.to_owned(), plural })
 }
 
 fn stage(phase: Phase, body: Body, spec: &Tree, resource: &Resource, problems: &mut Vec<Problem>) -> Stage {
-    let (key, verb) = if phase == Phase::Mutate { ("mutatingWebhook", "mutate") } else { ("validatingWebhook", "validate") };
+    let (key, verb) =
+        if phase == Phase::Mutate { ("mutatingWebhook", "mutate") } else { ("validatingWebhook", "validate") };
     let setting = |name: &str| spec.at(&[key, name]);
     let mut refuse = |name: &str, is_valid: &dyn Fn(&Tree) -> bool, message: &str| {
         problems.extend(setting(name).filter(|tree| !is_valid(tree)).map(|tree| tree.problem(message)));
     };
-    let is_path = |path: &str| path != "/convert" && path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(names::is_subdomain));
-    refuse("path", &|tree| tree.as_str().is_none_or(is_path), "a path is `/` and lower-case names, and is not /convert");
+    let is_path = |path: &str| {
+        path != "/convert" && path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(names::is_subdomain))
+    };
+    refuse(
+        "path",
+        &|tree| tree.as_str().is_none_or(is_path),
+        "a path is `/` and lower-case names, and is not /convert",
+    );
     let is_name = |name: &str| names::is_subdomain(name) && name.split('.').count() >= 3;
     refuse("name", &|tree| tree.as_str().is_none_or(is_name), "a webhook's name is a domain of at least three parts");
     refuse("timeoutSeconds", &|tree| matches!(tree.to_value().as_u64(), Some(1..=30)), "a timeout is 1 to 30 seconds");
     refuse("reinvocationPolicy", &|_| phase == Phase::Mutate, "only mutations are invoked again");
 
-    let usual = || format!("/{verb}-{}-{}-{}", resource.group().replace('.', "-"), resource.version(), resource.kind.to_lowercase());
+    let usual = || {
+        format!(
+            "/{verb}-{}-{}-{}",
+            resource.group().replace('.', "-"),
+            resource.version(),
+            resource.kind.to_lowercase()
+        )
+    };
     let entries = spec.get(key).and_then(Tree::entries).unwrap_or_default().iter();
     let settings = entries.filter(|entry| !matches!(entry.key.as_str(), "path" | "operations"));
     Stage {
         phase,
         path: setting("path").and_then(Tree::as_str).map_or_else(usual, str::to_owned),
-        operations: texts(setting("operations").or(spec.get("operations"))).unwrap_or_else(|| vec!["CREATE".into(), "UPDATE".into()]),
+        operations: texts(setting("operations").or(spec.get("operations")))
+            .unwrap_or_else(|| vec!["CREATE".into(), "UPDATE".into()]),
         settings: settings.map(|entry| (entry.key.clone(), entry.value.to_value())).collect(),
         body,
     }

@@ -25,12 +25,20 @@ static SPEC: Shape = Shape {
     name: "admissionSpec",
     keys: &[
         required("resource", Of::Shape(&RESOURCE), "The kind, in the version that the plugin is written for."),
-        optional("subresources", Of::List(&Of::Text), "The subresources to see. '' is the object itself, and the default."),
+        optional(
+            "subresources",
+            Of::List(&Of::Text),
+            "The subresources to see. '' is the object itself, and the default.",
+        ),
         OPERATIONS,
         optional("enabled", Of::Flag, "Whether the plugin is on unless a flag turns it off. By default true."),
         optional("before", Of::Text, "A plugin that this one runs just before."),
         optional("failurePolicy", Of::Word(&["Fail", "Ignore"]), "What an error in the plugin does. By default Fail."),
-        optional("lookups", Of::Map(&Of::Shape(&RESOURCE)), "The kinds that lookup() and lookupAll() may read, by name."),
+        optional(
+            "lookups",
+            Of::Map(&Of::Shape(&RESOURCE)),
+            "The kinds that lookup() and lookupAll() may read, by name.",
+        ),
         optional("matchConditions", Of::List(&Of::Shape(&CONDITION)), "The plugin runs only if all of these hold."),
         optional("variables", Of::List(&Of::Shape(&VARIABLE)), "Values for later expressions, as variables.NAME."),
         optional("mutations", Of::List(&Of::Shape(&MUTATION)), "Changes, in order. Each sees the one before it."),
@@ -51,7 +59,10 @@ static RESOURCE: Shape = Shape {
 
 static CONDITION: Shape = Shape {
     name: "matchCondition",
-    keys: &[optional("name", Of::Text, "For the reader."), required("expression", Of::Text, "CEL that gives true or false.")],
+    keys: &[
+        optional("name", Of::Text, "For the reader."),
+        required("expression", Of::Text, "CEL that gives true or false."),
+    ],
 };
 
 static VARIABLE: Shape = Shape {
@@ -87,7 +98,11 @@ static VALIDATION: Shape = Shape {
         optional("fieldPath", Of::Text, "The field to blame, from `at`."),
         optional("message", Of::Text, "What to say."),
         optional("messageExpression", Of::Text, "CEL for what to say."),
-        optional("reason", Of::Word(&["Invalid", "Required", "Forbidden", "Duplicate", "NotFound"]), "The kind of violation."),
+        optional(
+            "reason",
+            Of::Word(&["Invalid", "Required", "Forbidden", "Duplicate", "NotFound"]),
+            "The kind of violation.",
+        ),
         optional("warn", Of::Flag, "Warn, and allow the request."),
         WHEN,
     ],
@@ -96,14 +111,22 @@ static VALIDATION: Shape = Shape {
 static WEBHOOK: Shape = Shape {
     name: "webhook",
     keys: &[
-        optional("path", Of::Text, "By default kubebuilder's: /mutate-GROUP-VERSION-KIND or /validate-GROUP-VERSION-KIND."),
+        optional(
+            "path",
+            Of::Text,
+            "By default kubebuilder's: /mutate-GROUP-VERSION-KIND or /validate-GROUP-VERSION-KIND.",
+        ),
         optional("name", Of::Text, "The webhook's name in its configuration."),
         OPERATIONS,
         optional("timeoutSeconds", Of::Number, "From 1 to 30. By default 10."),
         optional("sideEffects", Of::Word(&["None", "NoneOnDryRun"]), "By default None."),
         optional("matchPolicy", Of::Word(&["Equivalent", "Exact"]), "By default Equivalent."),
         optional("reinvocationPolicy", Of::Word(&["Never", "IfNeeded"]), "For mutations. By default Never."),
-        optional("namespaceSelector", Of::Shape(&SELECTOR), "For built-in kinds, by default all but ours and kube-system."),
+        optional(
+            "namespaceSelector",
+            Of::Shape(&SELECTOR),
+            "For built-in kinds, by default all but ours and kube-system.",
+        ),
         optional("objectSelector", Of::Shape(&SELECTOR), "By default every object."),
     ],
 };

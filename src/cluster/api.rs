@@ -62,7 +62,11 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
     let (cause, forbidden) = (explain(error), status_of(error) == Some(403));
     let summary = if forbidden { "a permission is missing" } else { "a call to the API server failed" };
     warn_rarely!((verb, resource, name, forbidden), verb, resource, name, cause, "{summary}");
-    if forbidden { format!("{NO_PERMISSION} to {verb} {resource} {name}") } else { format!("cannot {verb} {resource} {name}: {cause}") }
+    if forbidden {
+        format!("{NO_PERMISSION} to {verb} {resource} {name}")
+    } else {
+        format!("cannot {verb} {resource} {name}: {cause}")
+    }
 }
 
 /// A watch that logs its errors and waits a little after each.
@@ -72,7 +76,10 @@ pub(crate) fn watch(
     name: Option<String>,
 ) -> impl Stream<Item = Result<Event<DynamicObject>, String>> + Send {
     // RBAC by resource name allows list and watch only with this selector.
-    let config = watcher::Config { field_selector: name.as_ref().map(|name| format!("metadata.name={name}")), ..Default::default() };
+    let config = watcher::Config {
+        field_selector: name.as_ref().map(|name| format!("metadata.name={name}")),
+        ..Default::default()
+    };
     let events = watcher::watcher(api, config).map(move |event| {
         let name = name.as_deref().unwrap_or("*");
         event.map_err(|error| match error {
@@ -131,11 +138,43 @@ pub(crate) fn to_value(object: DynamicObject) -> serde_json::Value {
     let DynamicObject { types, metadata, mut data } = object;
     if let Some(fields) = data.as_object_mut() {
         fields.insert("metadata".to_owned(), serde_json::json!(metadata));
-        fields.extend(types.into_iter().flat_map(|types| [("apiVersion".to_owned(), types.api_version.into()), ("kind".to_owned(), types.kind.into())]));
+        fields.extend(types.into_iter().flat_map(|types| {
+            [("apiVersion".to_owned(), types.api_version.into()), ("kind".to_owned(), types.kind.into())]
+        }));
     }
     data
 }
 
 pub(crate) fn parse_crd(object: DynamicObject) -> Result<Crd, Problem> {
     Crd::parse(&to_value(object), None)
+}
+
+pub(crate) async fn get_crd(client: &Client, name: &str) -> Result<Option<Crd>, Problem> {
+    let crds = api(client, &crds(), None);
+    let found = patiently(|| crds.get_opt(name)).await;
+    found
+        .map_err(|error| Problem::new(format!("cannot read the CRD {name}: {}", explain(&error))))?
+        .map(parse_crd)
+        .transpose()
+}
+
+pub(crate) fn objects_of(crd: &Crd, version: &str) -> ApiResource {
+    resource(&format!("{}/{version}", crd.group), &crd.kind, crd.plural())
+}
+
+/// Repeats a call while the API server says that it is too busy, for about half a minute.
+pub(crate) async fn patiently<T, F: Future<Output = kube::Result<T>>>(call: impl Fn() -> F) -> kube::Result<T> {
+    for attempt in 0..8 {
+        match call().await {
+            // A watch cache that cannot convert an object says the same, and never recovers.
+            Err(kube::Error::Api(status))
+                if status.code == 429 && (attempt < 2 || !status.message.contains("initializing")) =>
+            {
+                let asked = status.details.map_or(0, |details| u64::from(details.retry_after_seconds)) * 1000;
+                tokio::time::sleep(Duration::from_millis(asked.max(100 << attempt).min(10_000))).await;
+            }
+            answer => return answer,
+        }
+    }
+    call().await
 }

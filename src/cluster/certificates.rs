@@ -74,7 +74,8 @@ impl Certificates {
     /// The certificate, and the task that keeps it. The task retries for ever; drop it to stop it.
     pub fn start(self) -> Result<(ServingCertificate, impl Future<Output = ()> + Send + 'static), Problems> {
         self.service.to_string().parse::<ServiceName>().map_err(Problem::new)?;
-        let lifetimes = self.lifetimes.map_or(Ok(Lifetimes::DEFAULT), |(leaf, authority)| Lifetimes::new(leaf, authority));
+        let lifetimes =
+            self.lifetimes.map_or(Ok(Lifetimes::DEFAULT), |(leaf, authority)| Lifetimes::new(leaf, authority));
         let serving = ServingCertificate::default();
         Ok((serving.clone(), Keeper::new(self, lifetimes.map_err(Problem::new)?, serving).run()))
     }

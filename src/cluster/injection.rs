@@ -61,7 +61,9 @@ pub(super) struct Slots {
 
 impl Slots {
     pub(super) fn find(object: Option<DynamicObject>, service: &ServiceName) -> Self {
-        let Some(object) = object else { return Self { reason: Some("it does not exist".to_owned()), ..Self::default() } };
+        let Some(object) = object else {
+            return Self { reason: Some("it does not exist".to_owned()), ..Self::default() };
+        };
         let webhooks = 0..object.data["webhooks"].as_array().map_or(0, Vec::len);
         let pointers = webhooks.map(|index| format!("/webhooks/{index}/clientConfig"));
         let mut slots = Self { version: object.metadata.resource_version, ..Self::default() };
@@ -82,11 +84,22 @@ impl Slots {
     }
 
     /// Writes `caBundle` alone, and fails with a conflict if the object is no longer as it was read.
-    pub(super) async fn inject(&self, client: &Client, holder: &Holder, bundle: &[Certificate]) -> kube::Result<DynamicObject> {
+    pub(super) async fn inject(
+        &self,
+        client: &Client,
+        holder: &Holder,
+        bundle: &[Certificate],
+    ) -> kube::Result<DynamicObject> {
         let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));
         let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
-        let writes = self.pointers.iter().map(|pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}));
-        let patch = serde_json::from_value([guard].into_iter().chain(writes).collect()).map_err(kube::Error::SerdeError)?;
-        api::api(client, &holder.resource(), None).patch(holder.name(), &api::patch_params(), &Patch::<()>::Json(patch)).await
+        let writes = self
+            .pointers
+            .iter()
+            .map(|pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}));
+        let patch =
+            serde_json::from_value([guard].into_iter().chain(writes).collect()).map_err(kube::Error::SerdeError)?;
+        api::api(client, &holder.resource(), None)
+            .patch(holder.name(), &api::patch_params(), &Patch::<()>::Json(patch))
+            .await
     }
 }

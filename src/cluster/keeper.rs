@@ -131,14 +131,17 @@ impl Keeper {
                 let step = change.to_string();
                 let state = self.replica.changed(&secret.state, change, api::now());
                 let state = state.map_err(|error| warn_rarely!((), %error, "cannot issue a certificate")).ok()?;
-                let answer = tokio::time::timeout(CALL_TIMEOUT, secret.swap(client, &service.namespace, name, &state)).await;
+                let answer =
+                    tokio::time::timeout(CALL_TIMEOUT, secret.swap(client, &service.namespace, name, &state)).await;
                 if self.secret.written(answer.ok(), "create or patch", "secrets", name) {
                     tracing::info!(secret = name, "{step}");
                 }
             }
             Action::Inject { target, bundle } => {
-                let (holder, known) = self.holders.iter_mut().nth(target).filter(|(_, known)| known.retry_at <= Instant::now())?;
-                let answer = tokio::time::timeout(CALL_TIMEOUT, known.value.as_ref()?.inject(client, holder, &bundle)).await;
+                let (holder, known) =
+                    self.holders.iter_mut().nth(target).filter(|(_, known)| known.retry_at <= Instant::now())?;
+                let answer =
+                    tokio::time::timeout(CALL_TIMEOUT, known.value.as_ref()?.inject(client, holder, &bundle)).await;
                 let answer = answer.ok().map(|answer| answer.map(|object| Slots::find(Some(object), service)));
                 if known.written(answer, "patch", &holder.resource().plural, holder.name()) {
                     tracing::info!(target = holder.to_string(), certificates = bundle.len(), "injected the caBundle");
@@ -154,21 +157,27 @@ impl Keeper {
     fn publish(&self, targets: &[Target]) {
         let (leaf, authority) = self.replica.serving.clone().unzip();
         let authority = authority.flatten();
-        let next = self.secret.value.as_ref().and_then(|secret| secret.state.next.as_ref()).map(|next| &next.certificate);
+        let next =
+            self.secret.value.as_ref().and_then(|secret| secret.state.next.as_ref()).map(|next| &next.certificate);
         let trusts = |target: &Target| authority.as_ref().is_some_and(|authority| target.holds(authority));
         let is_ours = |target: &&Target| target.bundles.as_ref().is_none_or(|bundles| !bundles.is_empty());
         // One broken target does not hold the others back, but with all broken nothing is trusted.
         let mut ours = targets.iter().filter(is_ours).peekable();
-        let trusted = targets.iter().all(|target| trusts(target) || target.failing) && (ours.peek().is_none() || ours.any(trusts));
+        let trusted = targets.iter().all(|target| trusts(target) || target.failing)
+            && (ours.peek().is_none() || ours.any(trusts));
 
         let mut waits_for: Vec<String> = self.secret.trouble.iter().cloned().collect();
         if leaf.is_none() && waits_for.is_empty() {
-            waits_for.push(format!("the Secret {}/{} has no certificate yet", self.settings.service.namespace, self.settings.secret));
+            waits_for.push(format!(
+                "the Secret {}/{} has no certificate yet",
+                self.settings.service.namespace, self.settings.secret
+            ));
         }
         let mut injected = BTreeMap::new();
         for ((holder, known), target) in self.holders.iter().zip(targets).filter(|(_, target)| is_ours(target)) {
             let complete = authority.iter().chain(next).all(|authority| target.holds(authority));
-            waits_for.extend(known.trouble.clone().or_else(|| (!complete).then(|| format!("{holder} lacks the caBundle"))));
+            waits_for
+                .extend(known.trouble.clone().or_else(|| (!complete).then(|| format!("{holder} lacks the caBundle"))));
             injected.insert(holder.to_string(), complete);
         }
         self.serving.update(|status| {

@@ -77,7 +77,12 @@ impl Lookups {
         lock(&texts).as_ref().map(read)
     }
 
-    fn ask<T>(&self, verb: &str, resource: &Resource, call: impl Future<Output = kube::Result<T>>) -> Result<T, String> {
+    fn ask<T>(
+        &self,
+        verb: &str,
+        resource: &Resource,
+        call: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, String> {
         let answer = self.runtime.block_on(async { tokio::time::timeout(CALL_TIMEOUT, call).await });
         let answer = answer.map_err(|_| format!("the API server did not answer about {}", resource.plural))?;
         // The name came out of an object, so it stays out of the log.
@@ -88,7 +93,8 @@ impl Lookups {
 impl Objects for Lookups {
     fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
         // Names come out of objects and go into a URL.
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c));
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c));
         if !is_name || !namespace.is_none_or(names::is_dns_label) {
             return Ok(None);
         }
@@ -96,7 +102,9 @@ impl Objects for Lookups {
         let text = match self.cached(resource, |texts| texts.get(&key).cloned()).flatten() {
             Some(text) => Some(text),
             // The object may be newer than the cache, and a miss usually means a denial.
-            None => self.ask("get", resource, self.api(resource, namespace).get_opt(name))?.map(|object| entry(object, resource).1),
+            None => self
+                .ask("get", resource, self.api(resource, namespace).get_opt(name))?
+                .map(|object| entry(object, resource).1),
         };
         text.as_deref().map(parse).transpose()
     }
@@ -141,8 +149,12 @@ async fn fill(api: Api<DynamicObject>, resource: Resource, shared: Arc<Mutex<Opt
             Ok(Event::Init) => (*shown, aside) = (None, Texts::new()),
             Ok(Event::InitApply(object)) => aside.extend([entry(object, &resource)]),
             Ok(Event::InitDone) => *shown = Some(std::mem::take(&mut aside)),
-            Ok(Event::Apply(object)) => shown.get_or_insert_with(|| std::mem::take(&mut aside)).extend([entry(object, &resource)]),
-            Ok(Event::Delete(object)) => _ = shown.get_or_insert_with(|| std::mem::take(&mut aside)).remove(&entry(object, &resource).0),
+            Ok(Event::Apply(object)) => {
+                shown.get_or_insert_with(|| std::mem::take(&mut aside)).extend([entry(object, &resource)])
+            }
+            Ok(Event::Delete(object)) => {
+                _ = shown.get_or_insert_with(|| std::mem::take(&mut aside)).remove(&entry(object, &resource).0)
+            }
             Err(_) => aside.append(&mut shown.take().unwrap_or_default()),
         }
     }

@@ -2,9 +2,12 @@
 
 pub(crate) mod api;
 mod certificates;
+pub(crate) mod doctor;
 mod injection;
 mod keeper;
 mod lookups;
+pub(crate) mod migrate;
+pub(crate) mod pages;
 mod secret;
 mod serving;
 

@@ -24,7 +24,8 @@ pub(super) struct Secret {
 impl From<Option<DynamicObject>> for Secret {
     fn from(object: Option<DynamicObject>) -> Self {
         let Some(object) = object else { return Self::default() };
-        let decoded = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.as_str()?).ok()?));
+        let decoded =
+            |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.as_str()?).ok()?));
         let data = object.data["data"].as_object().into_iter().flatten().filter_map(decoded).collect();
         Self { state: State::read(&data), version: object.metadata.resource_version }
     }

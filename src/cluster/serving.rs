@@ -40,7 +40,11 @@ impl ServingCertificate {
         if status.trusted && !expired {
             return Ok(());
         }
-        let first = if expired { "the certificate has expired" } else { "waiting for a certificate that the API server trusts" };
+        let first = if expired {
+            "the certificate has expired"
+        } else {
+            "waiting for a certificate that the API server trusts"
+        };
         Err([first].into_iter().chain(status.waits_for.iter().map(String::as_str)).collect::<Vec<_>>().join("\n"))
     }
 

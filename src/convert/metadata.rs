@@ -43,7 +43,8 @@ pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec
                 Some(text) if map == "labels" && !names::is_label_value(text) => Some("it is not a valid label value"),
                 Some(_) => crowded.then_some("it does not fit in 256 KiB of annotations"),
             };
-            let place = || describe(&[Step::Field("metadata".into()), Step::Field(map.into()), Step::Field(key.clone())]);
+            let place =
+                || describe(&[Step::Field("metadata".into()), Step::Field(map.into()), Step::Field(key.clone())]);
             match reason {
                 Some(reason) => skipped.push(Note { place: place(), reason: reason.into() }),
                 None => valid.push((key.clone(), value.clone())),

@@ -70,9 +70,8 @@ impl Route {
             return Err(Cause::Marked { storage: storage.to_owned() });
         }
         let mut store = Store::take(&mut object, &self.key_domain);
-        for hop in self.hops(from, to).map_err(Cause::Unsupported)? {
-            object = kept::cross(&hop, &object, &mut store, report).map_err(Cause::Function)?;
-        }
+        let hops = self.hops(from, to).map_err(Cause::Unsupported)?;
+        let mut object = kept::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
         if let Err(field) = store.put(&mut object) {
             if to == storage {
                 return Err(Cause::TooLarge { field, storage: storage.to_owned() });

@@ -58,12 +58,18 @@ impl Builder {
         S: Serialize + DeserializeOwned,
         H: Serialize + DeserializeOwned,
     {
-        fn call<A: DeserializeOwned, B: Serialize, E>(function: &impl Fn(A) -> Result<B, E>, value: Value) -> Option<Value> {
+        fn call<A: DeserializeOwned, B: Serialize, E>(
+            function: &impl Fn(A) -> Result<B, E>,
+            value: Value,
+        ) -> Option<Value> {
             serde_json::to_value(function(serde_json::from_value(value).ok()?).ok()?).ok()
         }
         let function = NamedFunction {
             name: name.to_owned(),
-            from: Sides { spoke: Box::new(move |value| call(&to_hub, value)), hub: Box::new(move |value| call(&to_spoke, value)) },
+            from: Sides {
+                spoke: Box::new(move |value| call(&to_hub, value)),
+                hub: Box::new(move |value| call(&to_spoke, value)),
+            },
         };
         if self.functions.insert(name.to_owned(), Arc::new(function)).is_some() {
             self.rules.problems.push(Problem::new(format!("there are two functions named `{name}`")));
@@ -75,7 +81,8 @@ impl Builder {
     pub fn build(self) -> Result<Converter, Problems> {
         let mut problems = Vec::new();
         let converter = Converter::bind(&self.definitions(&mut problems), &self.rules.crds, &mut problems);
-        Problems::check(problems).map(|()| Converter { pairs: self.rules.of_kind("Pair").cloned().collect(), ..converter })
+        Problems::check(problems)
+            .map(|()| Converter { pairs: self.rules.of_kind("Pair").cloned().collect(), ..converter })
     }
 
     /// Everything that does not depend on a CRD.
@@ -102,7 +109,8 @@ impl Converter {
             match crd {
                 Some(crd) => definition.gaps(crd, gaps),
                 None => {
-                    let problem = Problem::new(format!("the CRD {} was not found", definition.crd)).at(definition.position.as_ref());
+                    let problem = Problem::new(format!("the CRD {} was not found", definition.crd))
+                        .at(definition.position.as_ref());
                     let problem = problem.with_help("conversion needs its schemas: pass the CRD's file with the rules");
                     gaps.push(problem.suggest(&definition.crd, crds.iter().map(|crd| crd.name.as_str())));
                 }

@@ -74,7 +74,8 @@ impl Definition {
         let leg = |version: &str| self.legs.iter().find(|leg| leg.spoke.version == version);
         for (index, Leg { spoke, position, via_position, .. }) in self.legs.iter().enumerate() {
             let problem = |message: String| Problem::new(message).at(position.as_ref());
-            let mut way = std::iter::successors(leg(&spoke.parent), |next| leg(&next.spoke.parent)).take(self.legs.len());
+            let mut way =
+                std::iter::successors(leg(&spoke.parent), |next| leg(&next.spoke.parent)).take(self.legs.len());
             if spoke.version == self.hub {
                 problems.push(problem(format!("{} is the hub of {}, so it cannot be a spoke", self.hub, self.crd)));
             } else if let Some(other) = self.legs[..index].iter().find(|other| other.spoke.version == spoke.version) {
@@ -82,10 +83,12 @@ impl Definition {
                 let problem = problem(format!("{} has two spokes for {}", self.crd, spoke.version));
                 problems.push(problem.with_help(format!("the other is {place}")));
             } else if spoke.parent != self.hub && leg(&spoke.parent).is_none() {
-                let problem = Problem::new(format!("`via` names `{}`, which is not a spoke", spoke.parent)).at(via_position.as_ref());
+                let problem = Problem::new(format!("`via` names `{}`, which is not a spoke", spoke.parent))
+                    .at(via_position.as_ref());
                 problems.push(problem.suggest(&spoke.parent, self.legs.iter().map(|leg| leg.spoke.version.as_str())));
             } else if spoke.parent != self.hub && way.any(|next| next.spoke.version == spoke.version) {
-                problems.push(problem(format!("`via` leads from {} back to itself, and never to the hub", spoke.version)));
+                problems
+                    .push(problem(format!("`via` leads from {} back to itself, and never to the hub", spoke.version)));
             }
         }
     }
@@ -100,11 +103,14 @@ impl Definition {
         }
         // Even a version that is not served is converted, for the API server's cache.
         for version in crd.version_names().filter(|version| named.iter().all(|(_, name, _)| name != version)) {
-            let problem = Problem::new(format!("version {version} of {} has no spoke", crd.name)).at(self.position.as_ref());
+            let problem =
+                Problem::new(format!("version {version} of {} has no spoke", crd.name)).at(self.position.as_ref());
             gaps.push(problem.with_help(format!("if no field moved, add `{version}: {{}}` under `spokes`")));
         }
         let mut check = |version: &str, path: &Pattern, position: Option<&Position>| {
-            let problem = crd.version(version).and_then(|known| missing_path(&known.schema, path, &format!("{} {version}", crd.kind)));
+            let problem = crd
+                .version(version)
+                .and_then(|known| missing_path(&known.schema, path, &format!("{} {version}", crd.kind)));
             gaps.extend(problem.map(|problem| problem.at(position)));
         };
         self.dropped.iter().for_each(|(version, path, position)| check(version, path, position.as_ref()));
@@ -118,7 +124,9 @@ impl Definition {
 
     pub(super) fn route(&self, crd: Arc<Crd>) -> Route {
         let mut dropped: HashMap<String, Vec<Pattern>> = HashMap::new();
-        self.dropped.iter().for_each(|(version, path, _)| dropped.entry(version.clone()).or_default().push(path.clone()));
+        self.dropped
+            .iter()
+            .for_each(|(version, path, _)| dropped.entry(version.clone()).or_default().push(path.clone()));
         Route::new(crd, self.hub.clone(), self.legs.iter().map(|leg| leg.spoke.clone()).collect(), &dropped)
     }
 }
@@ -133,8 +141,12 @@ pub(crate) fn missing_path(mut schema: &Schema, path: &Pattern, owner: &str) -> 
         let parent = Pattern(path.0[..depth].to_vec());
         let problem = Problem::new(format!("{owner} has no `{}`", parent.child(segment.clone())));
         return Some(match segment {
-            Segment::Field(_) if schema.items.is_some() => problem.with_help(format!("`{parent}` is a list: write `{parent}[]`")),
-            Segment::Field(name) if !schema.properties.is_empty() => problem.suggest(name, schema.properties.keys().map(|name| &**name)),
+            Segment::Field(_) if schema.items.is_some() => {
+                problem.with_help(format!("`{parent}` is a list: write `{parent}[]`"))
+            }
+            Segment::Field(name) if !schema.properties.is_empty() => {
+                problem.suggest(name, schema.properties.keys().map(|name| &**name))
+            }
             _ => problem.with_help(format!("the type of `{parent}` is {}", schema.of_type.name())),
         });
     }

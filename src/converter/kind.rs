@@ -67,7 +67,11 @@ impl<H> Kind<H> {
         H: Serialize + DeserializeOwned,
     {
         if crd_name::<S>() != self.definition.crd {
-            self.problems.push(Problem::new(format!("a spoke of {} has a type of {}", self.definition.crd, crd_name::<S>())));
+            self.problems.push(Problem::new(format!(
+                "a spoke of {} has a type of {}",
+                self.definition.crd,
+                crd_name::<S>()
+            )));
         }
         self.leg(&S::version(&()), Functions { to_hub: typed(to_hub), to_spoke: typed(to_spoke), are_typed: true })
     }

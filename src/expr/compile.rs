@@ -87,7 +87,14 @@ pub(super) fn compile(source: &str, names: Names<'_>) -> Result<Program, Vec<Mis
     }
     let syntax = parse(source).map_err(|message| vec![mistake(message)])?;
     let bound = names.variables.iter().map(|name| (*name).to_owned()).collect();
-    let mut compiler = Compiler { names, bound, reads: vec![false; names.variables.len()], loops: false, depth: 0, mistakes: Vec::new() };
+    let mut compiler = Compiler {
+        names,
+        bound,
+        reads: vec![false; names.variables.len()],
+        loops: false,
+        depth: 0,
+        mistakes: Vec::new(),
+    };
     let root = compiler.expr(&syntax);
     let Compiler { reads, loops, mistakes, .. } = compiler;
     if mistakes.is_empty() { Ok(Program { source: source.to_owned(), root, reads, loops }) } else { Err(mistakes) }
@@ -98,7 +105,11 @@ fn parse(source: &str) -> Result<IdedExpr, String> {
     let parse = || {
         let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(MAX_NESTING as u16);
         parser.parse(source).map_err(|errors| match errors.errors.first() {
-            Some(error) => format!("invalid CEL at character {}: {}", error.pos.1, error.msg.split(" expecting ").next().unwrap_or_default()),
+            Some(error) => format!(
+                "invalid CEL at character {}: {}",
+                error.pos.1,
+                error.msg.split(" expecting ").next().unwrap_or_default()
+            ),
             None => "invalid CEL".to_owned(),
         })
     };
@@ -124,7 +135,8 @@ impl Compiler<'_> {
     }
 
     fn unknown(&mut self, what: &str, name: &str, known: Vec<String>) -> Expr {
-        self.mistakes.push(Mistake { message: format!("unknown {what} `{name}`"), unknown: Some((name.to_owned(), known)) });
+        self.mistakes
+            .push(Mistake { message: format!("unknown {what} `{name}`"), unknown: Some((name.to_owned(), known)) });
         Expr::Null
     }
 
@@ -146,7 +158,9 @@ impl Compiler<'_> {
             }
             Syntax::Map(map) => {
                 let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => Some((self.expr(&entry.key), self.expr(&entry.value), entry.optional)),
+                    EntryExpr::MapEntry(entry) => {
+                        Some((self.expr(&entry.key), self.expr(&entry.value), entry.optional))
+                    }
                     EntryExpr::StructField(_) => None,
                 });
                 Expr::Map(entries.collect())
@@ -164,9 +178,8 @@ impl Compiler<'_> {
             LiteralValue::Null => Expr::Null,
             LiteralValue::Boolean(flag) => Expr::Bool(*flag.inner()),
             LiteralValue::Int(number) => Expr::Int(*number.inner()),
-            LiteralValue::UInt(number) => {
-                i64::try_from(*number.inner()).map_or_else(|_| self.refuse("integers have 64 bits and a sign"), Expr::Int)
-            }
+            LiteralValue::UInt(number) => i64::try_from(*number.inner())
+                .map_or_else(|_| self.refuse("integers have 64 bits and a sign"), Expr::Int),
             LiteralValue::Double(number) => Expr::Double(*number.inner()),
             LiteralValue::String(text) => Expr::String(text.inner().into()),
             LiteralValue::Bytes(_) => self.refuse("bytes are not supported"),
@@ -180,7 +193,11 @@ impl Compiler<'_> {
         }
         match TYPES.iter().find(|known| **known == name) {
             Some(known) => Expr::Type(known),
-            None => self.unknown("variable", name, self.bound.iter().filter(|name| !name.starts_with('@')).cloned().collect()),
+            None => self.unknown(
+                "variable",
+                name,
+                self.bound.iter().filter(|name| !name.starts_with('@')).cloned().collect(),
+            ),
         }
     }
 
@@ -251,7 +268,8 @@ impl Compiler<'_> {
             return Some(Expr::Macro(Macro::Bind, Box::new(self.expr(value)), vec![self.within(&[variable], body)]));
         }
         let (_, kind, count, most) = MACROS.iter().find(|known| known.0 == name)?;
-        let (variables, bodies) = arguments.split_at_checked(*count).filter(|(_, bodies)| (1..=*most).contains(&bodies.len()))?;
+        let (variables, bodies) =
+            arguments.split_at_checked(*count).filter(|(_, bodies)| (1..=*most).contains(&bodies.len()))?;
         let variables: Vec<&str> = variables.iter().map(identifier).collect::<Option<_>>()?;
         let target = Box::new(self.expr(target?));
         Some(Expr::Macro(*kind, target, bodies.iter().map(|body| self.within(&variables, body)).collect()))
@@ -271,7 +289,8 @@ impl Compiler<'_> {
 
     fn function(&mut self, name: &str, mut arguments: Vec<Expr>) -> Expr {
         let Some(function) = library::all().find(|function| function.name == name) else {
-            let others = ["map", "filter", "has", "or", "orValue", "cel.bind"].into_iter().chain(MACROS.map(|known| known.0));
+            let others =
+                ["map", "filter", "has", "or", "orValue", "cel.bind"].into_iter().chain(MACROS.map(|known| known.0));
             if others.clone().any(|other| other == name) {
                 return self.refuse(format!("`{name}` does not take these arguments"));
             }

@@ -30,7 +30,8 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         }
         let digits = |text: &str| if text.is_empty() { Some(0) } else { text.parse::<u64>().ok().map(i128::from) };
         let (unit, fraction) = (i128::from(unit(name)?), &fraction[..fraction.len().min(18)]);
-        total = total.checked_add(digits(whole)? * unit + digits(fraction)? * unit / 10i128.pow(fraction.len() as u32))?;
+        total =
+            total.checked_add(digits(whole)? * unit + digits(fraction)? * unit / 10i128.pow(fraction.len() as u32))?;
         rest = after;
         if rest.is_empty() {
             return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
@@ -84,7 +85,8 @@ mod tests {
 
     #[test]
     fn refuses_what_go_refuses() {
-        for text in ["", "-", "1", "s", ".s", "1d", "1.2.3s", "1s ", "--1s", "1s2", "2562048h", "99999999999999999999s"] {
+        for text in ["", "-", "1", "s", ".s", "1d", "1.2.3s", "1s ", "--1s", "1s2", "2562048h", "99999999999999999999s"]
+        {
             assert_eq!(parse(text), None, "{text}");
         }
     }

@@ -52,7 +52,9 @@ impl<'a> Evaluator<'a> {
                     None => self.eval(&pair[1]),
                 }
             }
-            Expr::Operate(operator, pair) => operator.apply(self.eval(&pair[0])?, &self.eval(&pair[1])?, &mut self.meter),
+            Expr::Operate(operator, pair) => {
+                operator.apply(self.eval(&pair[0])?, &self.eval(&pair[1])?, &mut self.meter)
+            }
             Expr::Call(function, arguments) => function.call(&self.each(arguments)?, &mut self.meter),
             Expr::Lookup(kind, lists, arguments) => self.look_up(*kind, *lists, arguments),
             Expr::Fold(parts) => self.fold(parts),
@@ -120,7 +122,8 @@ impl<'a> Evaluator<'a> {
         let arguments = self.each(arguments)?;
         let mut texts = arguments.iter().map(Value::as_str).collect::<Result<Vec<_>, _>>()?;
         let name = if lists { None } else { texts.pop() };
-        let found = self.lookup.ok_or("there are no look-ups here")?(kind, texts.pop(), name)?.as_ref().map(Value::from);
+        let found =
+            self.lookup.ok_or("there are no look-ups here")?(kind, texts.pop(), name)?.as_ref().map(Value::from);
         if !lists {
             return Ok(Value::optional(found));
         }
@@ -164,7 +167,8 @@ impl<'a> Evaluator<'a> {
             },
             Macro::SortBy => {
                 let items = target.items(&mut self.meter)?.into_iter();
-                let keyed = items.map(|item| Ok((self.with([item.clone()], body)?, item))).collect::<Result<_, Error>>()?;
+                let keyed =
+                    items.map(|item| Ok((self.with([item.clone()], body)?, item))).collect::<Result<_, Error>>()?;
                 library::sorted(keyed, &mut self.meter)
             }
             Macro::All | Macro::Exists => {

@@ -71,7 +71,12 @@ impl Program {
     }
 
     /// `variables` are in the order of [`Names::variables`]. `optional.none()` gives `None`.
-    pub(crate) fn run(&self, variables: &[Node], lookup: Option<Lookup<'_>>, budget: &mut Budget) -> Result<Option<Node>, Error> {
+    pub(crate) fn run(
+        &self,
+        variables: &[Node],
+        lookup: Option<Lookup<'_>>,
+        budget: &mut Budget,
+    ) -> Result<Option<Node>, Error> {
         let allowed = budget.0.min(STEPS_PER_EXPRESSION);
         let mut evaluator = Evaluator::new(variables.iter().map(Value::from), lookup, allowed);
         let result = evaluator.eval(&self.root).and_then(|value| value.to_json(&mut evaluator.meter));

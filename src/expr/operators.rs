@@ -77,7 +77,11 @@ impl Operator {
                 Ok(Value::string([a.as_str(), b].concat()))
             }
             // JSON cannot tell 2 from 2.0, so the two kinds of number mix.
-            (Self::Add | Self::Subtract | Self::Multiply | Self::Divide, Value::Int(_) | Value::Double(_), Value::Int(_) | Value::Double(_)) => {
+            (
+                Self::Add | Self::Subtract | Self::Multiply | Self::Divide,
+                Value::Int(_) | Value::Double(_),
+                Value::Int(_) | Value::Double(_),
+            ) => {
                 let (a, b) = (left.as_double()?, right.as_double()?);
                 Ok(Value::Double(match self {
                     Self::Add => a + b,

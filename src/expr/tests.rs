@@ -45,7 +45,10 @@ fn evaluates_the_library() {
         ("{1: 'one', 7: 'seven'}[self.n]", r#""seven""#),
         ("cel.bind(d, duration('90s'), [d.getMinutes(), d + d, d > duration('1m')])", r#"[1,"3m0s",true]"#),
         ("quantity('1Ki').add(1).asInteger()", "1025"),
-        ("[isSemver('1.2.3-rc.1+x'), isSemver('1.02.3'), isCIDR('10.0.0.0/8'), isIP('1.2')]", "[true,false,true,false]"),
+        (
+            "[isSemver('1.2.3-rc.1+x'), isSemver('1.02.3'), isCIDR('10.0.0.0/8'), isIP('1.2')]",
+            "[true,false,true,false]",
+        ),
         ("self.m == {'a': 1, 'b': 2.0} && self.l != [3, 1]", "true"),
     ] {
         assert_eq!(run(source, input).as_deref(), Ok(expected), "{source}");

@@ -236,7 +236,8 @@ impl Value {
         if let Self::String(text) = self {
             meter.charge_bytes(text.len())?;
         }
-        self.order(other).ok_or_else(|| format!("cannot compare {} with {}", self.type_name(), other.type_name()).into())
+        self.order(other)
+            .ok_or_else(|| format!("cannot compare {} with {}", self.type_name(), other.type_name()).into())
     }
 
     /// Shared parts are paid for each time that they appear, so a result cannot outgrow its budget.

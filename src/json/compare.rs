@@ -12,7 +12,9 @@ impl PartialEq for Node {
             (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::String(a), Self::String(b)) => a == b,
-            (Self::Number(a), Self::Number(b)) => a == b || self.number_value().is_some_and(|a| Some(a) == other.number_value()),
+            (Self::Number(a), Self::Number(b)) => {
+                a == b || self.number_value().is_some_and(|a| Some(a) == other.number_value())
+            }
             (Self::List(_), Self::List(_)) => self.is_copy_of(other) || self.items() == other.items(),
             (Self::Object(_), Self::Object(_)) => self.is_copy_of(other) || self.fields() == other.fields(),
             _ => false,
@@ -53,7 +55,8 @@ impl Node {
             }
             Self::Object(_) => {
                 hasher.update("{");
-                for (name, value) in self.fields().unwrap_or_default().iter().filter(|field| !is_blank(Some(&field.1))) {
+                for (name, value) in self.fields().unwrap_or_default().iter().filter(|field| !is_blank(Some(&field.1)))
+                {
                     word(hasher, "s", name);
                     value.digest(hasher);
                 }

@@ -12,7 +12,7 @@ mod write;
 pub(crate) use compare::{is_blank, merge_fields, same_but_for_blanks};
 pub(crate) use node::{Field, Node};
 pub(crate) use path::{Finder, ItemKeys, Step, describe};
-pub(crate) use pattern::{Pattern, Segment};
+pub(crate) use pattern::{Pattern, Segment, write_name};
 pub(crate) use read::{Reader, SyntaxError, Token};
 pub(crate) use text::Text;
 pub(crate) use write::write_string;

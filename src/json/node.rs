@@ -214,7 +214,8 @@ impl Node {
         match (self, self.raw()) {
             (_, Some(text)) | (Self::Number(text) | Self::String(text), _) => text.len() + 2,
             _ => {
-                let fields = self.fields().unwrap_or_default().iter().map(|(name, value)| name.len() + value.approximate_size());
+                let fields =
+                    self.fields().unwrap_or_default().iter().map(|(name, value)| name.len() + value.approximate_size());
                 5 + fields.chain(self.items().unwrap_or_default().iter().map(Self::approximate_size)).sum::<usize>()
             }
         }

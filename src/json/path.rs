@@ -42,6 +42,27 @@ impl Step {
     }
 }
 
+impl Node {
+    /// Fields by name, or items by position.
+    pub(crate) fn children(&self) -> impl Iterator<Item = (Step, &Node)> {
+        let fields = self.fields().unwrap_or_default().iter().map(|(name, value)| (Step::Field(name.clone()), value));
+        fields.chain((0..).map(Step::Index).zip(self.items().unwrap_or_default()))
+    }
+
+    pub(crate) fn child(&self, step: &Step) -> Option<&Node> {
+        match step {
+            Step::Field(name) => self.get(name),
+            Step::Index(index) => self.items()?.get(*index),
+            Step::Item(_) => self.items()?.get(*ItemKeys::of(step).index(self.items()?).get(step)?),
+        }
+    }
+
+    /// For many paths through keyed lists, a [`Finder`] is faster.
+    pub(crate) fn find(&self, path: &[Step]) -> Option<&Node> {
+        path.iter().try_fold(self, Self::child)
+    }
+}
+
 /// A path for messages. It leaves out the identity of list items, which are values.
 pub(crate) fn describe(path: &[Step]) -> String {
     let mut text = String::new();
@@ -109,8 +130,7 @@ impl<'a> Finder<'a> {
 
     fn child(&mut self, node: &'a Node, step: &Step) -> Option<&'a Node> {
         match step {
-            Step::Field(name) => node.get(name),
-            Step::Index(index) => node.items()?.get(*index),
+            Step::Field(_) | Step::Index(_) => node.child(step),
             Step::Item(_) => {
                 let items = node.items()?;
                 let list = self.lists.entry((items.as_ptr(), ItemKeys::of(step)));

@@ -121,7 +121,7 @@ fn is_plain(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c))
 }
 
-pub(super) fn write_name(name: &str, out: &mut String) {
+pub(crate) fn write_name(name: &str, out: &mut String) {
     if is_plain(name) {
         out.push_str(if out.is_empty() { "" } else { "." });
         out.push_str(name);

@@ -61,7 +61,8 @@ impl Node {
     /// Checks all of `text`, and opens containers down to `levels` deep in the same pass.
     pub(crate) fn parse(text: String, levels: usize) -> Result<Self, SyntaxError> {
         let document = Rc::new(text);
-        let mut reader = Reader { document: &document, bytes: document.as_bytes(), at: 0, depth: 0, allowance: MAX_OPENED_AHEAD };
+        let mut reader =
+            Reader { document: &document, bytes: document.as_bytes(), at: 0, depth: 0, allowance: MAX_OPENED_AHEAD };
         if u32::try_from(document.len()).is_err() {
             return Err(reader.error(Stop::Size));
         }

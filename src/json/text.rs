@@ -12,7 +12,11 @@ use std::{
 #[derive(Clone)]
 pub(crate) enum Text {
     /// Part of a document, which [`Reader`](super::Reader) keeps under 4 GiB.
-    Slice { document: Rc<String>, start: u32, end: u32 },
+    Slice {
+        document: Rc<String>,
+        start: u32,
+        end: u32,
+    },
     Shared(Arc<str>),
 }
 

@@ -55,7 +55,13 @@ fn write(node: &Node, style: Style, out: &mut String) {
     }
 }
 
-fn sequence<T>(brackets: [char; 2], children: &[T], style: Style, out: &mut String, each: impl Fn(&T, Style, &mut String)) {
+fn sequence<T>(
+    brackets: [char; 2],
+    children: &[T],
+    style: Style,
+    out: &mut String,
+    each: impl Fn(&T, Style, &mut String),
+) {
     let inner = if let Style::Indented(depth) = style { Style::Indented(depth + 1) } else { style };
     out.push(brackets[0]);
     for (index, child) in children.iter().enumerate() {

@@ -45,7 +45,9 @@ impl Certificate {
     fn parse(der: Vec<u8>) -> Option<Self> {
         let (_, parsed) = parse_x509_certificate(&der).ok()?;
         let names = parsed.subject_alternative_name().ok()?.map_or(&[][..], |names| &names.value.general_names);
-        let hosts = names.iter().filter_map(|name| if let GeneralName::DNSName(host) = name { Some((*host).to_owned()) } else { None });
+        let hosts = names
+            .iter()
+            .filter_map(|name| if let GeneralName::DNSName(host) = name { Some((*host).to_owned()) } else { None });
         let (validity, hosts) = (parsed.validity(), hosts.collect());
         let [not_before, not_after] = [validity.not_before, validity.not_after].map(|time| time.timestamp() * SECOND);
         Some(Self { der: der.into(), not_before, not_after, hosts })
@@ -63,7 +65,9 @@ impl Certificate {
 
     /// Whether `authority` signed this.
     pub(crate) fn is_from(&self, authority: &Self) -> bool {
-        let (Ok((_, this)), Ok((_, authority))) = (parse_x509_certificate(&self.der), parse_x509_certificate(&authority.der)) else {
+        let (Ok((_, this)), Ok((_, authority))) =
+            (parse_x509_certificate(&self.der), parse_x509_certificate(&authority.der))
+        else {
             return false;
         };
         this.issuer() == authority.subject() && this.verify_signature(Some(authority.public_key())).is_ok()
@@ -77,7 +81,10 @@ pub(crate) fn parse_bundle(text: &[u8]) -> Vec<Certificate> {
 
 pub(crate) fn bundle_text<'a>(certificates: impl IntoIterator<Item = &'a Certificate>) -> String {
     let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
-    certificates.into_iter().map(|certificate| pem::encode_config(&pem::Pem::new("CERTIFICATE", certificate.der.to_vec()), config)).collect()
+    certificates
+        .into_iter()
+        .map(|certificate| pem::encode_config(&pem::Pem::new("CERTIFICATE", certificate.der.to_vec()), config))
+        .collect()
 }
 
 /// A certificate and the key that belongs to it.
@@ -95,7 +102,8 @@ impl Pair {
         let chain = chain.map_err(|_| Error::Unusable("the certificate is not complete PEM"))?;
         let certificate = chain.first().and_then(|der| Certificate::parse(der.to_vec()));
         let certificate = certificate.ok_or(Error::Unusable("there is no certificate in PEM"))?;
-        let key_der = PrivateKeyDer::from_pem_slice(key).map_err(|_| Error::Unusable("there is no private key in PEM"))?;
+        let key_der =
+            PrivateKeyDer::from_pem_slice(key).map_err(|_| Error::Unusable("there is no private key in PEM"))?;
         let tls = CertifiedKey::from_der(chain, key_der, &provider());
         let tls = tls.map_err(|_| Error::Unusable("the key is not the certificate's, or is of an unsupported kind"))?;
         Ok(Self { certificate, tls: Arc::new(tls), key_pem: String::from_utf8_lossy(key).into_owned() })
@@ -132,7 +140,9 @@ impl fmt::Debug for Pair {
 }
 
 fn params(name: &str, hosts: Vec<String>, now: Time, end: Time) -> Result<CertificateParams, Error> {
-    let date = |time: Time| OffsetDateTime::from_unix_timestamp(time / SECOND).map_err(|_| Error::Unusable("a date is out of range"));
+    let date = |time: Time| {
+        OffsetDateTime::from_unix_timestamp(time / SECOND).map_err(|_| Error::Unusable("a date is out of range"))
+    };
     let mut params = CertificateParams::new(hosts)?;
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::CommonName, name);

@@ -68,10 +68,16 @@ impl Replica {
             self.serving = Some((leaf.clone(), view.state.current.as_ref().map(|current| current.certificate.clone())));
         }
         // A target that cannot be patched is waited for only while there is something to serve.
-        let end = view.state.current.as_ref().or(self.serving.as_ref().map(|(leaf, _)| leaf)).map(|pair| pair.certificate.not_after);
+        let end = view
+            .state
+            .current
+            .as_ref()
+            .or(self.serving.as_ref().map(|(leaf, _)| leaf))
+            .map(|pair| pair.certificate.not_after);
         let left = end.map_or(0, |end| end - now - self.lifetimes.settle(view.state.leaf.is_some()));
         let patient = left > self.lifetimes.margin();
-        let everywhere = |next: &&Certificate| view.targets.iter().all(|target| target.holds(next) || (target.failing && !patient));
+        let everywhere =
+            |next: &&Certificate| view.targets.iter().all(|target| target.holds(next) || (target.failing && !patient));
         let next = view.state.next.as_ref().map(|next| &next.certificate).filter(everywhere);
         if next != self.settling.as_ref().map(|(authority, _)| authority) {
             self.settling = next.map(|next| (next.clone(), now));
@@ -79,7 +85,10 @@ impl Replica {
     }
 
     fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Pair> {
-        state.leaf.as_ref().filter(|leaf| leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host))
+        state
+            .leaf
+            .as_ref()
+            .filter(|leaf| leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host))
     }
 
     /// Nothing, when nothing differs.
@@ -87,14 +96,18 @@ impl Replica {
         if view.state.is_later_format {
             return Vec::new();
         }
-        let inject = |(target, seen): (usize, &Target)| Some(Action::Inject { target, bundle: self.bundle(view.state, seen, now)? });
+        let inject = |(target, seen): (usize, &Target)| {
+            Some(Action::Inject { target, bundle: self.bundle(view.state, seen, now)? })
+        };
         view.targets.iter().enumerate().filter_map(inject).chain(self.change(view, now).map(Action::Store)).collect()
     }
 
     fn change(&self, View { state, targets }: View<'_>, now: Time) -> Option<Change> {
-        let current = state.current.as_ref().map(|current| &current.certificate).filter(|current| current.not_after > now);
+        let current =
+            state.current.as_ref().map(|current| &current.certificate).filter(|current| current.not_after > now);
         let next = state.next.as_ref().filter(|next| !next.certificate.is_in_last(3, now));
-        let settled = self.settling.as_ref().is_some_and(|(_, since)| now - since >= self.lifetimes.settle(state.leaf.is_some()));
+        let settled =
+            self.settling.as_ref().is_some_and(|(_, since)| now - since >= self.lifetimes.settle(state.leaf.is_some()));
         if next.is_some() && settled {
             return Some(Change::Switch);
         }
@@ -102,12 +115,15 @@ impl Replica {
             return Some(Change::NewAuthority);
         }
         let leaf = self.usable_leaf(state, now).map(|leaf| &leaf.certificate);
-        if current.is_some_and(|current| leaf.is_none_or(|leaf| leaf.is_in_last(2, now) && leaf.not_after < current.not_after)) {
+        if current.is_some_and(|current| {
+            leaf.is_none_or(|leaf| leaf.is_in_last(2, now) && leaf.not_after < current.not_after)
+        }) {
             return Some(Change::NewLeaf);
         }
         let foreign = targets.iter().flat_map(|target| target.unexpired(now)).filter(|held| !state.owns(held));
         let since = |fingerprint: String| (state.foreign.get(&fingerprint).copied().unwrap_or(now), fingerprint);
-        let noted: BTreeMap<String, Time> = foreign.map(Certificate::fingerprint).map(since).map(|(since, key)| (key, since)).collect();
+        let noted: BTreeMap<String, Time> =
+            foreign.map(Certificate::fingerprint).map(since).map(|(since, key)| (key, since)).collect();
         // Only news is written. Entries that are no longer needed go along with it.
         noted.keys().any(|key| !state.foreign.contains_key(key)).then_some(Change::NoteForeign(noted))
     }
@@ -123,10 +139,12 @@ impl Replica {
         if state.required(now).all(|authority| target.holds(authority)) && !target.unexpired(now).any(is_over) {
             return None;
         }
-        let served = self.serving.as_ref().and_then(|(_, authority)| authority.as_ref()).filter(|_| state.leaf.is_none());
+        let served =
+            self.serving.as_ref().and_then(|(_, authority)| authority.as_ref()).filter(|_| state.leaf.is_none());
         let earlier = state.previous.iter().chain(served).filter(|authority| authority.not_after > now);
         let mut bundle: Vec<Certificate> = Vec::new();
-        for certificate in state.required(now).chain(earlier).chain(target.unexpired(now).filter(|held| !is_over(held))) {
+        for certificate in state.required(now).chain(earlier).chain(target.unexpired(now).filter(|held| !is_over(held)))
+        {
             if !bundle.contains(certificate) {
                 bundle.push(certificate.clone());
             }

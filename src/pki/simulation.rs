@@ -50,7 +50,8 @@ impl World {
     fn new(seed: u64, initial: &[Certificate]) -> Self {
         let bundles = [(); 3].map(|()| History(vec![(0, initial.to_vec())]));
         let secret = History(vec![(0, State::default())]);
-        let mut world = Self { rng: Rng::with_seed(seed), now: START, secret, bundles, unpatchable: None, processes: Vec::new() };
+        let mut world =
+            Self { rng: Rng::with_seed(seed), now: START, secret, bundles, unpatchable: None, processes: Vec::new() };
         world.processes = (0..4).map(|_| world.process()).collect();
         world
     }
@@ -58,7 +59,12 @@ impl World {
     fn process(&mut self) -> Process {
         let replica = Replica::new("a.b.svc".to_owned(), LIFETIMES);
         let seen = [self.secret.0.len(), self.bundles[0].0.len(), self.bundles[1].0.len(), self.bundles[2].0.len()];
-        Process { replica, skew: self.rng.i64(-5 * SECOND..=5 * SECOND), asleep_until: 0, seen: seen.map(|count| count - 1) }
+        Process {
+            replica,
+            skew: self.rng.i64(-5 * SECOND..=5 * SECOND),
+            asleep_until: 0,
+            seen: seen.map(|count| count - 1),
+        }
     }
 
     fn tick(&mut self) {
@@ -73,11 +79,14 @@ impl World {
                 let bundles = Some(vec![bundle.0[process.seen[index + 1]].1.clone()]);
                 targets.push(Target { bundles, failing: self.unpatchable == Some(index) });
             }
-            let (view, clock) = (View { state: &self.secret.0[process.seen[0]].1, targets: &targets }, self.now + process.skew);
+            let (view, clock) =
+                (View { state: &self.secret.0[process.seen[0]].1, targets: &targets }, self.now + process.skew);
             process.replica.observe(view, clock);
             for action in process.replica.plan(view, clock).into_iter().filter(|_| self.rng.u8(..10) > 0) {
                 writes.push(match action {
-                    Action::Store(change) => Ok((process.seen[0], process.replica.changed(view.state, change, clock).unwrap())),
+                    Action::Store(change) => {
+                        Ok((process.seen[0], process.replica.changed(view.state, change, clock).unwrap()))
+                    }
                     Action::Inject { target, bundle } => Err((target, process.seen[target + 1], bundle)),
                 });
             }
@@ -97,7 +106,8 @@ impl World {
         let copies = &self.bundles[target].0[self.bundles[target].version_at(self.now - LAG)..];
         let awake = self.processes.iter().filter(|process| process.asleep_until < self.now);
         awake.filter_map(|process| process.replica.serving.as_ref()).all(|(leaf, authority)| {
-            leaf.certificate.not_after > self.now && copies.iter().all(|(_, bundle)| bundle.contains(authority.as_ref().unwrap()))
+            leaf.certificate.not_after > self.now
+                && copies.iter().all(|(_, bundle)| bundle.contains(authority.as_ref().unwrap()))
         })
     }
 

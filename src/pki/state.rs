@@ -29,10 +29,13 @@ impl State {
         let bytes = |key: &str| data.get(key).map_or(&[][..], Vec::as_slice);
         let pair = |name: &str| Pair::parse(bytes(&format!("{name}.crt")), bytes(&format!("{name}.key"))).ok();
         let notes: Value = serde_json::from_slice(bytes("state.json")).unwrap_or_default();
-        let since = |(fingerprint, since): (&String, &Value)| Some((fingerprint.clone(), Time::from(u32::try_from(since.as_u64()?).ok()?) * SECOND));
+        let since = |(fingerprint, since): (&String, &Value)| {
+            Some((fingerprint.clone(), Time::from(u32::try_from(since.as_u64()?).ok()?) * SECOND))
+        };
         let is_later_format = notes["format"].as_u64().is_some_and(|format| format > FORMAT);
         let current = pair("ca");
-        let is_current = |leaf: &Pair| current.as_ref().is_some_and(|current| leaf.certificate.is_from(&current.certificate));
+        let is_current =
+            |leaf: &Pair| current.as_ref().is_some_and(|current| leaf.certificate.is_from(&current.certificate));
         Self {
             leaf: pair("tls").filter(|leaf| is_later_format || is_current(leaf)),
             current,
@@ -45,7 +48,8 @@ impl State {
 
     /// Every key of the format, with `None` for those that must be absent.
     pub(crate) fn write(&self) -> BTreeMap<String, Option<String>> {
-        let foreign: BTreeMap<&String, Time> = self.foreign.iter().map(|(fingerprint, since)| (fingerprint, since / SECOND)).collect();
+        let foreign: BTreeMap<&String, Time> =
+            self.foreign.iter().map(|(fingerprint, since)| (fingerprint, since / SECOND)).collect();
         let mut data = BTreeMap::from([
             ("state.json".to_owned(), Some(json!({"format": FORMAT, "foreign": foreign}).to_string())),
             ("previous-ca.crt".to_owned(), (!self.previous.is_empty()).then(|| bundle_text(&self.previous))),
@@ -59,7 +63,11 @@ impl State {
 
     /// The CAs that every bundle must hold.
     pub(super) fn required(&self, now: Time) -> impl Iterator<Item = &Certificate> {
-        self.current.iter().chain(&self.next).map(|pair| &pair.certificate).filter(move |authority| authority.not_after > now)
+        self.current
+            .iter()
+            .chain(&self.next)
+            .map(|pair| &pair.certificate)
+            .filter(move |authority| authority.not_after > now)
     }
 
     pub(super) fn owns(&self, certificate: &Certificate) -> bool {
@@ -85,7 +93,8 @@ mod tests {
     fn a_leaf_from_another_ca_is_not_served() {
         let [ours, other] = [(); 2].map(|()| Pair::authority(0, 9000).unwrap());
         let state = State { leaf: other.issue(&["a"], 0, 9000).ok(), current: Some(ours), ..State::default() };
-        let read = State::read(&state.write().into_iter().filter_map(|(key, text)| Some((key, text?.into_bytes()))).collect());
+        let read =
+            State::read(&state.write().into_iter().filter_map(|(key, text)| Some((key, text?.into_bytes()))).collect());
         assert!(read.leaf.is_none() && read.current.is_some());
     }
 }

@@ -59,16 +59,27 @@ pub(crate) fn answer(
 
 /// The same status that the API server gives for an invalid object, which kubectl prints as a list.
 fn denial(request: &Node, verdict: &crate::admission::Verdict, failure: Option<String>) -> Value {
-    let subject = ["object", "oldObject"].into_iter().filter_map(|name| request.get(name)).find(|object| object.is_object());
+    let subject =
+        ["object", "oldObject"].into_iter().filter_map(|name| request.get(name)).find(|object| object.is_object());
     let text = |path: &[&str]| subject.and_then(|object| object.at(path)?.as_str()).unwrap_or_default();
-    let (group, kind, name) = (split_api_version(text(&["apiVersion"])).0, text(&["kind"]), text(&["metadata", "name"]));
+    let (group, kind, name) =
+        (split_api_version(text(&["apiVersion"])).0, text(&["kind"]), text(&["metadata", "name"]));
     let failure = failure.as_deref().map(|message| ("InternalError".to_owned(), "", message));
-    let violations = verdict.violations.iter().map(|found| (format!("FieldValue{}", found.reason), found.field.as_str(), found.message.as_str()));
+    let violations = verdict
+        .violations
+        .iter()
+        .map(|found| (format!("FieldValue{}", found.reason), found.field.as_str(), found.message.as_str()));
     // Without a field, Kubernetes and kubectl write `<nil>`.
-    let causes: Vec<_> = violations.chain(failure).map(|(reason, field, message)| (reason, if field.is_empty() { "<nil>" } else { field }, message)).collect();
+    let causes: Vec<_> = violations
+        .chain(failure)
+        .map(|(reason, field, message)| (reason, if field.is_empty() { "<nil>" } else { field }, message))
+        .collect();
     let lines: Vec<String> = causes.iter().map(|(_, field, message)| format!("{field}: {message}")).collect();
     let listed = if lines.len() == 1 { lines.concat() } else { format!("[{}]", lines.join(", ")) };
-    let causes: Value = causes.iter().map(|(reason, field, message)| json!({"reason": reason, "field": field, "message": message})).collect();
+    let causes: Value = causes
+        .iter()
+        .map(|(reason, field, message)| json!({"reason": reason, "field": field, "message": message}))
+        .collect();
     json!({
         "status": "Failure",
         "code": 422,
@@ -94,7 +105,9 @@ fn difference(old: Option<&Node>, new: Option<&Node>, path: &mut Vec<Step>, patc
     if let [Some(old), Some(new)] = [old, new].map(|node| node?.items()) {
         let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
         let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
-        (0..new.len()).chain((new.len()..old.len()).rev()).for_each(|at| within(Step::Index(at), old.get(at), new.get(at)));
+        (0..new.len())
+            .chain((new.len()..old.len()).rev())
+            .for_each(|at| within(Step::Index(at), old.get(at), new.get(at)));
         return;
     }
     let token = |step: &Step| match step {
@@ -102,6 +115,10 @@ fn difference(old: Option<&Node>, new: Option<&Node>, path: &mut Vec<Step>, patc
         Step::Index(index) => format!("/{index}"),
     };
     let op = if old.is_none() { "add" } else { new.map_or("remove", |_| "replace") };
-    let fields = [("op", Some(Node::string(op))), ("path", Some(Node::string(path.iter().map(token).collect::<String>()))), ("value", new.cloned())];
+    let fields = [
+        ("op", Some(Node::string(op))),
+        ("path", Some(Node::string(path.iter().map(token).collect::<String>()))),
+        ("value", new.cloned()),
+    ];
     patch.push(Node::object(fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()));
 }

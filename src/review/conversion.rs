@@ -33,9 +33,14 @@ impl Converter {
     }
 }
 
-pub(crate) fn answer(converter: &Converter, body: Vec<u8>, observe: &mut dyn FnMut(Event<'_>)) -> Result<String, BadReview> {
+pub(crate) fn answer(
+    converter: &Converter,
+    body: Vec<u8>,
+    observe: &mut dyn FnMut(Event<'_>),
+) -> Result<String, BadReview> {
     let size = body.len();
-    let review = Envelope::open(body, "apiextensions.k8s.io", "ConversionReview", if size < SMALL_BYTES { 7 } else { 2 })?;
+    let review =
+        Envelope::open(body, "apiextensions.k8s.io", "ConversionReview", if size < SMALL_BYTES { 7 } else { 2 })?;
     let desired = review.text("desiredAPIVersion")?;
     let objects = review.request.get("objects").filter(|objects| objects.is_list() || objects.is_null());
     let objects = objects.ok_or_else(|| BadReview("request.objects is not a list".to_owned()))?;

@@ -20,8 +20,10 @@ pub(crate) struct Envelope {
 impl Envelope {
     pub(crate) fn open(body: Vec<u8>, group: &str, kind: &'static str, levels: usize) -> Result<Self, BadReview> {
         let text = String::from_utf8(body).map_err(|_| BadReview("the body is not UTF-8".to_owned()))?;
-        let review = Node::parse(text, levels).map_err(|error| BadReview(format!("the body is not valid JSON: {error}")))?;
-        let [api_version, found] = ["apiVersion", "kind"].map(|name| review.get(name).and_then(Node::as_str).unwrap_or_default());
+        let review =
+            Node::parse(text, levels).map_err(|error| BadReview(format!("the body is not valid JSON: {error}")))?;
+        let [api_version, found] =
+            ["apiVersion", "kind"].map(|name| review.get(name).and_then(Node::as_str).unwrap_or_default());
         if found != kind || !matches!(api_version.strip_prefix(group), Some("/v1" | "/v1beta1")) {
             return Err(BadReview(format!("expected kind {kind} with apiVersion {group}/v1 or {group}/v1beta1")));
         }
@@ -33,7 +35,10 @@ impl Envelope {
     }
 
     fn text(&self, name: &str) -> Result<&str, BadReview> {
-        self.request.get(name).and_then(Node::as_str).ok_or_else(|| BadReview(format!("request.{name} is not a string")))
+        self.request
+            .get(name)
+            .and_then(Node::as_str)
+            .ok_or_else(|| BadReview(format!("request.{name} is not a string")))
     }
 
     /// The answer up to its `uid`. Two objects are left open.

@@ -22,14 +22,23 @@ const OUT_OF_RANGE: &str = "it is out of range";
 pub(crate) enum Builtin {
     /// In this many nanoseconds.
     Duration(i64),
-    Quantity { suffix: String, unit: i128 },
+    Quantity {
+        suffix: String,
+        unit: i128,
+    },
     Scale(i64),
     StringNumber,
     /// An open table passes other values unchanged.
-    Table { rows: Vec<Sides<Value>>, open: bool },
+    Table {
+        rows: Vec<Sides<Value>>,
+        open: bool,
+    },
     Split(String),
     ItemList,
-    ListMap { key: Arc<str>, value: Option<Arc<str>> },
+    ListMap {
+        key: Arc<str>,
+        value: Option<Arc<str>>,
+    },
     ApiGroup(String),
     Json,
     Yaml,
@@ -47,14 +56,20 @@ impl Builtin {
             (Self::Duration(unit), ToHub) => {
                 let count = duration::parse(text()?).ok_or("it is not a duration")? / unit;
                 let capped = count.clamp(i32::MIN.into(), i32::MAX.into());
-                Node::integer(if capped != count && spot.writes(|schema| schema.format() == "int32") { capped } else { count })
+                Node::integer(if capped != count && spot.writes(|schema| schema.format() == "int32") {
+                    capped
+                } else {
+                    count
+                })
             }
             (Self::Duration(unit), ToSpoke) => {
                 let nanoseconds = i64::try_from(whole()?).ok().and_then(|count| count.checked_mul(*unit));
                 Node::string(duration::format(nanoseconds.ok_or(OUT_OF_RANGE)?))
             }
             (Self::Quantity { unit, .. }, ToHub) => {
-                let (Node::String(text) | Node::Number(text)) = value else { return Err("it is not a quantity".into()) };
+                let (Node::String(text) | Node::Number(text)) = value else {
+                    return Err("it is not a quantity".into());
+                };
                 integer(quantity::divide_up(quantity::parse(text).ok_or("it is not a quantity")?, *unit))?
             }
             (Self::Quantity { suffix, .. }, ToSpoke) => Node::string(format!("{}{suffix}", whole()?)),
@@ -79,7 +94,9 @@ impl Builtin {
             (Self::Split(separator), ToSpoke) => join(items()?, separator)?,
             (Self::ItemList, ToHub) | (Self::Coalesce, ToSpoke) => Node::list(vec![value.clone()]),
             (Self::ItemList, ToSpoke) => return Ok(items()?.first().cloned()),
-            (Self::Coalesce, ToHub) | (Self::Copy, ToSpoke) => return Ok(items()?.iter().find(|item| !item.is_null()).cloned()),
+            (Self::Coalesce, ToHub) | (Self::Copy, ToSpoke) => {
+                return Ok(items()?.iter().find(|item| !item.is_null()).cloned());
+            }
             (Self::Copy, ToHub) => Node::list(vec![value.clone(); spot.targets.len()]),
             (Self::ListMap { key, value: field }, ToHub) => to_map(items()?, key, field.as_deref())?,
             (Self::ListMap { key, value: field }, ToSpoke) => to_list(value, key, field.as_ref())?,
@@ -89,7 +106,9 @@ impl Builtin {
             (Self::Json, ToHub) => Node::from(&serde_json::from_str::<Value>(text()?).map_err(|_| "it is not JSON")?),
             (Self::Json, ToSpoke) => Node::string(value.compact()),
             (Self::Yaml, ToHub) => Node::from(&yaml::value(text()?).ok_or("it is not YAML")?),
-            (Self::Yaml, ToSpoke) => Node::string(yaml::to_string(&value.to_value()).map_err(|_| "YAML cannot hold it")?),
+            (Self::Yaml, ToSpoke) => {
+                Node::string(yaml::to_string(&value.to_value()).map_err(|_| "YAML cannot hold it")?)
+            }
         }))
     }
 
@@ -124,7 +143,8 @@ fn scale(value: &Node, factor: i64, direction: Direction, spot: &Spot<'_>) -> Op
         (Some(whole), ToHub) => whole.checked_mul(factor).map(Node::integer),
         (Some(whole), ToSpoke) if whole % factor == 0 || truncates() => Some(Node::integer(whole / factor)),
         _ => {
-            let scaled = if direction == ToHub { value.as_f64()? * factor as f64 } else { value.as_f64()? / factor as f64 };
+            let scaled =
+                if direction == ToHub { value.as_f64()? * factor as f64 } else { value.as_f64()? / factor as f64 };
             // Fifteen digits are what a double holds for certain: 1.1 times 100 is 110.
             let scaled: f64 = format!("{scaled:.14e}").parse().ok()?;
             number(if truncates() { scaled.trunc() } else { scaled })
@@ -135,7 +155,8 @@ fn scale(value: &Node, factor: i64, direction: Direction, spot: &Spot<'_>) -> Op
 fn join(parts: &[Node], separator: &str) -> Result<Node, Error> {
     let parts = &parts[..parts.iter().rposition(|part| !part.is_null()).map_or(0, |last| last + 1)];
     let texts = parts.iter().map(|part| part.as_str().filter(|text| !text.contains(separator)));
-    let texts = texts.collect::<Option<Vec<_>>>().ok_or("a part is missing, is not a string, or contains the separator")?;
+    let texts =
+        texts.collect::<Option<Vec<_>>>().ok_or("a part is missing, is not a string, or contains the separator")?;
     Ok(Node::string(texts.join(separator)))
 }
 

@@ -72,7 +72,9 @@ impl Conversion {
             Self::Scope(scope) => run.nested(*scope, direction, value),
             Self::Reverse(inner) => inner.apply(value, direction.reversed(), spot, run),
             Self::Chain(steps) => {
-                let mut next = |value: Option<Node>, step: &Self| value.map_or(Ok(None), |value| step.apply(&value, direction, spot, run));
+                let mut next = |value: Option<Node>, step: &Self| {
+                    value.map_or(Ok(None), |value| step.apply(&value, direction, spot, run))
+                };
                 match direction {
                     Direction::ToHub => steps.iter().try_fold(Some(value.clone()), &mut next),
                     Direction::ToSpoke => steps.iter().try_rfold(Some(value.clone()), &mut next),
@@ -84,7 +86,9 @@ impl Conversion {
             }
             Self::Parts(parts) => {
                 let items = value.items().filter(|items| items.len() <= parts.len()).ok_or("it has too many parts")?;
-                let part = |(item, part): (&Node, &Self)| part.apply(item, direction, spot, run).map(Option::unwrap_or_default);
+                let part = |(item, part): (&Node, &Self)| {
+                    part.apply(item, direction, spot, run).map(Option::unwrap_or_default)
+                };
                 Ok(Some(Node::list(items.iter().zip(parts).map(part).collect::<Result<_, _>>()?)))
             }
             Self::Each(inner) => {
@@ -93,7 +97,8 @@ impl Conversion {
                     (Some(items), _) => Node::list(items.iter().filter_map(convert).collect::<Result<_, _>>()?),
                     (_, fields) => {
                         let fields = fields.ok_or("it is not a list or map")?.iter();
-                        let fields = fields.filter_map(|(name, child)| Some(convert(child)?.map(|child| (name.clone(), child))));
+                        let fields =
+                            fields.filter_map(|(name, child)| Some(convert(child)?.map(|child| (name.clone(), child))));
                         Node::object(fields.collect::<Result<_, _>>()?)
                     }
                 }))

@@ -50,7 +50,12 @@ pub(super) struct Expander<'a> {
     nodes: usize,
 }
 
-pub(super) fn spoke(tree: &Tree, sets: &Sets<'_>, functions: &NamedFunctions, problems: &mut Vec<Problem>) -> RuleMapping {
+pub(super) fn spoke(
+    tree: &Tree,
+    sets: &Sets<'_>,
+    functions: &NamedFunctions,
+    problems: &mut Vec<Problem>,
+) -> RuleMapping {
     let mut expander = Expander::new(sets, functions, problems);
     let root = Sides { spoke: Some(Pattern::default()), hub: Some(Pattern::default()) };
     expander.rules(tree.get("rules"), &Site { root, ..Site::default() });
@@ -86,12 +91,28 @@ impl Site {
 impl<'a> Expander<'a> {
     fn new(sets: &'a Sets<'a>, functions: &'a NamedFunctions, problems: &'a mut Vec<Problem>) -> Self {
         let (recursive, dropped) = Default::default();
-        Self { sets, functions, problems, scopes: vec![Vec::new()], recursive, dropped, reads_siblings: false, may_be_slow: false, nodes: 0 }
+        Self {
+            sets,
+            functions,
+            problems,
+            scopes: vec![Vec::new()],
+            recursive,
+            dropped,
+            reads_siblings: false,
+            may_be_slow: false,
+            nodes: 0,
+        }
     }
 
     fn finish(self) -> RuleMapping {
         let plans = self.scopes.iter().map(|rules| Plan::pair(rules, self.problems)).collect();
-        RuleMapping { plans, rules: self.scopes.concat(), dropped: self.dropped, reads_siblings: self.reads_siblings, may_be_slow: self.may_be_slow }
+        RuleMapping {
+            plans,
+            rules: self.scopes.concat(),
+            dropped: self.dropped,
+            reads_siblings: self.reads_siblings,
+            may_be_slow: self.may_be_slow,
+        }
     }
 
     pub(super) fn refuse<T>(&mut self, tree: &Tree, message: &str, help: &str) -> Option<T> {
@@ -112,7 +133,11 @@ impl<'a> Expander<'a> {
     fn rule(&mut self, tree: &Tree, site: &Site) -> Option<()> {
         let has = |names: &[&str]| names.iter().any(|name| tree.get(name).is_some());
         if has(&["at"]) && has(&["spoke", "hub"]) {
-            return self.refuse(tree, "`at` stands for both `spoke` and `hub`", "write either `at`, or `spoke` and `hub`");
+            return self.refuse(
+                tree,
+                "`at` stands for both `spoke` and `hub`",
+                "write either `at`, or `spoke` and `hub`",
+            );
         }
         let [spoke, hub] = ["spoke", "hub"].map(|side| self.paths(tree.get(side).or(tree.get("at"))));
         let paths = Sides { spoke: spoke?, hub: hub? };
@@ -138,12 +163,16 @@ impl<'a> Expander<'a> {
                 "a rule needs both `spoke` and `hub`, or `at`",
                 "a field that only one version has needs no rule: it is kept in an annotation",
             ),
-            _ if nests && has(&["as"]) => {
-                self.refuse(tree, "a rule has either `as` or nested rules", "nest them in the conversion: `as: [json, {rules: [...]}]`")
-            }
-            ([_, _, ..], _) | (_, [_, _, ..]) if !has(&["as"]) => {
-                self.refuse(tree, "several paths form a list, which needs a conversion", "add `as`, such as `{split: ':'}` or `coalesce`")
-            }
+            _ if nests && has(&["as"]) => self.refuse(
+                tree,
+                "a rule has either `as` or nested rules",
+                "nest them in the conversion: `as: [json, {rules: [...]}]`",
+            ),
+            ([_, _, ..], _) | (_, [_, _, ..]) if !has(&["as"]) => self.refuse(
+                tree,
+                "several paths form a list, which needs a conversion",
+                "add `as`, such as `{split: ':'}` or `coalesce`",
+            ),
             _ if has(&["at"]) && !nests && !converts => {
                 self.refuse(tree, "this rule does nothing", "a field that no rule names is copied")
             }
@@ -172,7 +201,11 @@ impl<'a> Expander<'a> {
     fn constant(&mut self, tree: &Tree, paths: Sides<Vec<Pattern>>, site: &Site) -> Option<()> {
         let path = paths.spoke.first().or(paths.hub.first())?;
         if path.0.last().is_none_or(|last| last.name().is_none()) || path.wildcards().next().is_some() {
-            return self.refuse(tree, "a constant's path is made of field names", "nest it under a rule for the items: `{at: 'list[]', rules: [...]}`");
+            return self.refuse(
+                tree,
+                "a constant's path is made of field names",
+                "nest it under a rule for the items: `{at: 'list[]', rules: [...]}`",
+            );
         }
         let conversion = match tree.get("cel") {
             Some(source) => Conversion::Computed(self.expression(source, site)?),
@@ -202,7 +235,9 @@ impl<'a> Expander<'a> {
     /// The paths from the root of the object, on the sides where that is known.
     fn locate(&mut self, tree: &Tree, paths: &Sides<Vec<Pattern>>, site: &Site) -> Option<Sides<Vec<Pattern>>> {
         let start = site.root.zip(&site.prefix, |root, prefix| root.as_ref().map(|root| root.join(prefix)));
-        let whole = start.zip(paths, |start, paths| start.iter().flat_map(|start| paths.iter().map(|path| start.join(path))).collect::<Vec<_>>());
+        let whole = start.zip(paths, |start, paths| {
+            start.iter().flat_map(|start| paths.iter().map(|path| start.join(path))).collect::<Vec<_>>()
+        });
         match whole.spoke.iter().chain(&whole.hub).find_map(|path| Some((path, read::reserved(path)?))) {
             Some((path, reason)) => self.refuse(tree, &format!("a rule cannot name `{path}`"), reason),
             None => Some(whole),
@@ -245,7 +280,11 @@ impl<'a> Expander<'a> {
     fn nested(&mut self, tree: &Tree, site: &Site) -> Option<()> {
         if site.depth > MAX_DEPTH || self.nodes > MAX_EXPANDED_NODES {
             self.nodes = usize::MAX / 2;
-            return self.refuse(tree, "these rules expand too far", "rules and sets nest at most 64 deep, and expand to a million values");
+            return self.refuse(
+                tree,
+                "these rules expand too far",
+                "rules and sets nest at most 64 deep, and expand to a million values",
+            );
         }
         self.rules(tree.get("rules"), site);
         let (sets, mut declared, mut all_found) = (self.sets, Vec::new(), true);

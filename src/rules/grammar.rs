@@ -57,7 +57,9 @@ impl Of {
             (Self::Shape(shape), _) => shape.check(tree, problems),
             (Self::List(of), Content::List(items)) => items.iter().for_each(|item| of.check(item, problems)),
             (Self::Map(of), Content::Map(entries)) => entries.iter().for_each(|entry| of.check(&entry.value, problems)),
-            (Self::Either(choices), _) => choices.iter().filter(|of| of.may_be(tree)).for_each(|of| of.check(tree, problems)),
+            (Self::Either(choices), _) => {
+                choices.iter().filter(|of| of.may_be(tree)).for_each(|of| of.check(tree, problems))
+            }
             _ => {}
         }
     }
@@ -108,7 +110,9 @@ impl Of {
             Self::Word(words) => or_parameter(json!({"enum": words})),
             Self::List(of) => json!({"type": ["array", "null"], "items": of.json_schema(definitions)}),
             Self::Map(of) => json!({"type": ["object", "null"], "additionalProperties": of.json_schema(definitions)}),
-            Self::Either(choices) => json!({"anyOf": choices.iter().map(|of| of.json_schema(definitions)).collect::<Value>()}),
+            Self::Either(choices) => {
+                json!({"anyOf": choices.iter().map(|of| of.json_schema(definitions)).collect::<Value>()})
+            }
             Self::Like(of) | Self::Template(of) => of.json_schema(definitions),
             Self::Shape(shape) => {
                 if !definitions.contains_key(shape.name) {
@@ -135,8 +139,10 @@ impl Shape {
         }
         // A field that was misspelled is not missing too.
         let suggested = |key: &Key| problems[before..].iter().any(|problem| problem.suggests(key.name));
-        let missing: Vec<&Key> = self.keys.iter().filter(|key| key.required && tree.get(key.name).is_none() && !suggested(key)).collect();
-        problems.extend(missing.iter().map(|key| tree.problem(format!("`{}` is missing", key.name)).with_help(key.about)));
+        let missing: Vec<&Key> =
+            self.keys.iter().filter(|key| key.required && tree.get(key.name).is_none() && !suggested(key)).collect();
+        problems
+            .extend(missing.iter().map(|key| tree.problem(format!("`{}` is missing", key.name)).with_help(key.about)));
     }
 
     fn json_schema(&self, definitions: &mut Map<String, Value>) -> Value {

@@ -81,6 +81,10 @@ impl Mapping for RuleMapping {
         Ok(run::Run::new(&self.plans, hop, object, skipped).scope(0, hop.direction, object).unwrap_or_default())
     }
 
+    fn as_any(&self) -> &dyn std::any::Any {
+        self
+    }
+
     fn is_quick(&self) -> bool {
         !self.may_be_slow
     }
@@ -119,7 +123,8 @@ pub(crate) fn compile(rules: &Rules, functions: &NamedFunctions, problems: &mut 
             via: located(entry.value.get("via")),
             mapping: Arc::new(expand::spoke(&entry.value, &sets, functions, problems)),
         };
-        let spokes = tree.at(&["spec", "spokes"]).and_then(Tree::entries).unwrap_or_default().iter().map(spoke).collect();
+        let spokes =
+            tree.at(&["spec", "spokes"]).and_then(Tree::entries).unwrap_or_default().iter().map(spoke).collect();
         if let Some((crd, hub)) = located(tree.at(&["metadata", "name"])).zip(located(tree.at(&["spec", "hub"]))) {
             documents.push(Document { crd, hub, spokes });
         }

@@ -86,11 +86,13 @@ impl Plan {
             };
             // A constant has no path on one side, but the rule that it is nested under has.
             let other_within = &part.rule.within.oriented(direction).1.0;
-            let taken = part.rule.within.oriented(direction).0.wildcards().count().saturating_sub(wildcard_count(part.within));
+            let taken =
+                part.rule.within.oriented(direction).0.wildcards().count().saturating_sub(wildcard_count(part.within));
             let other_within = (0..taken).fold(&other_within[..], |path, _| rest(path));
             let lists = [(&part.sources, part.within), (&part.targets, other_within)]
                 .map(|(paths, within)| vec![split(paths.first().unwrap_or(&within)).0]);
-            let [sources, targets] = [&part.sources, &part.targets].map(|paths| paths.iter().map(|path| rest(path)).collect());
+            let [sources, targets] =
+                [&part.sources, &part.targets].map(|paths| paths.iter().map(|path| rest(path)).collect());
             let group = groups.entry(lists.into()).or_default();
             let inner = if *wildcard == Segment::Items { &mut group.items } else { &mut group.values };
             inner.push(Part { rule: part.rule, sources, targets, within: rest(part.within) });
@@ -102,17 +104,28 @@ impl Plan {
         plan
     }
 
-    fn add(&mut self, sources: Vec<Names>, targets: &[Names], group: Group<'_>, direction: Direction, problems: &mut Vec<Problem>) {
+    fn add(
+        &mut self,
+        sources: Vec<Names>,
+        targets: &[Names],
+        group: Group<'_>,
+        direction: Direction,
+        problems: &mut Vec<Problem>,
+    ) {
         for source in &sources {
             self.root.mark(source, |place| place.takes = true).taken = true;
         }
         // Rules that only carry nested ones say nothing that the others would contradict.
         let is_frame = |part: &&Part<'_>| {
-            part.rule.is_parent && matches!(part.rule.conversion, Conversion::Same) && part.rule.when_absent == Sides::default()
+            part.rule.is_parent
+                && matches!(part.rule.conversion, Conversion::Same)
+                && part.rule.when_absent == Sides::default()
         };
         let mut direct = group.direct.iter().filter(|part| !is_frame(part));
         let (own, inner) = (direct.next(), group.items.first().or(group.values.first()));
-        let Some(first) = own.or(group.direct.first()).or(inner).filter(|_| !targets.is_empty()).cloned() else { return };
+        let Some(first) = own.or(group.direct.first()).or(inner).filter(|_| !targets.is_empty()).cloned() else {
+            return;
+        };
         let converted = inner.filter(|_| own.is_some_and(|own| !matches!(own.rule.conversion, Conversion::Same)));
         problems.extend(direct.chain(converted).map(|other| conflict(first.rule, other.rule, direction)));
         for (index, target) in targets.iter().enumerate() {
@@ -177,10 +190,12 @@ fn wildcards_agree(rule: &Rule, problems: &mut Vec<Problem>) -> bool {
     let firsts = rule.paths.zip(&rule.within, |paths, within| paths.first().unwrap_or(within).clone());
     let in_one_item = rule.paths.zip(&firsts, |paths, first| paths.iter().all(|path| lists(path) == lists(first)));
     let problem = if !firsts.spoke.wildcards().eq(firsts.hub.wildcards()) {
-        Problem::new(format!("`{}` and `{}` differ in their `[]` and `*`", firsts.spoke, firsts.hub))
-            .with_help("to change a container's kind, name the container and add `as: itemList` or `as: {listMap: KEY}`")
+        Problem::new(format!("`{}` and `{}` differ in their `[]` and `*`", firsts.spoke, firsts.hub)).with_help(
+            "to change a container's kind, name the container and add `as: itemList` or `as: {listMap: KEY}`",
+        )
     } else if !in_one_item.spoke || !in_one_item.hub {
-        Problem::new("the paths of one side must lie in the same item").with_help("give them the same start, up to the last `[]` or `*`")
+        Problem::new("the paths of one side must lie in the same item")
+            .with_help("give them the same start, up to the last `[]` or `*`")
     } else {
         return true;
     };
@@ -195,5 +210,8 @@ fn conflict(a: &Rule, b: &Rule, direction: Direction) -> Problem {
     let paths = [&later.whole, &later.paths].into_iter().find_map(|paths| paths.oriented(direction).1.first());
     Problem::new(format!("two rules write `{}` in the {side}", paths.cloned().unwrap_or_default()))
         .at(&later.position)
-        .with_help(format!("the other is at {}; to join several fields, list their paths in one rule", earlier.position))
+        .with_help(format!(
+            "the other is at {}; to join several fields, list their paths in one rule",
+            earlier.position
+        ))
 }

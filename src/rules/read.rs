@@ -11,7 +11,9 @@ use crate::{
 
 pub(crate) fn path(tree: &Tree, problems: &mut Vec<Problem>) -> Option<Pattern> {
     let text = tree.as_str()?;
-    text.parse().map_err(|reason: &str| problems.push(tree.problem(format!("invalid path `{text}`")).with_help(reason))).ok()
+    text.parse()
+        .map_err(|reason: &str| problems.push(tree.problem(format!("invalid path `{text}`")).with_help(reason)))
+        .ok()
 }
 
 pub(crate) fn program(tree: &Tree, names: Names<'_>, problems: &mut Vec<Problem>) -> Option<Program> {
@@ -38,7 +40,9 @@ pub(crate) fn reserved(path: &Pattern) -> Option<&'static str> {
         [Some("metadata"), Some("labels" | "annotations"), Some(key)] => {
             (key == kept::OVERFLOW_LABEL || kept::split_key(key).is_some()).then_some("this key is the engine's own")
         }
-        [Some("metadata"), ..] => Some("of the metadata, only one label or annotation can be named: metadata.labels[\"example.com/key\"]"),
+        [Some("metadata"), ..] => {
+            Some("of the metadata, only one label or annotation can be named: metadata.labels[\"example.com/key\"]")
+        }
         _ => None,
     }
 }

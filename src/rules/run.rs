@@ -29,7 +29,11 @@ impl Spot<'_> {
     /// Whether the schema of a target, or of its items or values, passes the test.
     pub(super) fn writes(&self, test: impl Fn(&Schema) -> bool) -> bool {
         let targets = self.whole_targets.iter().map(|path| self.schema.at(path));
-        targets.flat_map(|target| std::iter::successors(target, |schema| schema.items.as_deref().or(schema.values.as_deref()))).any(test)
+        targets
+            .flat_map(|target| {
+                std::iter::successors(target, |schema| schema.items.as_deref().or(schema.values.as_deref()))
+            })
+            .any(test)
     }
 }
 
@@ -63,7 +67,12 @@ enum Built {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(plans: &'a [Sides<Plan>], hop: &'a Hop<'a>, object: &'a Node, skipped: &'a mut Vec<Note>) -> Self {
+    pub(super) fn new(
+        plans: &'a [Sides<Plan>],
+        hop: &'a Hop<'a>,
+        object: &'a Node,
+        skipped: &'a mut Vec<Note>,
+    ) -> Self {
         Self { plans, hop, object, skipped, budget: Budget::default(), depth: 0 }
     }
 
@@ -187,7 +196,8 @@ impl<'a> Run<'a> {
             }
         };
         let assumed = rule.when_absent.oriented(direction).0.as_ref().filter(|_| writer.converts);
-        let parent = || writer.sources.first().map_or_else(|| frame.source.at(&writer.within), holder).unwrap_or(&Node::Null);
+        let parent =
+            || writer.sources.first().map_or_else(|| frame.source.at(&writer.within), holder).unwrap_or(&Node::Null);
         let input = input.or_else(|| assumed.filter(|_| parent().is_object()).map(Node::from))?;
         if writer.items.is_some() || writer.values.is_some() {
             return Some(self.each(writer, direction, input));
@@ -197,7 +207,9 @@ impl<'a> Run<'a> {
         }
         let (targets, whole_targets) = (rule.paths.oriented(direction).1, rule.whole.oriented(direction).1);
         let spot = Spot { parent: parent(), targets, whole_targets, schema: &self.hop.to.schema };
-        let fits = |result: &Node| writer.targets == 1 || result.is_null() || result.items().is_some_and(|items| items.len() <= writer.targets);
+        let fits = |result: &Node| {
+            writer.targets == 1 || result.is_null() || result.items().is_some_and(|items| items.len() <= writer.targets)
+        };
         let reason = match rule.conversion.apply(&input, direction, &spot, self) {
             Ok(result) if result.as_ref().is_none_or(fits) => return result,
             Ok(_) => "it does not give one part for each path".into(),

@@ -81,7 +81,11 @@ fn substitute(tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree
             // Expressions read `params.NAME`, so that a parameter is never taken for code.
             let entry = |entry: &Entry| match entry.key.as_str() {
                 "cel" => entry.clone(),
-                _ => Entry { key: entry.key.clone(), position: entry.position.clone(), value: substitute(&entry.value, params, problems) },
+                _ => Entry {
+                    key: entry.key.clone(),
+                    position: entry.position.clone(),
+                    value: substitute(&entry.value, params, problems),
+                },
             };
             Content::Map(entries.iter().map(entry).collect())
         }
@@ -99,9 +103,14 @@ fn fill(text: &str, tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -
             Some((param, _)) if text.len() == name.len() + 3 => return param.clone(),
             Some((_, Content::Scalar(Value::String(value)))) => result.push_str(value),
             Some((_, Content::Scalar(value))) => result.push_str(&value.to_string()),
-            Some(_) => problems.push(tree.problem(format!("`{name}` is a list or map, so it cannot be part of a string"))),
+            Some(_) => {
+                problems.push(tree.problem(format!("`{name}` is a list or map, so it cannot be part of a string")))
+            }
             None => {
-                problems.push(tree.problem(format!("unknown parameter `{name}`")).suggest(name, params.keys().map(String::as_str)));
+                problems.push(
+                    tree.problem(format!("unknown parameter `{name}`"))
+                        .suggest(name, params.keys().map(String::as_str)),
+                );
                 result.push_str(name);
             }
         }

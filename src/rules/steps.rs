@@ -35,11 +35,20 @@ impl Expander<'_> {
             return Some(Conversion::Scope(self.scope(tree, site)));
         }
         let [entry] = &entries[..] else {
-            return self.refuse(tree, "a conversion has one key", "to apply several, list them: `as: [{split: ','}, {each: stringNumber}]`");
+            return self.refuse(
+                tree,
+                "a conversion has one key",
+                "to apply several, list them: `as: [{split: ','}, {each: stringNumber}]`",
+            );
         };
         let (argument, unknown) = (&entry.value, site.known(Sides::default()));
         let mut all = |trees: &[Tree]| {
-            trees.iter().map(|tree| self.conversion(tree, &unknown)).collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()
+            trees
+                .iter()
+                .map(|tree| self.conversion(tree, &unknown))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
         };
         match entry.key.as_str() {
             "parts" => all(argument.items()?).map(Conversion::Parts),
@@ -79,17 +88,28 @@ impl Expander<'_> {
         match name {
             "duration" => duration::unit(argument.as_str()?).map(Builtin::Duration),
             "apiGroup" => text(argument).map(Builtin::ApiGroup),
-            "split" if argument.as_str() == Some("") => self.refuse(argument, "the separator is empty", "write one, such as ','"),
+            "split" if argument.as_str() == Some("") => {
+                self.refuse(argument, "the separator is empty", "write one, such as ','")
+            }
             "split" => text(argument).map(Builtin::Split),
             "scale" => match argument.to_value().as_i64().filter(|factor| *factor > 0) {
                 Some(factor) => Some(Builtin::Scale(factor)),
-                None => self.refuse(argument, "a scale is a positive whole number", "to divide, write `{reverse: {scale: 1000}}`"),
+                None => self.refuse(
+                    argument,
+                    "a scale is a positive whole number",
+                    "to divide, write `{reverse: {scale: 1000}}`",
+                ),
             },
             "quantity" => {
-                let suffix = if argument.to_value() == 1 { String::new() } else { argument.as_str().unwrap_or("?").to_owned() };
+                let suffix =
+                    if argument.to_value() == 1 { String::new() } else { argument.as_str().unwrap_or("?").to_owned() };
                 match quantity::parse(&format!("1{suffix}")).filter(|_| suffix.chars().all(char::is_alphabetic)) {
                     Some(unit) => Some(Builtin::Quantity { suffix, unit }),
-                    None => self.refuse(argument, "this is not the unit of a quantity", "write 1, or a suffix such as m, k or Mi"),
+                    None => self.refuse(
+                        argument,
+                        "this is not the unit of a quantity",
+                        "write 1, or a suffix such as m, k or Mi",
+                    ),
                 }
             }
             "listMap" => Some(Builtin::ListMap {
@@ -97,11 +117,15 @@ impl Expander<'_> {
                 value: argument.get("value").and_then(Tree::as_str).map(Into::into),
             }),
             "enum" => {
-                let row = |entry: &crate::yaml::Entry| Sides { spoke: Value::from(entry.key.as_str()), hub: entry.value.to_value() };
+                let row = |entry: &crate::yaml::Entry| Sides {
+                    spoke: Value::from(entry.key.as_str()),
+                    hub: entry.value.to_value(),
+                };
                 Some(Builtin::Table { rows: argument.entries()?.iter().map(row).collect(), open: true })
             }
             _ => {
-                let row = |row: &Tree| Some(Sides { spoke: row.get("spoke")?.to_value(), hub: row.get("hub")?.to_value() });
+                let row =
+                    |row: &Tree| Some(Sides { spoke: row.get("spoke")?.to_value(), hub: row.get("hub")?.to_value() });
                 Some(Builtin::Table { rows: argument.items()?.iter().map(row).collect::<Option<_>>()?, open: false })
             }
         }

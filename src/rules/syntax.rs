@@ -66,7 +66,11 @@ pub(crate) static PAIR: Shape = Shape {
     name: "Pair",
     keys: &[
         API_VERSION,
-        required("kind", Of::Word(&["Pair"]), "One object in several versions, which `check` converts into each other."),
+        required(
+            "kind",
+            Of::Word(&["Pair"]),
+            "One object in several versions, which `check` converts into each other.",
+        ),
         METADATA,
         required("spec", Of::Shape(&PAIR_SPEC), "The objects."),
     ],
@@ -110,20 +114,33 @@ static WHEN_ABSENT: Shape = Shape {
     ],
 };
 
-const WORDS: Of = Of::Word(&["same", "durationSeconds", "stringNumber", "itemList", "json", "yaml", "coalesce", "copy"]);
+const WORDS: Of =
+    Of::Word(&["same", "durationSeconds", "stringNumber", "itemList", "json", "yaml", "coalesce", "copy"]);
 static STEP: Of = Of::Either(&[WORDS, Of::Shape(&STEPS)]);
 static AS: Of = Of::Either(&[WORDS, Of::Shape(&STEPS), Of::List(&STEP)]);
 
 pub(super) static STEPS: Shape = Shape {
     name: "conversion",
     keys: &[
-        optional("duration", Of::Word(&["ns", "us", "ms", "s", "m", "h"]), "A Go duration and a whole number of this unit."),
-        optional("quantity", Of::Either(&[Of::Text, Of::Number]), "A quantity and a whole number of this unit: Mi, m, 1."),
+        optional(
+            "duration",
+            Of::Word(&["ns", "us", "ms", "s", "m", "h"]),
+            "A Go duration and a whole number of this unit.",
+        ),
+        optional(
+            "quantity",
+            Of::Either(&[Of::Text, Of::Number]),
+            "A quantity and a whole number of this unit: Mi, m, 1.",
+        ),
         optional("scale", Of::Number, "The hub's number is the spoke's times this whole number."),
         optional("enum", Of::Map(&Of::Text), "Strings of the spoke and their names in the hub. Others pass unchanged."),
         optional("table", Of::List(&Of::Shape(&ROW)), "Pairs of values. The first that matches counts."),
         optional("split", Of::Text, "A string and the list of its parts, at this separator."),
-        optional("listMap", Of::Either(&[Of::Text, Of::Shape(&LIST_MAP)]), "A list and a map, by this field of the items."),
+        optional(
+            "listMap",
+            Of::Either(&[Of::Text, Of::Shape(&LIST_MAP)]),
+            "A list and a map, by this field of the items.",
+        ),
         optional("apiGroup", Of::Text, "An apiVersion and its group. The way back adds this version."),
         optional("cel", Of::Shape(&EXPRESSIONS), "One CEL expression for each direction."),
         optional("function", Of::Text, "A pair of Rust functions, by the name they were registered under."),

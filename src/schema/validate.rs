@@ -136,4 +136,25 @@ impl Schema {
         }
         self.limits.as_ref().and_then(|limits| limits.broken_by(node)).map_or(Ok(()), Err)
     }
+
+    /// Whether every object in the value has its required fields.
+    pub(crate) fn has_required(&self, node: &Node) -> bool {
+        let (fields, items) = (node.fields().unwrap_or_default(), node.items().unwrap_or_default());
+        (!node.is_object() || self.required.iter().all(|name| node.get(name).is_some()))
+            && fields.iter().all(|(name, value)| self.field(name).is_none_or(|schema| schema.has_required(value)))
+            && items.iter().all(|item| self.item().is_none_or(|schema| schema.has_required(item)))
+    }
+
+    /// The value without the `null` fields that the API server takes out before it stores it.
+    pub(crate) fn without_nulls(&self, node: &Node) -> Node {
+        if let Some(items) = node.items() {
+            return Node::list(
+                items.iter().map(|item| self.item().unwrap_or(Self::any()).without_nulls(item)).collect(),
+            );
+        }
+        let Some(fields) = node.fields() else { return node.clone() };
+        let described = fields.iter().map(|(name, value)| (name, value, self.field(name).unwrap_or(Self::any())));
+        let stay = described.filter(|(_, value, schema)| schema.nullable || !value.is_null());
+        Node::sorted_object(stay.map(|(name, value, schema)| (name.clone(), schema.without_nulls(value))).collect())
+    }
 }

@@ -60,7 +60,9 @@ impl Share {
         let more = body.saturating_add(10 * body.min(MAX_OBJECT_BYTES)).saturating_sub(self.bytes);
         let ceiling = if body > SMALL_BYTES { limits.in_flight / 8 * 7 } else { limits.in_flight };
         // Alone, any body within the limit is served, or it would be retried for ever.
-        let fits = |total: usize| (total == self.bytes || total.saturating_add(more) <= ceiling).then(|| total.saturating_add(more));
+        let fits = |total: usize| {
+            (total == self.bytes || total.saturating_add(more) <= ceiling).then(|| total.saturating_add(more))
+        };
         if more > 0 {
             self.total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).map_err(|_| Refusal::Overloaded)?;
             self.bytes += more;
@@ -69,7 +71,11 @@ impl Share {
     }
 }
 
-pub(super) async fn read(mut body: Body, limits: Limits, total: &Arc<AtomicUsize>) -> Result<(Vec<u8>, Share), Refusal> {
+pub(super) async fn read(
+    mut body: Body,
+    limits: Limits,
+    total: &Arc<AtomicUsize>,
+) -> Result<(Vec<u8>, Share), Refusal> {
     let reading = async {
         let result = collect(&mut body, limits, Share { total: Arc::clone(total), bytes: 0 }).await;
         // A client that is cut off while it writes sees a transport error, which is not retried.

@@ -42,7 +42,13 @@ pub(crate) enum Stage {
 }
 
 /// Returns once the stage is `Closing` and the last connection has ended.
-pub(crate) async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, most: u32, mut stage: watch::Receiver<Stage>) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    most: u32,
+    mut stage: watch::Receiver<Stage>,
+) {
     let connections = Arc::new(Semaphore::new(most as usize));
     loop {
         // At the limit, new connections wait in the kernel's queue.
@@ -89,7 +95,11 @@ async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, stage
     }
 }
 
-async fn exchange(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, router: Router, mut stage: watch::Receiver<Stage>) {
+async fn exchange(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    router: Router,
+    mut stage: watch::Receiver<Stage>,
+) {
     let (router, seen) = (TowerToHyperService::new(router), stage.clone());
     let service = service_fn(move |request| {
         let (answering, draining) = (router.call(request), *seen.borrow() != Stage::Serving);
@@ -102,7 +112,11 @@ async fn exchange(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, 
         }
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(BUFFER_BYTES).auto_date_header(false);
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIMEOUT)
+        .max_buf_size(BUFFER_BYTES)
+        .auto_date_header(false);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         biased;

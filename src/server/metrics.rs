@@ -44,7 +44,12 @@ pub(super) fn label(name: &str) -> String {
 
 impl Metrics {
     pub(super) fn new() -> Self {
-        fn add<M: prometheus_client::registry::Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+        fn add<M: prometheus_client::registry::Metric + Clone>(
+            registry: &mut Registry,
+            name: &str,
+            help: &str,
+            metric: M,
+        ) -> M {
             registry.register(name, help, metric.clone());
             metric
         }
@@ -53,15 +58,40 @@ impl Metrics {
         let r = &mut registry;
         Self {
             reviews: add(r, "reviews", "ConversionReviews, by their last object", Family::default()),
-            latency: add(r, "review_duration_seconds", "Time to answer a ConversionReview", Family::new_with_constructor(seconds)),
+            latency: add(
+                r,
+                "review_duration_seconds",
+                "Time to answer a ConversionReview",
+                Family::new_with_constructor(seconds),
+            ),
             values: add(r, "values", "Values kept, restored, rejected or unconvertible", Family::default()),
             overflows: add(r, "overflows", "Objects whose kept values did not fit in annotations", Family::default()),
             refusals: add(r, "refused_requests", "Requests answered with an HTTP error", Family::default()),
             plugins: add(r, "admission_plugin_runs", "Runs of admission plugins", Family::default()),
-            admission_latency: add(r, "admission_duration_seconds", "Time to answer an AdmissionReview", Family::new_with_constructor(seconds)),
-            reloads: add(r, "reloads", "Attempts to load changed rules, schemas or certificate files", Family::default()),
-            stale_rules: add(r, "rules_stale", "1 while changed rules are refused and the last good ones serve", Gauge::default()),
-            gaps: add(r, "configuration_gaps", "Versions and paths that only the rules or only a CRD has", Gauge::default()),
+            admission_latency: add(
+                r,
+                "admission_duration_seconds",
+                "Time to answer an AdmissionReview",
+                Family::new_with_constructor(seconds),
+            ),
+            reloads: add(
+                r,
+                "reloads",
+                "Attempts to load changed rules, schemas or certificate files",
+                Family::default(),
+            ),
+            stale_rules: add(
+                r,
+                "rules_stale",
+                "1 while changed rules are refused and the last good ones serve",
+                Gauge::default(),
+            ),
+            gaps: add(
+                r,
+                "configuration_gaps",
+                "Versions and paths that only the rules or only a CRD has",
+                Gauge::default(),
+            ),
             registry,
         }
     }
@@ -84,7 +114,9 @@ fn certificate_metrics(certificate: &ServingCertificate) -> Registry {
     let status = certificate.status();
     let (expiry, injected) = (Family::<Labels, Gauge>::default(), Family::<Labels, Gauge>::default());
     let injections = Family::<Labels, Counter>::default();
-    for (name, end) in [("leaf", status.leaf.as_ref().map(|leaf| leaf.certificate.not_after)), ("ca", status.authority_end)] {
+    for (name, end) in
+        [("leaf", status.leaf.as_ref().map(|leaf| leaf.certificate.not_after)), ("ca", status.authority_end)]
+    {
         end.map(|end| expiry.get_or_create(&vec![("certificate", name.to_owned())]).set(end / 1000));
     }
     for (target, complete) in &status.injected {

@@ -53,7 +53,9 @@ impl<'a> Observer<'a> {
         let from = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
         let kind = route.map_or(UNKNOWN, |route| &route.crd.kind);
         let make = || {
-            let version = |name: &str| label(route.and_then(|route| route.crd.version(name)).map_or(UNKNOWN, |version| &version.name));
+            let version = |name: &str| {
+                label(route.and_then(|route| route.crd.version(name)).map_or(UNKNOWN, |version| &version.name))
+            };
             let result = if failure.is_some() { "failure" } else { "success" };
             self.metrics.series(&ReviewLabels { kind: label(kind), from: version(from), to: version(to), result })
         };
@@ -61,16 +63,27 @@ impl<'a> Observer<'a> {
             Some(slot) => std::borrow::Cow::Borrowed(slot.get_or_init(make)),
             None => std::borrow::Cow::Owned(make()),
         };
-        for (counter, count) in series.values.iter().zip([report.kept, report.restored, report.rejected.len(), report.unconvertible.len()]) {
+        for (counter, count) in
+            series.values.iter().zip([report.kept, report.restored, report.rejected.len(), report.unconvertible.len()])
+        {
             if count > 0 {
                 counter.inc_by(count as u64);
             }
         }
         self.last = Some(series);
 
-        for (notes, summary) in [(&report.unconvertible, "a value is unconvertible, so it is kept"), (&report.rejected, "a kept value was not restored")] {
+        for (notes, summary) in [
+            (&report.unconvertible, "a value is unconvertible, so it is kept"),
+            (&report.rejected, "a kept value was not restored"),
+        ] {
             for note in notes.iter().take(16) {
-                warn_rarely!((kind, &note.place, &note.reason), object = object_name(object), path = note.place, reason = &*note.reason, "{summary}");
+                warn_rarely!(
+                    (kind, &note.place, &note.reason),
+                    object = object_name(object),
+                    path = note.place,
+                    reason = &*note.reason,
+                    "{summary}"
+                );
             }
         }
         if report.overflowed || failure.is_some_and(|failure| matches!(failure.cause, Cause::TooLarge { .. })) {
@@ -82,7 +95,14 @@ impl<'a> Observer<'a> {
                 Cause::Function(_) => "a function failed or panicked; the review's answer has its message".to_owned(),
                 other => other.to_string(),
             };
-            warn_rarely!((kind, &failure.from, &failure.to), object = failure.object, from = failure.from, to = failure.to, cause, "a conversion failed");
+            warn_rarely!(
+                (kind, &failure.from, &failure.to),
+                object = failure.object,
+                from = failure.from,
+                to = failure.to,
+                cause,
+                "a conversion failed"
+            );
         }
     }
 
@@ -102,15 +122,32 @@ impl<'a> Observer<'a> {
 
 impl Metrics {
     fn series(&self, labels: &ReviewLabels) -> Series {
-        let values = |outcome: &str| self.values.get_or_create_owned(&vec![("kind", labels.kind.clone()), ("outcome", outcome.to_owned())]);
-        Series { reviews: self.reviews.get_or_create_owned(labels), latency: self.latency.get_or_create_owned(labels), values: OUTCOMES.map(values) }
+        let values = |outcome: &str| {
+            self.values.get_or_create_owned(&vec![("kind", labels.kind.clone()), ("outcome", outcome.to_owned())])
+        };
+        Series {
+            reviews: self.reviews.get_or_create_owned(labels),
+            latency: self.latency.get_or_create_owned(labels),
+            values: OUTCOMES.map(values),
+        }
     }
 
     pub(super) fn plugin(&self, PluginEvent { plugin, phase, result }: &PluginEvent<'_>) {
         let phase = if *phase == Phase::Mutate { "mutate" } else { "validate" };
-        self.plugins.get_or_create(&vec![("plugin", label(plugin)), ("phase", phase.to_owned()), ("result", (*result).to_owned())]).inc();
+        self.plugins
+            .get_or_create(&vec![
+                ("plugin", label(plugin)),
+                ("phase", phase.to_owned()),
+                ("result", (*result).to_owned()),
+            ])
+            .inc();
         if *result == "error" {
-            warn_rarely!((plugin, phase), plugin, phase, "an admission plugin failed; the review's answer has the cause");
+            warn_rarely!(
+                (plugin, phase),
+                plugin,
+                phase,
+                "an admission plugin failed; the review's answer has the cause"
+            );
         }
     }
 }

@@ -73,7 +73,11 @@ impl Webhook {
             offline_objects: Arc::default(),
             limits: Limits::DEFAULT,
         };
-        Self(Arc::new(Shared { current: RwLock::new(Arc::new(snapshot)), metrics: Metrics::new(), in_flight: Arc::default() }))
+        Self(Arc::new(Shared {
+            current: RwLock::new(Arc::new(snapshot)),
+            metrics: Metrics::new(),
+            in_flight: Arc::default(),
+        }))
     }
 
     /// Also serves the paths of these plugins.
@@ -152,7 +156,9 @@ impl Webhook {
         };
         let (started, offline): (_, &dyn Objects) = (Instant::now(), &*snapshot.offline_objects);
         let objects = snapshot.lookups.as_deref().map_or(offline, |lookups| lookups);
-        let answer = review::admission::answer(&snapshot.admission, Some(path), body, objects, &mut |event| metrics.plugin(&event))?;
+        let answer = review::admission::answer(&snapshot.admission, Some(path), body, objects, &mut |event| {
+            metrics.plugin(&event)
+        })?;
         metrics.admission_latency.get_or_create(&vec![("path", label(path))]).observe(started.elapsed().as_secs_f64());
         Ok(answer)
     }
@@ -188,15 +194,24 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
         return webhook.refuse(StatusCode::NOT_FOUND, &format!("no such path; there are: {}", paths.join(", ")));
     }
     if request.method() != Method::POST {
-        return ([(header::ALLOW, "POST")], webhook.refuse(StatusCode::METHOD_NOT_ALLOWED, "reviews are sent with POST")).into_response();
+        return (
+            [(header::ALLOW, "POST")],
+            webhook.refuse(StatusCode::METHOD_NOT_ALLOWED, "reviews are sent with POST"),
+        )
+            .into_response();
     }
     let (body, share) = match limits::read(request.into_body(), snapshot.limits, &webhook.0.in_flight).await {
         Ok(read) => read,
         Err(Refusal::TooLarge) => {
-            return webhook.refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("a body has at most {} bytes", snapshot.limits.body));
+            return webhook
+                .refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("a body has at most {} bytes", snapshot.limits.body));
         }
-        Err(Refusal::Overloaded) => return webhook.refuse(StatusCode::TOO_MANY_REQUESTS, "too many bytes are in flight"),
-        Err(Refusal::TooSlow) => return webhook.refuse(StatusCode::REQUEST_TIMEOUT, "the body took more than 30 seconds"),
+        Err(Refusal::Overloaded) => {
+            return webhook.refuse(StatusCode::TOO_MANY_REQUESTS, "too many bytes are in flight");
+        }
+        Err(Refusal::TooSlow) => {
+            return webhook.refuse(StatusCode::REQUEST_TIMEOUT, "the body took more than 30 seconds");
+        }
         Err(Refusal::Broken) => return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early"),
     };
     let outcome = if path.is_none() && snapshot.is_quick && body.len() <= INLINE_BYTES {

@@ -1,5 +1,9 @@
 //! Reads YAML as kubectl does, and remembers where each value stood.
 
+#[cfg(feature = "cli")]
+mod layout;
+#[cfg(feature = "cli")]
+mod rewrite;
 mod tree;
 
 use std::sync::Arc;
@@ -8,6 +12,8 @@ use serde_json::Value;
 use serde_saphyr::{Options, Spanned};
 
 use crate::problem::{Position, Problem, Source};
+#[cfg(feature = "cli")]
+pub(crate) use rewrite::rewrite;
 use tree::Parsed;
 pub(crate) use tree::{Content, Entry, Tree};
 

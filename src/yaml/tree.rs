@@ -6,7 +6,10 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::{Location, Spanned};
 
-use crate::problem::{Position, Problem, Source};
+use crate::{
+    json::Step,
+    problem::{Position, Problem, Source},
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
@@ -30,8 +33,11 @@ pub(crate) struct Entry {
 
 impl Tree {
     pub(super) fn locate(parsed: Spanned<Parsed>, source: &Arc<Source>) -> Self {
-        let position =
-            |at: Location| Position { source: Arc::clone(source), line: at.line() as usize, column: at.column() as usize };
+        let position = |at: Location| Position {
+            source: Arc::clone(source),
+            line: at.line() as usize,
+            column: at.column() as usize,
+        };
         let entry = |(key, value): (Spanned<String>, Spanned<Parsed>)| Entry {
             key: key.value,
             position: position(key.defined),
@@ -67,6 +73,16 @@ impl Tree {
 
     pub(crate) fn at(&self, keys: &[&str]) -> Option<&Tree> {
         keys.iter().try_fold(self, |tree, key| tree.get(key))
+    }
+
+    /// The value at a path, or the last one on the way to it.
+    pub(crate) fn nearest(&self, path: &[Step]) -> &Tree {
+        let child = match path.first() {
+            Some(Step::Field(name)) => self.get(name),
+            Some(Step::Index(index)) => self.items().and_then(|items| items.get(*index)),
+            _ => None,
+        };
+        child.map_or(self, |child| child.nearest(&path[1..]))
     }
 
     /// A list's items, or else the value alone.

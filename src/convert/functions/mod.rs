@@ -23,7 +23,9 @@ impl Functions {
         let mut input = object.clone();
         input.set("apiVersion", Node::string(hop.from.api_version.as_str()));
         // Often the larger half of an object, and in terms of other versions.
-        input.edit("metadata", |metadata| metadata.edit_fields(|fields| fields.retain(|field| &*field.0 != "managedFields")));
+        input.edit("metadata", |metadata| {
+            metadata.edit_fields(|fields| fields.retain(|field| &*field.0 != "managedFields"))
+        });
         let function = hop.direction.orient(&self.to_hub, &self.to_spoke).0;
         let failed = |cause: &str| format!("the function to {} failed: {cause}", hop.to.version);
         let mut result = Node::from(&function(hop, input.to_value(), skipped).map_err(|cause| failed(&cause))?);
@@ -41,6 +43,10 @@ impl Functions {
 }
 
 impl Mapping for Functions {
+    fn as_any(&self) -> &dyn std::any::Any {
+        self
+    }
+
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
         let result = self.call(hop, object, skipped)?;
         if !self.are_typed {

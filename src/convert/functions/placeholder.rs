@@ -51,11 +51,15 @@ impl Filler<'_> {
             path.0.pop();
         };
         if let (Value::Array(items), Some(schema)) = (&mut *value, &schema.items) {
-            child(self, Segment::Items, &mut |filler, path| items.iter_mut().for_each(|item| filler.fill(item, schema, path)));
+            child(self, Segment::Items, &mut |filler, path| {
+                items.iter_mut().for_each(|item| filler.fill(item, schema, path))
+            });
         }
         let Value::Object(fields) = value else { return };
         if let Some(schema) = &schema.values {
-            child(self, Segment::Values, &mut |filler, path| fields.values_mut().for_each(|value| filler.fill(value, schema, path)));
+            child(self, Segment::Values, &mut |filler, path| {
+                fields.values_mut().for_each(|value| filler.fill(value, schema, path))
+            });
         }
         for (name, property) in &schema.properties {
             child(self, Segment::Field(name.clone()), &mut |filler, path| {
@@ -80,7 +84,8 @@ impl Filler<'_> {
             return choices[self.round % choices.len()].clone();
         }
         let second = self.round % 2 == 1;
-        let pair = self.choice.exception.as_ref().filter(|(at, _)| at == path).map_or(self.choice.usual, |(_, pair)| *pair);
+        let pair =
+            self.choice.exception.as_ref().filter(|(at, _)| at == path).map_or(self.choice.usual, |(_, pair)| *pair);
         match (schema.of_type, &schema.items, &schema.values) {
             (Type::Boolean, ..) => second.into(),
             (Type::Integer | Type::Number | Type::IntOrString, ..) => number(schema, second, pair),
@@ -130,6 +135,17 @@ fn text(schema: &Schema, second: bool, pair: usize) -> Value {
 
 /// Another string of the same syntax: each digit changes, or else the last letter.
 fn next_digits(example: &str) -> String {
-    let changed: String = example.chars().map(|c| if !c.is_ascii_digit() { c } else if c == '1' { '2' } else { '1' }).collect();
+    let changed: String = example
+        .chars()
+        .map(|c| {
+            if !c.is_ascii_digit() {
+                c
+            } else if c == '1' {
+                '2'
+            } else {
+                '1'
+            }
+        })
+        .collect();
     if changed == example { format!("{example}a") } else { changed }
 }

@@ -68,11 +68,15 @@ impl Run<'_> {
             Err(stop) => stop,
         };
         // The fault may be a placeholder's, if the function parses it.
-        let is_text = |path: &&Pattern| self.hop.from.schema.at(path).is_some_and(|schema| schema.of_type == Type::String);
+        let is_text =
+            |path: &&Pattern| self.hop.from.schema.at(path).is_some_and(|schema| schema.of_type == Type::String);
         let texts: BTreeSet<Pattern> = gaps.iter().filter(is_text).cloned().collect();
-        let uniform = (1..if texts.is_empty() { gaps.len().min(1) + 1 } else { TEXTS.len() }).map(|usual| Choice { usual, exception: None });
+        let uniform = (1..if texts.is_empty() { gaps.len().min(1) + 1 } else { TEXTS.len() })
+            .map(|usual| Choice { usual, exception: None });
         let mixed = texts.iter().take(if texts.len() > 1 { MAX_EXCEPTIONS } else { 0 }).flat_map(|path| {
-            (0..2).flat_map(move |usual| (0..TEXTS.len()).map(move |pair| Choice { usual, exception: Some((path.clone(), pair)) }))
+            (0..2).flat_map(move |usual| {
+                (0..TEXTS.len()).map(move |pair| Choice { usual, exception: Some((path.clone(), pair)) })
+            })
         });
         if let Some(result) = uniform.chain(mixed).find_map(|choice| self.attempt(&choice, &mut Vec::new()).ok()) {
             return Ok(result);
@@ -97,7 +101,9 @@ impl Run<'_> {
             let outcome = (self.call)(&input);
             let repaired = repairs < MAX_REPAIRS
                 && match &outcome {
-                    Ok((seen, _)) => self.learn_defaults(seen, &input, &self.hop.from.schema.clone(), &Pattern::default()),
+                    Ok((seen, _)) => {
+                        self.learn_defaults(seen, &input, &self.hop.from.schema.clone(), &Pattern::default())
+                    }
                     Err(Stop::Unreadable(error)) => self.repair(error),
                     Err(_) => false,
                 };
@@ -109,7 +115,8 @@ impl Run<'_> {
             }
         }
         let results: Vec<&Value> = results.iter().collect();
-        Ok(common(&results, Some(&self.object), &self.hop.to.schema).unwrap_or_else(|| Value::Object(Default::default())))
+        Ok(common(&results, Some(&self.object), &self.hop.to.schema)
+            .unwrap_or_else(|| Value::Object(Default::default())))
     }
 
     /// Finds the fields that serde filled in by itself, so that they get placeholders instead.
@@ -123,7 +130,9 @@ impl Run<'_> {
             let Some((segment, schema)) = step_into(schema, name) else { continue };
             learned |= match input.get(name) {
                 None => self.needed.insert(path.child(segment)),
-                Some(input) if input.is_object() || input.is_array() => self.learn_defaults(seen, input, schema, &path.child(segment)),
+                Some(input) if input.is_object() || input.is_array() => {
+                    self.learn_defaults(seen, input, schema, &path.child(segment))
+                }
                 Some(_) => false,
             };
         }
@@ -191,7 +200,9 @@ fn remove_at(value: &mut Value, steps: &[&ErrorStep]) -> bool {
         ([ErrorStep::Map { key } | ErrorStep::Enum { variant: key }, rest @ ..], value) => {
             value.get_mut(key).is_some_and(|child| remove_at(child, rest))
         }
-        ([ErrorStep::Seq { index }, rest @ ..], value) => value.get_mut(index).is_some_and(|child| remove_at(child, rest)),
+        ([ErrorStep::Seq { index }, rest @ ..], value) => {
+            value.get_mut(index).is_some_and(|child| remove_at(child, rest))
+        }
         _ => false,
     }
 }
@@ -207,7 +218,8 @@ fn common(results: &[&Value], source: Option<&Value>, schema: &Schema) -> Option
         Value::Object(fields) => {
             let field = |name: &String| {
                 let values: Vec<&Value> = results.iter().map(|result| result.get(name)).collect::<Option<_>>()?;
-                let value = common(&values, source.and_then(|source| source.get(name)), schema.field(name).unwrap_or(any));
+                let value =
+                    common(&values, source.and_then(|source| source.get(name)), schema.field(name).unwrap_or(any));
                 Some((name.clone(), value?))
             };
             let shared: serde_json::Map<String, Value> = fields.keys().filter_map(field).collect();

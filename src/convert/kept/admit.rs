@@ -91,12 +91,14 @@ impl<'a> Containers<'a> {
                 Some(step) => matches!(step, Step::Index(_)),
                 None => matches!(edit.change, Change::Insert(..)),
             };
-            let can_grow = depth >= edit.parents && schema.limits.as_ref().is_some_and(|limits| limits.max_size.is_some());
+            let can_grow =
+                depth >= edit.parents && schema.limits.as_ref().is_some_and(|limits| limits.max_size.is_some());
             if can_grow || (by_position && schema.list_keys.is_some()) {
                 let path = &edit.path[..depth];
-                let verdict = self.verdicts.entry(path).or_insert_with(|| {
-                    excess(self.after.get(path), schema) > excess(self.before.get(path), schema)
-                });
+                let verdict = self
+                    .verdicts
+                    .entry(path)
+                    .or_insert_with(|| excess(self.after.get(path), schema) > excess(self.before.get(path), schema));
                 if *verdict {
                     return true;
                 }

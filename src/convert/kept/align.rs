@@ -55,7 +55,8 @@ pub(super) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usiz
     for (at, item) in returned.iter().enumerate() {
         if pairs.of_new[at].is_none() {
             let mut candidates = (next..original.len()).chain(0..next).take(budget).inspect(|_| budget -= 1);
-            if let Some(found) = candidates.find(|old| pairs.of_old[*old].is_none() && contains(&original[*old], item)) {
+            if let Some(found) = candidates.find(|old| pairs.of_old[*old].is_none() && contains(&original[*old], item))
+            {
                 pairs.pair(found, at);
             }
         }

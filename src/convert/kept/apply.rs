@@ -22,7 +22,8 @@ fn value(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> 
             _ => {}
         }
     }
-    let (in_fields, in_items) = deeper.split_at(deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_))));
+    let (in_fields, in_items) =
+        deeper.split_at(deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_))));
     for group in in_fields.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
         let Step::Field(name) = &group[0].path[depth] else { continue };
         match value(node.as_ref().and_then(|node| node.get(name)).cloned(), group, depth + 1) {
@@ -57,7 +58,9 @@ fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Ve
                 Change::Place(position) if edit.path.len() == depth + 1 => Some(position),
                 _ => None,
             });
-            hidden.extend(value(Some(step.bare_item()), group, depth + 1).map(|item| (position.unwrap_or(usize::MAX), item)));
+            hidden.extend(
+                value(Some(step.bare_item()), group, depth + 1).map(|item| (position.unwrap_or(usize::MAX), item)),
+            );
         }
     }
     for edit in here {
@@ -90,7 +93,7 @@ fn reorder(items: &mut [Option<Node>], order: Vec<usize>) {
 
 impl Edit {
     /// Whether this makes the places on its path if they are missing.
-    pub(super) fn adds(&self) -> bool {
+    pub(crate) fn adds(&self) -> bool {
         !matches!(self.change, Change::Remove | Change::Order(_))
     }
 }

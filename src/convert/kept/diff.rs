@@ -75,7 +75,11 @@ impl Differ {
             if comparable == Some(ours) {
                 return;
             }
-            if schema.item_keys().zip(comparable).is_some_and(|(keys, theirs)| self.keyed(ours, theirs, &keys, item, parents)) {
+            if schema
+                .item_keys()
+                .zip(comparable)
+                .is_some_and(|(keys, theirs)| self.keyed(ours, theirs, &keys, item, parents))
+            {
                 return;
             }
             if let Some(theirs) = theirs {

@@ -59,11 +59,14 @@ fn plain_name(path: &[Step]) -> Option<String> {
 fn hashed_name(path: &[Step]) -> String {
     let steps = steps_node(path);
     let hash = Node::string(steps.compact()).fingerprint();
-    let word = |step: &Node| match step.fields().map(|keys| keys.iter().map(|(_, key)| key.compact()).collect::<Vec<_>>()) {
-        Some(keys) => keys.join("-"),
-        None => step.compact(),
+    let word =
+        |step: &Node| match step.fields().map(|keys| keys.iter().map(|(_, key)| key.compact()).collect::<Vec<_>>()) {
+            Some(keys) => keys.join("-"),
+            None => step.compact(),
+        };
+    let legible = |word: String| {
+        word.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
     };
-    let legible = |word: String| word.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
     let words: Vec<String> = steps.items().unwrap_or_default().iter().map(word).map(legible).collect();
     let text = words.join(".");
     let tail = &text[text.len().saturating_sub(MAX_NAME_LENGTH - 1 - hash.len())..];
@@ -91,7 +94,8 @@ pub(super) fn encode(key_prefix: &str, leaf: &Leaf) -> (Text, Text) {
         }
     }
     if !leaf.lists.is_empty() {
-        let list = |(path, items): &(Vec<Step>, Vec<String>)| format!("{},\"items\":\"{}\"}}", within(path), items.join(" "));
+        let list =
+            |(path, items): &(Vec<Step>, Vec<String>)| format!("{},\"items\":\"{}\"}}", within(path), items.join(" "));
         _ = write!(text, ",\"lists\":[{}]", leaf.lists.iter().map(list).collect::<Vec<_>>().join(","));
     }
     text.push('}');
@@ -118,7 +122,8 @@ fn edit_fields(edit: &Edit) -> String {
 
 /// The compressed form of an annotation's value, if it is of this format and gets shorter.
 pub(super) fn compress(value: &str) -> Option<String> {
-    if !value.starts_with(&format!("{{\"v\":{FORMAT},")) || value.starts_with(&format!("{{\"v\":{FORMAT},\"deflate\"")) {
+    if !value.starts_with(&format!("{{\"v\":{FORMAT},")) || value.starts_with(&format!("{{\"v\":{FORMAT},\"deflate\""))
+    {
         return None;
     }
     let packed = BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec(value.as_bytes(), 6));
@@ -152,7 +157,8 @@ impl Decoder {
 
     fn inflate(&mut self, packed: &Node) -> Option<Node> {
         let packed = BASE64_STANDARD.decode(packed.as_str()?).ok()?;
-        let result = miniz_oxide::inflate::decompress_to_vec_with_limit(&packed, MAX_INFLATED_BYTES.checked_sub(self.inflated)?);
+        let result =
+            miniz_oxide::inflate::decompress_to_vec_with_limit(&packed, MAX_INFLATED_BYTES.checked_sub(self.inflated)?);
         self.inflated += result.as_ref().map_or_else(|error| error.output.len(), Vec::len);
         Node::parse(String::from_utf8(result.ok()?).ok()?, 1).ok()
     }

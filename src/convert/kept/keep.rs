@@ -15,14 +15,16 @@ pub(super) fn keep(hop: &Hop<'_>, sent: &Node, result: &Node, returned: &Node) -
 
     let mut placeless = HashMap::new();
     for edit in leaves.iter_mut().flat_map(|leaf| &mut leaf.edits).filter(|edit| edit.no_place) {
-        let pruned = !hop.mapping.may_move(hop.direction, &edit.path) && schema_at(&hop.to.schema, &edit.path).is_none();
+        let pruned =
+            !hop.mapping.may_move(hop.direction, &edit.path) && schema_at(&hop.to.schema, &edit.path).is_none();
         edit.no_place =
             pruned || *placeless.entry(describe(&edit.path)).or_insert_with(|| leaves_no_trace(hop, sent, edit));
     }
 
     if leaves.iter().any(|leaf| !leaf.lists.is_empty()) {
         let undefaulted = without_defaults(&hop.reversed(), result);
-        let mut views: Vec<Finder<'_>> = [Some(&returned), undefaulted.as_ref()].into_iter().flatten().map(Finder::new).collect();
+        let mut views: Vec<Finder<'_>> =
+            [Some(&returned), undefaulted.as_ref()].into_iter().flatten().map(Finder::new).collect();
         for (path, prints) in leaves.iter_mut().flat_map(|leaf| &mut leaf.lists) {
             *prints = fingerprints(&mut views, path).pop().unwrap_or_default();
         }
@@ -40,7 +42,8 @@ pub(super) fn without_defaults(hop: &Hop<'_>, object: &Node) -> Option<Node> {
 
 /// The fingerprints of a list's items, in the first view and in others where it has that length.
 pub(super) fn fingerprints(views: &mut [Finder<'_>], path: &[Step]) -> Vec<Vec<String>> {
-    let lists: Vec<&[Node]> = views.iter_mut().map(|view| view.get(path).and_then(Node::items).unwrap_or_default()).collect();
+    let lists: Vec<&[Node]> =
+        views.iter_mut().map(|view| view.get(path).and_then(Node::items).unwrap_or_default()).collect();
     let alike = lists.iter().filter(|items| items.len() == lists[0].len());
     alike.map(|items| items.iter().map(Node::fingerprint).collect()).collect()
 }

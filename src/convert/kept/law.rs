@@ -38,11 +38,14 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
         return Ok(everything(returned));
     }
     let without = hop.back(plain)?;
-    if let Some(returned) = with_all.as_ref().filter(|returned| agrees(Some(returned), Some(&without), Some(sent), false)) {
+    if let Some(returned) =
+        with_all.as_ref().filter(|returned| agrees(Some(returned), Some(&without), Some(sent), false))
+    {
         return Ok(everything(returned));
     }
 
-    let so_far = Judgement { verdicts: vec![Verdict::Stale; edits.len()], object: plain.clone(), returned: without.clone() };
+    let so_far =
+        Judgement { verdicts: vec![Verdict::Stale; edits.len()], object: plain.clone(), returned: without.clone() };
     let mut trials = Trials { hop, sent, plain, without: &without, edits, so_far, left: MAX_TRIALS };
     let (suspects, others) = split_suspects(hop, with_all.as_ref(), &without, edits);
     trials.bisect(&others, false);
@@ -126,9 +129,17 @@ fn agrees(shown: Option<&Node>, without: Option<&Node>, sent: Option<&Node>, may
     let [without_here, sent_here] = [without, sent].map(|items| items.filter(|items| items.len() == shown.len()));
     if without_here.or(sent_here).is_some() {
         // A list of another length has nothing to say about an item.
-        let (without, sent) = (without_here.or(sent_here).unwrap_or_default(), sent_here.or(without_here).unwrap_or_default());
-        return shown.iter().zip(without).zip(sent).all(|((shown, without), sent)| agrees(Some(shown), Some(without), Some(sent), may_fill));
+        let (without, sent) =
+            (without_here.or(sent_here).unwrap_or_default(), sent_here.or(without_here).unwrap_or_default());
+        return shown
+            .iter()
+            .zip(without)
+            .zip(sent)
+            .all(|((shown, without), sent)| agrees(Some(shown), Some(without), Some(sent), may_fill));
     }
     let mut rest = shown.iter();
-    may_fill && without.is_some_and(|items| items.iter().all(|item| rest.any(|shown| agrees(Some(shown), Some(item), Some(item), true))))
+    may_fill
+        && without.is_some_and(|items| {
+            items.iter().all(|item| rest.any(|shown| agrees(Some(shown), Some(item), Some(item), true)))
+        })
 }

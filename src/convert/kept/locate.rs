@@ -14,7 +14,11 @@ pub(super) type Candidate = (usize, Edit);
 /// `plain` is `sent` converted with nothing restored.
 pub(super) fn locate(hop: &Hop<'_>, sent: &Node, plain: &Node, leaves: Vec<Leaf>) -> Vec<Candidate> {
     let by_position = leaves.iter().any(|leaf| !leaf.lists.is_empty());
-    let views = if by_position { [keep::without_defaults(hop, sent), Some(hop.to.without_dropped(plain))] } else { [None, None] };
+    let views = if by_position {
+        [keep::without_defaults(hop, sent), Some(hop.to.without_dropped(plain))]
+    } else {
+        [None, None]
+    };
     let mut views: Vec<Finder<'_>> = views.iter().rev().flatten().map(Finder::new).collect();
     let mut candidates = Vec::new();
     for (number, leaf) in leaves.into_iter().enumerate() {
@@ -106,7 +110,8 @@ fn drop_orphans(hop: &Hop<'_>, sent: &Node, plain: &Node, candidates: &mut Vec<C
     // the writer's version can hold it, that is, if it survives a round trip while empty.
     let mut orphaned = vec![false; candidates.len()];
     for length in missing.iter().cloned().flatten().collect::<BTreeSet<usize>>() {
-        let open: Vec<usize> = (0..candidates.len()).filter(|at| !orphaned[*at] && missing[*at].contains(&length)).collect();
+        let open: Vec<usize> =
+            (0..candidates.len()).filter(|at| !orphaned[*at] && missing[*at].contains(&length)).collect();
         let parents: Vec<Edit> = open.iter().map(|at| empty_parent(&candidates[*at].1, length)).collect();
         let Ok(survivors) = hop.back(&apply(plain, &parents)).and_then(|shown| hop.there(&shown)) else { continue };
         let mut survivors = Finder::new(&survivors);

@@ -59,10 +59,47 @@ impl Leaf {
     }
 }
 
-/// Takes an object over one hop, and updates its annotations in `store`.
-pub(super) fn cross(hop: &Hop<'_>, sent: &Node, store: &mut Store, report: &mut Report) -> Result<Node, String> {
+/// What a kept value must pass to be restored.
+#[derive(Clone, Copy, PartialEq)]
+enum Scrutiny {
+    Whole,
+    /// Only the place and type, not the enum, bounds, length or pattern.
+    Shape,
+}
+
+/// Takes an object over every hop, and updates its annotations in `store`.
+pub(super) fn cross_all(hops: &[Hop<'_>], sent: &Node, store: &mut Store, report: &mut Report) -> Result<Node, String> {
+    let Some((last, before)) = hops.split_last() else { return Ok(sent.clone()) };
+    let travel = |on_the_way: Scrutiny, store: &mut Store, report: &mut Report| {
+        let object =
+            before.iter().try_fold(sent.clone(), |object, hop| cross(hop, &object, on_the_way, store, report))?;
+        let is_held_back = !report.rejected.is_empty();
+        cross(last, &object, Scrutiny::Whole, store, report).map(|object| (object, is_held_back))
+    };
+    let untouched = (!before.is_empty()).then(|| store.clone());
+    let (object, is_held_back) = travel(Scrutiny::Whole, store, report)?;
+    // A version on the way may be narrower than both ends, and is never stored or shown.
+    if let Some(mut other_store) = untouched.filter(|_| is_held_back) {
+        let mut other_report = Report::default();
+        if let Ok((other, _)) = travel(Scrutiny::Shape, &mut other_store, &mut other_report)
+            && last.to.schema.validate(&last.to.schema.without_nulls(&other)).is_ok()
+        {
+            (*store, *report) = (other_store, other_report);
+            return Ok(other);
+        }
+    }
+    Ok(object)
+}
+
+fn cross(
+    hop: &Hop<'_>,
+    sent: &Node,
+    scrutiny: Scrutiny,
+    store: &mut Store,
+    report: &mut Report,
+) -> Result<Node, String> {
     let plain = hop.run(sent, &mut report.unconvertible)?;
-    let (result, returned) = restore::restore(hop, sent, plain, store, report)?;
+    let (result, returned) = restore::restore(hop, sent, plain, scrutiny, store, report)?;
     for leaf in keep::keep(hop, sent, &result, &returned) {
         report.kept += 1;
         store.insert(format::encode(&hop.from.key_prefix, &leaf));

@@ -1,7 +1,7 @@
 //! Puts kept values back.
 
 use super::{
-    Edit, Leaf, Store,
+    Edit, Leaf, Scrutiny, Store,
     admit::{self, Containers},
     apply::apply,
     format::{Decoder, Unreadable},
@@ -19,10 +19,11 @@ pub(super) fn restore(
     hop: &Hop<'_>,
     sent: &Node,
     plain: Node,
+    scrutiny: Scrutiny,
     store: &mut Store,
     report: &mut Report,
 ) -> Result<(Node, Node), String> {
-    let (keys, leaves): (Vec<Text>, Vec<Leaf>) = admitted(hop, store, report).into_iter().unzip();
+    let (keys, leaves): (Vec<Text>, Vec<Leaf>) = admitted(hop, scrutiny, store, report).into_iter().unzip();
     if leaves.is_empty() {
         let returned = hop.back(&plain)?;
         return Ok((plain, returned));
@@ -33,7 +34,9 @@ pub(super) fn restore(
     let mut candidates = locate(hop, sent, &plain, leaves);
     let mut all = apply(&plain, candidates.iter().map(|(_, edit)| edit));
     let mut containers = Containers::new(&plain, &all, &hop.to.schema);
-    for (number, edit) in candidates.iter().filter(|(_, edit)| containers.spoiled_by(edit)) {
+    for (number, edit) in
+        candidates.iter().filter(|(_, edit)| scrutiny == Scrutiny::Whole && containers.spoiled_by(edit))
+    {
         rejections[*number] = note(edit, "it would make a list or map too long, or repeat a key");
     }
     if rejections.iter().any(Option::is_some) {
@@ -61,7 +64,7 @@ pub(super) fn restore(
 }
 
 /// The target's annotations that can be read and hold valid values.
-fn admitted(hop: &Hop<'_>, store: &Store, report: &mut Report) -> Vec<(Text, Leaf)> {
+fn admitted(hop: &Hop<'_>, scrutiny: Scrutiny, store: &Store, report: &mut Report) -> Vec<(Text, Leaf)> {
     let mut decoder = Decoder::default();
     let mut admitted = Vec::new();
     for (key, name, value) in store.under(&hop.to.key_prefix) {
@@ -75,7 +78,9 @@ fn admitted(hop: &Hop<'_>, store: &Store, report: &mut Report) -> Vec<(Text, Lea
                 continue;
             }
         };
-        match leaf.edits.iter().find_map(|edit| Some((edit, admit::check(edit, &hop.to.schema).err()?))) {
+        let counts = |broken: &&str| scrutiny == Scrutiny::Whole || matches!(*broken, "type" | "set of fields");
+        match leaf.edits.iter().find_map(|edit| Some((edit, admit::check(edit, &hop.to.schema).err().filter(counts)?)))
+        {
             None => admitted.push((key.clone(), leaf)),
             Some((edit, broken)) => report.rejected.push(Note {
                 place: describe(&edit.path),

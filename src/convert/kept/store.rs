@@ -17,10 +17,12 @@ pub(crate) fn is_marked(object: &Node) -> bool {
 }
 
 pub(crate) fn mark(object: &mut Node) {
-    object.edit("metadata", |metadata| metadata.edit("labels", |labels| labels.set(OVERFLOW_LABEL, Node::string("true"))));
+    object.edit("metadata", |metadata| {
+        metadata.edit("labels", |labels| labels.set(OVERFLOW_LABEL, Node::string("true")))
+    });
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Store(BTreeMap<Text, Text>);
 
 impl Store {

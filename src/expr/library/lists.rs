@@ -37,7 +37,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(Value::list(items))
     }),
     function("distinct", 1..=1, distinct),
-    function("sort", 1..=1, |a, meter| sorted(a[0].items(meter)?.into_iter().map(|item| (item.clone(), item)).collect(), meter)),
+    function("sort", 1..=1, |a, meter| {
+        sorted(a[0].items(meter)?.into_iter().map(|item| (item.clone(), item)).collect(), meter)
+    }),
     function("isSorted", 1..=1, |a, meter| {
         let items = a[0].items(meter)?;
         let orders = items.windows(2).map(|pair| pair[0].compare(&pair[1], meter)).collect::<Result<Vec<_>, _>>()?;

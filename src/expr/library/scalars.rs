@@ -31,13 +31,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("math.ceil", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.ceil()))),
     function("math.floor", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.floor()))),
     function("math.round", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.round()))),
-    function("duration", 1..=1, |a, _| duration::parse(a[0].as_str()?).map(Value::Duration).ok_or("the string is not a duration".into())),
+    function("duration", 1..=1, |a, _| {
+        duration::parse(a[0].as_str()?).map(Value::Duration).ok_or("the string is not a duration".into())
+    }),
     function("isDuration", 1..=1, |a, _| Ok(Value::Bool(duration::parse(a[0].as_str()?).is_some()))),
     function("getHours", 1..=1, |a, _| in_units(&a[0], 3600 * duration::SECOND)),
     function("getMinutes", 1..=1, |a, _| in_units(&a[0], 60 * duration::SECOND)),
     function("getSeconds", 1..=1, |a, _| in_units(&a[0], duration::SECOND)),
     function("getMilliseconds", 1..=1, |a, _| in_units(&a[0], duration::SECOND / 1000)),
-    function("quantity", 1..=1, |a, _| quantity::parse(&text(&a[0])?).map(Value::Quantity).ok_or("the string is not a quantity".into())),
+    function("quantity", 1..=1, |a, _| {
+        quantity::parse(&text(&a[0])?).map(Value::Quantity).ok_or("the string is not a quantity".into())
+    }),
     function("isQuantity", 1..=1, |a, _| Ok(Value::Bool(quantity::parse(&text(&a[0])?).is_some()))),
     function("isInteger", 1..=1, |a, _| Ok(Value::Bool(whole(amount(&a[0])?).is_some()))),
     function("asInteger", 1..=1, |a, _| whole(amount(&a[0])?).map(Value::Int).ok_or(OUT_OF_RANGE)),
@@ -88,7 +92,11 @@ fn is_zero(value: &Value) -> bool {
 }
 
 fn in_units(value: &Value, unit: i64) -> Outcome {
-    if let Value::Duration(nanoseconds) = value { Ok(Value::Int(nanoseconds / unit)) } else { Err(value.not_a("duration")) }
+    if let Value::Duration(nanoseconds) = value {
+        Ok(Value::Int(nanoseconds / unit))
+    } else {
+        Err(value.not_a("duration"))
+    }
 }
 
 fn amount(value: &Value) -> Result<i128, Error> {

@@ -170,7 +170,8 @@ fn format(a: &[Value], meter: &mut Meter) -> Outcome {
 }
 
 fn is_semver(text: &str) -> bool {
-    let is_word = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_word =
+        |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let unpadded = |part: &str| is_word(part) && (part == "0" || !is_digits(part) || !part.starts_with('0'));
     let (text, build) = text.split_once('+').unwrap_or((text, "0"));

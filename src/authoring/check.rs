@@ -1,0 +1,237 @@
+//! Proves a converter against its CRDs.
+
+use std::collections::BTreeMap;
+
+use super::{
+    compare::{differences, exact, without_kept},
+    generate::{Generator, Style},
+    laws::{Breach, Drift, Trip, shrink},
+    lints,
+};
+use crate::{
+    convert::{Hop, Report, Route, object_name, split_api_version},
+    converter::Converter,
+    json::{Finder, Node},
+    problem::{Position, Problem, Problems},
+    review,
+    yaml::Tree,
+};
+
+/// For each ordered pair of versions.
+const DEFAULT_CASES: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) errors: Vec<Problem>,
+    pub(crate) warnings: Vec<Problem>,
+    pub(crate) objects: usize,
+}
+
+impl Converter {
+    /// Does what `hubspoke check` does: tests the laws on objects generated from `seed`, and
+    /// converts every `Pair`. Gives the warnings, or else the errors, each with a shrunk review.
+    ///
+    /// ```
+    /// # use hubspoke::{Converter, Rules};
+    /// # let rules = Rules::from_yaml(include_str!("../../examples/quickstart/conversion.yaml"))?;
+    /// # let crd = Rules::from_yaml(include_str!("../../examples/quickstart/crd.yaml"))?;
+    /// let warnings = Converter::builder().rules(rules).rules(crd).build()?.check(1)?;
+    /// assert!(warnings.is_empty());
+    /// # Ok::<(), hubspoke::Problems>(())
+    /// ```
+    pub fn check(&self, seed: u64) -> Result<Vec<Problem>, Problems> {
+        let mut findings = Findings::default();
+        findings.prove(self, seed, DEFAULT_CASES);
+        Problems::check(findings.errors).map(|()| findings.warnings)
+    }
+}
+
+impl Findings {
+    pub(crate) fn prove(&mut self, converter: &Converter, seed: u64, cases: usize) {
+        for (definition, route) in
+            converter.kinds.iter().filter_map(|(definition, route)| Some((definition, route.as_ref()?)))
+        {
+            lints::crd(route, self);
+            for leg in &definition.legs {
+                let Ok(hop) = route.hop(&leg.spoke) else { continue };
+                lints::leg(route, leg, &hop, self);
+                for hop in [hop, hop.reversed()] {
+                    self.directions_agree(route, &hop, leg.position.as_ref(), seed, cases);
+                }
+            }
+            for trip in trips(route) {
+                self.laws(&trip, definition.position.as_ref(), seed, cases);
+            }
+        }
+        converter.pairs.iter().for_each(|pair| self.pair(converter, pair));
+    }
+
+    fn laws(&mut self, trip: &Trip<'_>, position: Option<&Position>, seed: u64, cases: usize) {
+        let (mut generator, mut broken) = (Generator::new(trip.route, seed), Vec::new());
+        for _ in 0..cases {
+            let [valid, partial] = [Style::Valid, Style::Partial].map(|style| generator.object(trip.from, style));
+            let edit = trip.some_edit(&valid, &mut generator);
+            self.objects += 2;
+            type Law<'a> = &'a dyn Fn(&Node) -> Result<(), Breach>;
+            let laws: [(&Node, Law<'_>); 3] = [
+                (&valid, &|object| trip.round_trip(object)),
+                (&valid, &|object| edit.as_ref().map_or(Ok(()), |edit| trip.edit_wins(object, edit))),
+                (&partial, &|object| trip.never_fails(object)),
+            ];
+            for (object, law) in laws {
+                let Some(first) = law(object).err().filter(|breach| !broken.contains(&breach.law)) else { continue };
+                broken.push(first.law);
+                // Without its required fields it could break the law for a reason of its own.
+                let complete = trip.from.schema.has_required(object);
+                let still_breaks = |smaller: &Node| {
+                    (!complete || trip.from.schema.has_required(smaller))
+                        && law(smaller).is_err_and(|breach| breach.law == first.law)
+                };
+                let smallest = shrink(object.clone(), still_breaks);
+                let Breach { law, detail } = law(&smallest).err().unwrap_or(first);
+                let message = format!(
+                    "{} from {} to {} and back breaks the law that {law}: {detail}",
+                    trip.route.crd.kind, trip.from.version, trip.to.version
+                );
+                let review = review::conversion::request(vec![smallest], &trip.to.api_version).compact();
+                self.errors.push(Problem { review: Some(review), ..Problem::new(message).at(position) });
+            }
+        }
+    }
+
+    fn directions_agree(&mut self, route: &Route, hop: &Hop<'_>, position: Option<&Position>, seed: u64, cases: usize) {
+        let (mut generator, mut drift) = (Generator::new(route, seed), Drift::default());
+        (0..cases.min(24)).for_each(|_| _ = drift.observe(hop, &generator.object(hop.from, Style::Full)));
+        for path in drift.drifting() {
+            let message = format!(
+                "the two directions disagree: `{path}` of {} {} changes on each trip through {}",
+                route.crd.kind, hop.to.version, hop.from.version
+            );
+            let rule = lints::rule_at(&hop.reversed(), path).map(|rule| &rule.position);
+            self.errors
+                .push(Problem::new(message).at(rule.or(position)).with_help("each direction must undo the other"));
+        }
+    }
+
+    fn pair(&mut self, converter: &Converter, pair: &Tree) {
+        let trees = pair.at(&["spec", "objects"]).and_then(Tree::items).unwrap_or_default();
+        if trees.len() < 2 {
+            return self.errors.push(pair.problem("a Pair needs the same object in at least two versions"));
+        }
+        let one_way = pair.at(&["spec", "oneWay"]).is_some_and(|flag| flag.to_value() == true);
+        for (source, expected) in trees
+            .iter()
+            .take(if one_way { 1 } else { trees.len() })
+            .flat_map(|source| trees.iter().map(move |tree| (source, tree)))
+        {
+            let mut wanted = Node::from(&expected.to_value());
+            wanted.edit("metadata", |metadata| metadata.edit_fields(|_| ()));
+            self.objects += 1;
+            let found = match converter.convert_node(
+                &Node::from(&source.to_value()),
+                expected.text("apiVersion"),
+                &mut Report::default(),
+            ) {
+                Ok(found) => without_kept(&found, None),
+                Err(failure) => return self.errors.push(source.problem(failure.to_string())),
+            };
+            for (path, wanted, found) in differences(&wanted, &found) {
+                let show = |value: Option<&Node>| value.map_or("absent".to_owned(), Node::compact);
+                let message = format!(
+                    "from {}, {} is {}, not {}",
+                    source.text("apiVersion"),
+                    exact(&path),
+                    show(found),
+                    show(wanted)
+                );
+                self.errors.push(expected.nearest(&path).problem(message));
+            }
+        }
+    }
+
+    /// Tries a real object in every other version. Returns whether its kind is configured.
+    pub(crate) fn sample(&mut self, converter: &Converter, object: &Node, position: Option<&Position>) -> bool {
+        let Some(route) = converter.route_of(object) else { return false };
+        let name = object_name(object);
+        let problem = |message: String| Problem::new(format!("{name}: {message}")).at(position);
+        let version = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
+        let from = match route.end(version) {
+            Ok(from) => from,
+            Err(unknown) => {
+                self.errors.push(problem(unknown));
+                return true;
+            }
+        };
+        // The API server prunes before it converts, and stores no `null` where the schema allows none.
+        let mut object = object.clone();
+        from.schema.prune(&mut object);
+        let object = from.schema.without_nulls(&object);
+        self.objects += 1;
+        let mut notes = BTreeMap::new();
+        for trip in trips(route).filter(|trip| trip.from.version == version) {
+            let mut report = Report::default();
+            let outcome =
+                route.convert(&object, &trip.to.api_version, &mut report).map_err(|failure| failure.cause.to_string());
+            let breach = || {
+                trip.round_trip(&object)
+                    .err()
+                    .map(|Breach { law, detail }| format!("it breaks the law that {law}: {detail}"))
+            };
+            let error = match outcome {
+                Err(cause) => Some(cause),
+                Ok(_) if report.overflowed => Some("its kept values overflow the 256 KiB of annotations".to_owned()),
+                Ok(_) => breach(),
+            };
+            match (error, from.schema.validate(&object)) {
+                (Some(error), Err(broken)) if error.starts_with("it breaks") => {
+                    self.warnings.push(problem(format!(
+                        "it is not valid in {version} ({broken}), and through {} {error}",
+                        trip.to.version
+                    )));
+                }
+                (error, _) => {
+                    self.errors.extend(error.map(|error| problem(format!("through {}: {error}", trip.to.version))))
+                }
+            }
+            notes.extend(report.unconvertible.into_iter().chain(report.rejected).map(|note| (note.place, note.reason)));
+        }
+        self.warnings.extend(
+            notes.into_iter().map(|(place, reason)| problem(format!("{place} stays in an annotation: {reason}"))),
+        );
+        true
+    }
+
+    /// Holds our result against what the installed webhook made of the same object.
+    pub(crate) fn against_installed(&mut self, converter: &Converter, stored: &Node, theirs: &Node) {
+        let to = theirs.get("apiVersion").and_then(Node::as_str).unwrap_or_default();
+        let Ok(ours) = converter.convert_node(stored, to, &mut Report::default()) else { return };
+        let (ours, theirs) = (without_kept(&ours, None), without_kept(theirs, None));
+        let mut in_theirs = Finder::new(&theirs);
+        let differing = differences(&ours, &theirs).into_iter().filter(|(path, a, b)| {
+            !(path.len() == 2
+                && super::trace::is_identity(path)
+                && in_theirs.get(path).is_none_or(|_| !path[1].is_field("labels") && !path[1].is_field("annotations")))
+                && !crate::json::same_but_for_blanks(*a, *b)
+        });
+        let show = |value: Option<&Node>| value.map_or("absent".to_owned(), |value| format!("{:.80}", value.compact()));
+        let lines: Vec<String> = differing
+            .map(|(path, ours, theirs)| {
+                format!("\n    {}: now {}, with these rules {}", exact(&path), show(theirs), show(ours))
+            })
+            .collect();
+        if !lines.is_empty() {
+            self.warnings.push(Problem::new(format!(
+                "{} would read differently in {to}:{}",
+                object_name(stored),
+                lines.concat()
+            )));
+        }
+    }
+}
+
+/// Every ordered pair of versions that has a way between them.
+pub(super) fn trips(route: &Route) -> impl Iterator<Item = Trip<'_>> {
+    let ends = || route.crd.version_names().filter_map(|version| route.end(version).ok());
+    let pairs = ends().flat_map(move |from| ends().map(move |to| Trip { route, from, to }));
+    pairs.filter(|trip| route.hops(&trip.from.version, &trip.to.version).is_ok_and(|hops| !hops.is_empty()))
+}

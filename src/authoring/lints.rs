@@ -1,0 +1,307 @@
+//! What can be told from the schemas and from where fields go.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    Findings,
+    fates::{Fate, fates, folded},
+    matching,
+};
+use crate::{
+    convert::{Hop, Route},
+    converter::Leg,
+    json::{Node, Pattern, Segment},
+    problem::Problem,
+    rules::{Builtin, Conversion, Rule, RuleMapping, Sides},
+    schema::{Bound, Limits, Schema, Type},
+};
+
+/// How many paths one message lists.
+const LISTED: usize = 12;
+
+pub(super) fn crd(route: &Route, findings: &mut Findings) {
+    let crd = &route.crd;
+    let mut warn = |message: String, help: &str| {
+        findings.warnings.push(Problem::new(message).at(crd.position.as_ref()).with_help(help))
+    };
+    let bundle =
+        crd.conversion["webhook"]["clientConfig"].get("caBundle").map(|bundle| bundle.as_str().unwrap_or_default());
+    // `-----BEGIN` in base64. A real certificate takes several hundred bytes.
+    if bundle.is_some_and(|bundle| !bundle.starts_with("LS0tLS1CRUdJT") || bundle.len() < 400) {
+        warn(
+            format!("{} has a placeholder caBundle", crd.name),
+            "remove the key: applying it again overwrites the injected bundle",
+        );
+    }
+    if crd.conversion["strategy"] == "None"
+        && crd.versions.iter().any(|version| version.schema.shape != crd.versions[0].schema.shape)
+    {
+        warn(
+            format!("the versions of {} differ, and its conversion strategy is None", crd.name),
+            "the API server prunes what a version lacks; apply the patch from `hubspoke manifests`",
+        );
+    }
+}
+
+/// The most specific rule that reads this path.
+pub(super) fn rule_at<'a>(hop: &Hop<'a>, path: &Pattern) -> Option<&'a Arc<Rule>> {
+    let rules = hop.mapping.as_any().downcast_ref::<RuleMapping>()?.rules.iter();
+    let sources = rules.flat_map(|rule| rule.whole.oriented(hop.direction).0.iter().map(move |source| (source, rule)));
+    sources
+        .filter(|(source, _)| path.0.starts_with(&source.0))
+        .max_by_key(|(source, _)| source.0.len())
+        .map(|(_, rule)| rule)
+}
+
+pub(super) fn leg(route: &Route, leg: &Leg, hop: &Hop<'_>, findings: &mut Findings) {
+    let before = findings.errors.len();
+    leg.rules.iter().flat_map(|mapping| &mapping.rules).for_each(|rule| findings.errors.extend(misfit(rule, hop)));
+    let reported: Vec<_> = findings.errors[before..]
+        .iter()
+        .filter_map(|problem| problem.position.as_ref().map(ToString::to_string))
+        .collect();
+
+    let [up, down] = [*hop, hop.reversed()].map(|hop| fates(route, hop.from, hop.to).unwrap_or_default());
+    let lint = Lint { route, leg, reported: &reported };
+    lint.direction(hop, &up, findings);
+    lint.direction(&hop.reversed(), &down, findings);
+
+    let is_kept = |fates: &BTreeMap<Pattern, Fate>, path: &Pattern| {
+        fates
+            .range(path.clone()..)
+            .take_while(|(leaf, _)| leaf.0.starts_with(&path.0))
+            .all(|(_, fate)| *fate == Fate::Kept)
+    };
+    for guess in matching::guesses(&hop.from.schema, &hop.to.schema) {
+        if guess.is_likely && is_kept(&up, &guess.paths.spoke) && is_kept(&down, &guess.paths.hub) {
+            let message =
+                format!("`{}` left and `{}` arrived, and nothing joins them", guess.paths.spoke, guess.paths.hub);
+            findings
+                .warnings
+                .push(lint.problem(hop, &message).with_help(format!("if they are one field, add {}", guess.rule())));
+        }
+    }
+}
+
+struct Lint<'a> {
+    route: &'a Route,
+    leg: &'a Leg,
+    /// The rules whose types have been found wrong already.
+    reported: &'a [String],
+}
+
+impl Lint<'_> {
+    fn problem(&self, hop: &Hop<'_>, message: &str) -> Problem {
+        Problem::new(format!("{} {} to {}: {message}", self.route.crd.kind, hop.from.version, hop.to.version))
+            .at(self.leg.position.as_ref())
+    }
+
+    fn direction(&self, hop: &Hop<'_>, fates: &BTreeMap<Pattern, Fate>, findings: &mut Findings) {
+        let (from, to) = (&hop.from.schema, &hop.to.schema);
+        let [mut narrower, mut defaults, mut unbounded, mut exposed, mut stuck] = [const { Vec::new() }; 5];
+        for (path, fate) in fates {
+            let rule = rule_at(hop, path);
+            let targets = match fate {
+                Fate::Goes(target) => std::slice::from_ref(target),
+                Fate::Converted(targets, _) => targets,
+                _ => &[],
+            };
+            if is_under(path, "status") && targets.iter().any(|target| is_under(target, "metadata")) {
+                exposed.push(path.to_string());
+            }
+            if let (Fate::Kept, Some(rule)) = (fate, rule)
+                && matches!(rule.conversion, Conversion::Cel(_) | Conversion::Function(_))
+                && rule.whole.oriented(hop.direction).0.contains(path)
+            {
+                stuck.push(path.to_string());
+            }
+            let ([target], Some(source_schema)) = (targets, from.at(path)) else { continue };
+            let Some(target_schema) = to.at(target).filter(|_| !is_under(target, "metadata")) else { continue };
+            let mut limits =
+                if matches!(fate, Fate::Goes(_)) { tighter(source_schema, target_schema) } else { Vec::new() };
+            limits.extend((is_required(to, target) && !is_required(from, path)).then_some("required"));
+            if !limits.is_empty() {
+                narrower.push(format!("{target} ({})", limits.join(", ")));
+            }
+            let stated = rule.is_some_and(|rule| rule.when_absent != Sides::default());
+            let differ = match (&source_schema.default, &target_schema.default) {
+                (ours, Some(theirs)) => {
+                    ours.as_ref().is_none_or(|ours| ours != theirs && matches!(fate, Fate::Goes(_)))
+                }
+                (_, None) => false,
+            };
+            if differ && !stated {
+                defaults.push(target.to_string());
+            }
+        }
+        for (path, fate) in folded(fates) {
+            let rule = rule_at(hop, &path).map(|rule| &rule.position);
+            let is_narrowed = from.at(&path).is_some_and(|schema| schema.of_type == Type::Any);
+            if fate == Fate::Mistyped
+                && !is_narrowed
+                && !rule.is_some_and(|rule| self.reported.contains(&rule.to_string()))
+            {
+                let problem =
+                    self.problem(hop, &format!("`{path}` arrives with a type that {} does not allow", hop.to.version));
+                findings.errors.push(problem.at(rule.or(self.leg.position.as_ref())).with_help("convert it with `as`"));
+            } else if fate == Fate::Kept && from.at(&path).is_some_and(is_unbounded) {
+                unbounded.push(path.to_string());
+            }
+        }
+        for (paths, message, help) in [
+            (
+                narrower,
+                "the target is narrower",
+                "such values pass unchanged, and a write through the target may then be refused",
+            ),
+            (defaults, "an absent field gets another default", "say what absent means with `whenAbsent`"),
+            (
+                unbounded,
+                "kept data has no bound and could overflow 256 KiB",
+                "set maxItems or maxProperties, give it a place, or `drop` it",
+            ),
+            (
+                exposed,
+                "status moves into metadata",
+                "the status subresource does not write labels or annotations that users can rely on",
+            ),
+            (stuck, "no generated value could be converted", "check the conversion, or give the schema an `example`"),
+        ] {
+            if !paths.is_empty() {
+                let more = paths
+                    .len()
+                    .checked_sub(LISTED + 1)
+                    .map_or(String::new(), |more| format!("\n    and {} more", more + 1));
+                let listed: String = paths.iter().take(LISTED).map(|path| format!("\n    {path}")).collect();
+                findings.warnings.push(self.problem(hop, &format!("{message}:{listed}{more}")).with_help(help));
+            }
+        }
+    }
+}
+
+fn is_under(path: &Pattern, name: &str) -> bool {
+    path.0.first().and_then(Segment::name).is_some_and(|first| &**first == name)
+}
+
+fn is_required(root: &Schema, path: &Pattern) -> bool {
+    let Some((Segment::Field(name), parent)) = path.0.split_last() else { return false };
+    root.at(&Pattern(parent.to_vec())).is_some_and(|parent| parent.is_required(name))
+        && root.at(path).is_some_and(|own| own.default.is_none())
+}
+
+fn is_unbounded(schema: &Schema) -> bool {
+    let grows = schema.items.is_some() || schema.values.is_some();
+    let has_bound = schema.limits.as_ref().is_some_and(|limits| limits.max_size.is_some());
+    schema.preserves_unknown || (grows && !has_bound) || schema.children().any(|(_, child)| is_unbounded(child))
+}
+
+/// The limits of `target` that some value of `source` breaks.
+fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
+    let none = Limits::default();
+    let (ours, theirs) = (source.limits.as_deref().unwrap_or(&none), target.limits.as_deref().unwrap_or(&none));
+    if !ours.choices.is_empty() {
+        return ours.choices.iter().find_map(|choice| target.validate(&Node::from(choice)).err()).into_iter().collect();
+    }
+    let low = |bound: Option<Bound>| bound.map_or((f64::MIN, false), |bound| (bound.value, bound.exclusive));
+    let high = |bound: Option<Bound>| bound.map_or((f64::MAX, true), |bound| (bound.value, !bound.exclusive));
+    let found = [
+        (
+            "type",
+            source.of_type != target.of_type
+                && !matches!(
+                    (source.of_type, target.of_type),
+                    (_, Type::Any | Type::IntOrString) | (Type::Integer, Type::Number)
+                ),
+        ),
+        ("enum", !theirs.choices.is_empty()),
+        ("bounds", low(theirs.minimum) > low(ours.minimum) || high(theirs.maximum) < high(ours.maximum)),
+        (
+            "length",
+            theirs.min_size.unwrap_or(0) > ours.min_size.unwrap_or(0)
+                || theirs.max_size.unwrap_or(usize::MAX) < ours.max_size.unwrap_or(usize::MAX),
+        ),
+        ("pattern", theirs.pattern.is_some() && theirs.pattern != ours.pattern),
+    ];
+    found.into_iter().filter_map(|(name, is_tighter)| is_tighter.then_some(name)).collect()
+}
+
+/// A rule whose conversion cannot take or give the types of its paths.
+fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
+    let schemas = Sides { spoke: &hop.from.schema, hub: &hop.to.schema };
+    let found = rule.whole.zip(&schemas, |paths, root| {
+        if let [path] = &paths[..] { Some((path.clone(), root.at(path)?.of_type)) } else { None }
+    });
+    let problem = |message: String| Problem::new(message).at(&rule.position);
+    if let (Conversion::Same, Some((spoke, ours)), Some((hub, theirs))) = (&rule.conversion, &found.spoke, &found.hub) {
+        let help = matching::conversion(
+            schemas.spoke.at(spoke)?,
+            schemas.hub.at(hub)?,
+            &Sides { spoke: spoke.clone(), hub: hub.clone() },
+        );
+        let message = format!("the type of `{spoke}` is {}, and that of `{hub}` is {}", ours.name(), theirs.name());
+        return (!overlap(*ours, *theirs)).then(|| {
+            problem(message)
+                .with_help(help.map_or("convert it with `as`".to_owned(), |(how, _)| format!("try `as: {how}`")))
+        });
+    }
+    for (in_spoke, root, found) in [(true, schemas.spoke, found.spoke), (false, schemas.hub, found.hub)] {
+        let Some((path, found)) = found else { continue };
+        let (wanted, values) = expects(&rule.conversion, in_spoke);
+        if !overlap(wanted, found) {
+            let problem = problem(format!(
+                "the type of `{path}` is {}, and {} needs {} there",
+                found.name(),
+                rule.conversion,
+                wanted.name()
+            ));
+            let backwards = overlap(expects(&rule.conversion, !in_spoke).0, found);
+            return Some(if backwards {
+                problem.with_help("a conversion reads from spoke to hub; turn it round with `{reverse: ...}`")
+            } else {
+                problem
+            });
+        }
+        if let Some((value, broken)) =
+            values.into_iter().find_map(|value| Some((value, root.at(&path)?.validate(&value.into()).err()?)))
+        {
+            let problem = problem(format!("{value} does not fit the {broken} of `{path}`"));
+            let choices = root.at(&path)?.choices().iter().filter_map(|choice| choice.as_str());
+            return Some(if value.is_boolean() {
+                problem.with_help("YAML reads on, off, yes and no as booleans: quote them")
+            } else {
+                problem.suggest(value.as_str().unwrap_or_default(), choices)
+            });
+        }
+    }
+    None
+}
+
+/// The type that a conversion has on one side, and the values that it is certain to write there.
+fn expects(conversion: &Conversion, in_spoke: bool) -> (Type, Vec<&serde_json::Value>) {
+    fn side<T>(sides: &Sides<T>, in_spoke: bool) -> &T {
+        if in_spoke { &sides.spoke } else { &sides.hub }
+    }
+    match conversion {
+        Conversion::Builtin(Builtin::Table { rows, .. }) => {
+            (Type::Any, rows.iter().map(|row| side(row, in_spoke)).collect())
+        }
+        Conversion::Builtin(builtin) => (*side(&builtin.types(), in_spoke), Vec::new()),
+        Conversion::Constant(value) => (Type::Any, vec![value]),
+        Conversion::Reverse(inner) => expects(inner, !in_spoke),
+        Conversion::Chain(steps) => if in_spoke { steps.first() } else { steps.last() }
+            .map_or((Type::Any, Vec::new()), |step| expects(step, in_spoke)),
+        _ => (Type::Any, Vec::new()),
+    }
+}
+
+pub(super) fn overlap(a: Type, b: Type) -> bool {
+    let covers = |wide: Type, narrow: Type| {
+        matches!(
+            (wide, narrow),
+            (Type::Any, _)
+                | (Type::Number, Type::Integer)
+                | (Type::IntOrString, Type::Integer | Type::Number | Type::String)
+        )
+    };
+    a == b || covers(a, b) || covers(b, a)
+}

@@ -1,0 +1,57 @@
+//! Finds the cluster as kubectl does, and runs what is asynchronous.
+
+use std::{path::PathBuf, time::Duration};
+
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+use super::Error;
+use crate::expr::duration;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub(super) struct Cluster {
+    /// By default $KUBECONFIG, then ~/.kube/config, then the pod's service account
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A context other than the kubeconfig's current one
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl Cluster {
+    pub(super) async fn client(&self) -> Result<Client, Error> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = async {
+            Ok::<_, Error>(match &self.kubeconfig {
+                Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+                None if self.context.is_some() => Config::from_kubeconfig(&options).await?,
+                None => Config::infer().await?,
+            })
+        };
+        Ok(Client::try_from(config.await.map_err(|error| format!("cannot find a cluster: {error}"))?)?)
+    }
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    // kube takes the process's provider, which is ambiguous in a binary that links two.
+    _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    // A node's core count says nothing about a pod's share, and each thread costs memory.
+    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(work);
+    // A function that never returns must not keep the process.
+    runtime.shutdown_background();
+    result
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let nanoseconds = duration::parse(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
+    nanoseconds.map(Duration::from_nanos).ok_or("expected a duration such as 90s, 10m or 720h")
+}

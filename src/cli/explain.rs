@@ -1,0 +1,160 @@
+//! `explain`
+
+use std::path::PathBuf;
+
+use super::{
+    Cli, Error, Outcome,
+    configuration::{Sources, Switches},
+    files, output,
+};
+use crate::{
+    authoring::{
+        compare::{exact, without_kept},
+        fates::{Fate, fates, folded},
+    },
+    convert::{
+        Report, Route,
+        kept::{self, Change},
+        object_name,
+    },
+    json::{Node, Pattern},
+    yaml,
+};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Layout {
+    #[default]
+    Text,
+    Markdown,
+}
+
+/// Show what becomes of each field, or of one object
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hubspoke explain -c examples/quickstart -o markdown
+  kubectl get backup nightly -o yaml | hubspoke explain -c examples/quickstart -f -")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    sources: Sources,
+    /// Show the changes to the objects in this file, and the data kept on them
+    #[arg(short, long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Only from this version
+    #[arg(long, value_name = "VERSION")]
+    from: Option<String>,
+    /// Only to this version
+    #[arg(long, value_name = "VERSION")]
+    to: Option<String>,
+    /// For a terminal, or for release notes
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Layout,
+}
+
+pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
+    let converter = arguments.sources.offline(cli, &Switches::default())?.converter;
+    let wanted = |only: &Option<String>, version: &str| only.as_ref().is_none_or(|only| only == version);
+    let mut sections = Vec::new();
+    for tree in files::objects(&arguments.files)? {
+        let object = Node::from(&tree.to_value());
+        let Some(route) = converter.route_of(&object) else { continue };
+        sections.push(format!(
+            "{} in {}\n{}",
+            object_name(&object),
+            output::printable(tree.text("apiVersion")),
+            kept_data(&object)
+        ));
+        for end in route
+            .crd
+            .version_names()
+            .filter(|version| wanted(&arguments.to, version))
+            .filter_map(|version| route.end(version).ok())
+        {
+            if end.api_version != tree.text("apiVersion") {
+                sections.push(changes(route, &object, &end.api_version, arguments.output)?);
+            }
+        }
+    }
+    for route in converter.routes().filter(|_| arguments.files.is_empty()) {
+        let pairs = route.crd.version_names().flat_map(|from| route.crd.version_names().map(move |to| (from, to)));
+        for (from, to) in
+            pairs.filter(|(from, to)| from != to && wanted(&arguments.from, from) && wanted(&arguments.to, to))
+        {
+            sections.push(table(route, from, to, arguments.output)?);
+        }
+    }
+    if sections.is_empty() {
+        return Err("there is nothing to explain: no configured kind has these objects or versions".into());
+    }
+    output::print(sections.join("\n")).map(|()| true)
+}
+
+fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, Error> {
+    let code = |path: &Pattern| {
+        if layout == Layout::Markdown { format!("`{}`", path.to_string().replace('`', "'")) } else { path.to_string() }
+    };
+    let row = |(path, fate): (Pattern, Fate)| {
+        let (what, target) = match fate {
+            Fate::Goes(target) if target == path => ("copied".to_owned(), String::new()),
+            Fate::Goes(target) => ("moved".to_owned(), code(&target)),
+            Fate::Converted(targets, how) => (
+                if how.is_empty() { "converted".to_owned() } else { format!("converted ({how})") },
+                targets.iter().map(code).collect::<Vec<_>>().join(", "),
+            ),
+            Fate::Kept | Fate::Mistyped => ("kept in an annotation".to_owned(), String::new()),
+            Fate::Dropped => ("dropped".to_owned(), String::new()),
+            Fate::Unknown => ("not known: give its schema an example".to_owned(), String::new()),
+        };
+        vec![code(&path), what, target]
+    };
+    let mut rows = vec![vec![format!("In {from}"), "Is".to_owned(), format!("In {to}")]];
+    rows.extend(folded(&fates(route, route.end(from)?, route.end(to)?)?).into_iter().map(row));
+    let title = format!("{} {from} to {to}", route.crd.kind);
+    if layout == Layout::Text {
+        return Ok(format!("{title}\n\n{}", output::table(&rows)));
+    }
+    rows.insert(1, vec!["---".to_owned(); 3]);
+    let line = |row: &Vec<String>| {
+        format!("| {} |\n", row.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+    };
+    Ok(output::printable(format!("### {title}\n\n{}", rows.iter().map(line).collect::<String>())))
+}
+
+fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<String, Error> {
+    let mut report = Report::default();
+    let converted = route.convert(object, to, &mut report)?;
+    let [before, after] = [object, &converted].map(|object| yaml::to_string(&without_kept(object, None).to_value()));
+    let diff = output::diff(&object_name(object), &before?, &after?);
+    let notes: String = report
+        .unconvertible
+        .iter()
+        .chain(&report.rejected)
+        .map(|note| format!("  ! {}: {}\n", note.place, note.reason))
+        .collect();
+    let diff = if layout == Layout::Markdown { format!("````diff\n{diff}````\n") } else { diff };
+    Ok(format!("To {to}\n{diff}{}{}", kept_data(&converted), output::printable(notes)))
+}
+
+fn kept_data(object: &Node) -> String {
+    let mut rows = Vec::new();
+    for (key, version, leaf) in kept::decode_all(object) {
+        let Some(leaf) = leaf else {
+            rows.push(vec![format!("  {version}"), key.to_owned(), "is spoiled, or of a later format".to_owned()]);
+            continue;
+        };
+        for edit in leaf.edits {
+            let what = match edit.change {
+                Change::Set(value) => format!("is {}", value.compact()),
+                Change::Remove => "is absent".to_owned(),
+                Change::Place(position) => format!("is item {position}"),
+                Change::Insert(position, item) => format!("has {} as item {position}", item.compact()),
+                Change::Order(_) => "is in another order".to_owned(),
+            };
+            rows.push(vec![format!("  {version}"), exact(&edit.path), what]);
+        }
+    }
+    if rows.is_empty() {
+        "Nothing is kept on it.\n".to_owned()
+    } else {
+        format!("Kept on it:\n{}", output::table(&rows))
+    }
+}

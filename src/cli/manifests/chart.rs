@@ -1,0 +1,128 @@
+//! The Helm chart. Its workload and certificates are the kustomize base's own text, with values
+//! put in, so that the two cannot drift apart.
+
+use serde_json::{Value, json};
+
+use super::{Install, base, block};
+use crate::{
+    admission::{Endpoint, Phase},
+    cli::Error,
+};
+
+const STATIC: [(&str, &str); 6] = [
+    ("alerts.yaml", base::ALERTS),
+    ("templates/_helpers.tpl", include_str!("chart/_helpers.tpl")),
+    ("templates/NOTES.txt", include_str!("chart/NOTES.txt")),
+    ("templates/admission.yaml", include_str!("chart/admission.yaml")),
+    ("templates/rbac.yaml", include_str!("chart/rbac.yaml")),
+    ("templates/rules.yaml", include_str!("chart/rules.yaml")),
+];
+
+/// Text of the base's workload, and what takes its place.
+const VALUES: [(&str, &str); 9] = [
+    ("\nmetadata:\n  name: \"__NAME__\"\n", "\nmetadata:\n  name: \"__NAME__\"\n  namespace: \"__NAMESPACE__\"\n"),
+    ("replicas: 2", "replicas: {{ .Values.replicas }}"),
+    ("__IMAGE__", "{{ quote .Values.image }}"),
+    ("            # kustomize rewrites only whole values, so the name stands apart from the argument.\n", ""),
+    (
+        "      terminationGracePeriodSeconds",
+        r#"      {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+      {{- if $value }}
+      {{ $field }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+      terminationGracePeriodSeconds"#,
+    ),
+    (
+        "            - --service=$(NAMESPACE)/$(SERVICE)\n",
+        "            {{- if .Values.certManager.enabled }}
+            - --tls-cert=/etc/hubspoke/tls/tls.crt
+            - --tls-key=/etc/hubspoke/tls/tls.key
+            {{- else }}
+            - --service=$(NAMESPACE)/$(SERVICE)
+            {{- end }}\n",
+    ),
+    (
+        "__ARGUMENTS__",
+        r#"
+            {{- with .Values.plugins.enable }}
+            - {{ print "--enable-plugins=" (join "," .) | quote }}
+            {{- end }}
+            {{- with .Values.plugins.disable }}
+            - {{ print "--disable-plugins=" (join "," .) | quote }}
+            {{- end }}
+            {{- with .Values.plugins.order }}
+            - {{ print "--plugin-order=" (join "," .) | quote }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}"#,
+    ),
+    (
+        "resources:
+            requests: {cpu: 50m, memory: 32Mi}
+            # Three times --max-in-flight, and room for the rest.
+            limits: {memory: 1200Mi}",
+        "resources: {{ toJson .Values.resources }}",
+    ),
+    (
+        "      volumes:\n",
+        "            {{- if .Values.certManager.enabled }}
+            - {name: tls, mountPath: /etc/hubspoke/tls, readOnly: true}
+            {{- end }}
+      volumes:\n",
+    ),
+];
+
+const TLS_VOLUME: &str = "        {{- if .Values.certManager.enabled }}
+        - name: tls
+          secret: {secretName: \"__NAME__-tls\"}
+        {{- end }}\n";
+
+pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Error> {
+    let released = |text: String| {
+        let text = text.replace("$(HUBSPOKE_SERVICE)", "__NAME__").replace("$(HUBSPOKE_NAMESPACE)", "__NAMESPACE__");
+        text.replace("__NAMESPACE__", "{{ .Release.Namespace }}").replace("__NAME__", "{{ .Release.Name }}")
+    };
+    let workload =
+        VALUES.iter().fold(base::WORKLOAD.to_owned(), |text, (from, to)| text.replace(from, to)) + TLS_VOLUME;
+    let certificates = format!("{{{{- if .Values.certManager.enabled }}}}\n{}{{{{- end }}}}\n", base::CERTIFICATES);
+    let switches = &install.arguments.switches;
+    let values = install
+        .fill(include_str!("chart/values.yaml"))
+        .replace("__ENABLE__", &block(&switches.enable_plugins, 4)?)
+        .replace("__DISABLE__", &block(&switches.disable_plugins, 4)?)
+        .replace("__ORDER__", &block(&switches.plugin_order, 4)?);
+    let about = format!(
+        "apiVersion: v2\nname: \"__NAME__\"\ndescription: A conversion and admission webhook\nversion: {0}\nappVersion: \"{0}\"\n",
+        env!("CARGO_PKG_VERSION")
+    );
+    let made = [
+        ("Chart.yaml", install.fill(&about)),
+        ("values.yaml", values),
+        ("configuration.json", format!("{:#}\n", configuration(install))),
+        ("templates/workload.yaml", released(workload)),
+        ("templates/certificates.yaml", released(certificates)),
+    ];
+    let all = STATIC.map(|(path, text)| (path, text.to_owned())).into_iter().chain(made);
+    let rules = install.rules.iter().map(|(name, text)| (format!("chart/rules/{name}"), text.clone()));
+    Ok(all.map(|(path, text)| (format!("chart/{path}"), text)).chain(rules).collect())
+}
+
+/// Every plugin is listed, since values can turn any on.
+fn configuration(install: &Install<'_>) -> Value {
+    let all = &install.admission.all;
+    let endpoints = Endpoint::of(all, &mut Vec::new());
+    let webhooks = |phase: Phase| {
+        let entry = |endpoint: &Endpoint| json!({"plugins": endpoint.plugins, "path": endpoint.path, "needsExemptions": endpoint.needs_exemptions, "webhook": endpoint.webhook});
+        endpoints.iter().filter(|endpoint| endpoint.phase == phase).map(entry).collect::<Value>()
+    };
+    json!({
+        "crds": install.crds,
+        "files": install.rules.iter().map(|(name, _)| name.as_str()).collect::<Value>(),
+        "plugins": all.iter().map(|plugin| (plugin.name.as_str(), plugin.on_by_default)).collect::<Value>(),
+        "lookups": base::lookup_rules(all).into_iter().map(|(rule, plugins)| json!({"plugins": plugins, "rule": rule})).collect::<Value>(),
+        "Mutating": webhooks(Phase::Mutate),
+        "Validating": webhooks(Phase::Validate),
+    })
+}

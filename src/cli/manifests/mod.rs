@@ -1,0 +1,143 @@
+//! `manifests`
+
+mod base;
+mod chart;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{
+    Cli, Error, Outcome,
+    configuration::{Sources, Switches},
+    files, output,
+};
+use crate::{
+    admission::Admission,
+    schema::names,
+    yaml::{self, Tree},
+};
+
+const MAX_CONFIG_MAP_BYTES: usize = 1024 * 1024;
+
+/// Write the kustomization, CRD patches and Helm chart that install a configuration
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hubspoke manifests -c conversion.yaml --out deploy/webhook --namespace my-system")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    sources: Sources,
+    /// The folder to write to. Files of an earlier run are replaced
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The namespace to install in. It must exist
+    #[arg(long, value_name = "NS", default_value = "hubspoke-system", value_parser = namespace)]
+    namespace: String,
+    /// The name of the Service, and the start of the other names
+    #[arg(long, default_value = "hubspoke", value_parser = name)]
+    name: String,
+    /// The image, as built from the Dockerfile
+    #[arg(long, value_name = "REF", default_value = concat!("hubspoke:", env!("CARGO_PKG_VERSION")))]
+    image: String,
+    #[command(flatten)]
+    switches: Switches,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    names::is_dns_label(text).then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and `-`")
+}
+
+fn name(text: &str) -> Result<String, &'static str> {
+    namespace(text).and_then(|name| {
+        text.starts_with(char::is_alphabetic).then_some(name).ok_or("a Service's name starts with a letter")
+    })
+}
+
+struct Install<'a> {
+    arguments: &'a Arguments,
+    crds: Vec<&'a str>,
+    /// The ConfigMap's keys and texts.
+    rules: Vec<(String, String)>,
+    admission: &'a Admission,
+}
+
+impl Install<'_> {
+    /// The image comes last, as it alone can hold any text.
+    fn fill(&self, template: &str) -> String {
+        let Arguments { name, namespace, image, .. } = self.arguments;
+        template
+            .replace("__NAMESPACE__", namespace)
+            .replace("__NAME__", name)
+            .replace("__IMAGE__", &serde_json::json!(image).to_string())
+    }
+}
+
+/// A list, to follow a key and its colon.
+fn block<T: serde::Serialize>(items: &[T], indent: usize) -> Result<String, Error> {
+    if items.is_empty() {
+        return Ok(" []".to_owned());
+    }
+    Ok(yaml::to_string(&items)?.lines().map(|line| format!("\n{:indent$}{line}", "")).collect())
+}
+
+pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
+    let configuration = arguments.sources.load(cli, &arguments.switches)?;
+    let crds: Vec<&str> = configuration.definitions.iter().map(|definition| definition.crd.as_str()).collect();
+    let install =
+        Install { arguments, crds, rules: rule_files(&configuration.documents)?, admission: configuration.admission() };
+    if install.rules.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>() > MAX_CONFIG_MAP_BYTES {
+        return Err("the rules take more than a ConfigMap's 1 MiB".into());
+    }
+    let own = fs::read_to_string(arguments.out.join("kustomization.yaml"));
+    if own.is_ok_and(|text| !text.starts_with("# Written by `hubspoke manifests`")) {
+        return Err(
+            format!("{} has a kustomization.yaml of its own; choose another folder", arguments.out.display()).into()
+        );
+    }
+    for (path, text) in base::files(&install)?.into_iter().chain(chart::files(&install)?) {
+        let path = arguments.out.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(&arguments.out))
+            .and_then(|()| fs::write(&path, text))
+            .map_err(files::failed("write", &path))?;
+    }
+
+    let out = &arguments.out;
+    output::say(format!(
+        "Wrote {}. Install it in the namespace {}, which must exist:",
+        out.display(),
+        arguments.namespace
+    ));
+    output::print(format!("kubectl apply -k {}\n", shell_word(out)))?;
+    if !install.crds.is_empty() {
+        output::say(format!(
+            "A kustomization that owns the CRDs lists {} under `components`. Otherwise patch them:",
+            out.join("crds").display()
+        ));
+    }
+    for name in &install.crds {
+        let patch = shell_word(&out.join(format!("patches/{name}.json")));
+        output::print(format!("kubectl patch crd {name} --type=merge --patch-file {patch}\n"))?;
+    }
+    Ok(true)
+}
+
+fn shell_word(path: &Path) -> String {
+    output::shell_word(&path.display().to_string())
+}
+
+/// Our documents, file by file, numbered so that they load in the same order. CRDs stay out: the
+/// server reads the live ones.
+fn rule_files(documents: &[Tree]) -> Result<Vec<(String, String)>, Error> {
+    let file = |(index, ours): (usize, &[Tree])| {
+        let source = &ours[0].position.source;
+        let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
+        let name = format!("{:03}-{:.64}.yaml", index + 1, stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        let all = yaml::documents(&source.name, &source.text)?;
+        if all.iter().map(|tree| tree.objects().len()).sum::<usize>() == ours.len() {
+            return Ok((name, source.text.replace("\r\n", "\n")));
+        }
+        Ok((name, ours.iter().map(|tree| yaml::to_string(tree)).collect::<Result<Vec<_>, _>>()?.join("---\n")))
+    };
+    documents.chunk_by(|a, b| Arc::ptr_eq(&a.position.source, &b.position.source)).enumerate().map(file).collect()
+}

@@ -1,0 +1,136 @@
+//! The command line.
+
+mod check;
+mod configuration;
+mod connect;
+mod convert;
+mod doctor;
+mod explain;
+mod files;
+mod manifests;
+mod migrate;
+mod output;
+mod replay;
+mod scaffold;
+mod serve;
+
+use std::{io::ErrorKind, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{admission::AdmissionBuilder, authoring, converter::Builder};
+
+type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// `false` if the command ran and found something wrong.
+type Outcome = Result<bool, Error>;
+
+/// The whole `hubspoke` command line, with your own functions and plugins in every command.
+///
+/// ```no_run
+/// use hubspoke::{Cli, Converter};
+///
+/// fn main() -> std::process::ExitCode {
+///     let functions = Converter::builder().function(
+///         "hex",
+///         |text: String| u32::from_str_radix(&text, 16),
+///         |number: u32| Ok::<_, String>(format!("{number:x}")),
+///     );
+///     Cli::new().conversion(functions).main()
+/// }
+/// ```
+#[derive(Clone, Default)]
+pub struct Cli {
+    conversion: Builder,
+    admission: AdmissionBuilder,
+}
+
+/// A conversion webhook for Kubernetes CRDs that loses nothing and manages its own certificates.
+#[derive(Parser)]
+#[command(version, args_override_self = true, after_help = "Example:\n  hubspoke serve -c examples/quickstart")]
+struct Arguments {
+    /// How logs are written to standard error
+    #[arg(long, global = true, value_enum, default_value_t, env = "HUBSPOKE_LOG_FORMAT")]
+    log_format: output::Format,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Arguments>),
+    Replay(replay::Arguments),
+    Convert(convert::Arguments),
+    Check(check::Arguments),
+    Explain(explain::Arguments),
+    Scaffold(scaffold::Arguments),
+    Manifests(manifests::Arguments),
+    Doctor(doctor::Arguments),
+    Migrate(migrate::Arguments),
+    /// Print the JSON Schema of rule files, for editors
+    #[command(after_help = "Example:\n  hubspoke schema > hubspoke.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(hubspoke completion bash)")]
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Cli {
+    /// The command line as the `hubspoke` binary has it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts every command from these kinds, functions and CRDs. `-c` adds to them.
+    pub fn conversion(mut self, conversion: Builder) -> Self {
+        self.conversion = conversion;
+        self
+    }
+
+    /// Starts every command from these plugins. `-c` adds to them.
+    pub fn admission(mut self, admission: AdmissionBuilder) -> Self {
+        self.admission = admission;
+        self
+    }
+
+    /// Runs the command that the process was started with. Unlike the rest of the library, this
+    /// installs a tracing subscriber, a panic hook and signal handlers.
+    pub fn main(self) -> ExitCode {
+        let arguments = Arguments::parse();
+        output::start_logging(arguments.log_format, matches!(arguments.command, Command::Serve(_)));
+        match self.run(arguments.command) {
+            Ok(true) => ExitCode::SUCCESS,
+            Ok(false) => ExitCode::FAILURE,
+            Err(error) => {
+                if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+                    output::report(error.as_ref());
+                }
+                ExitCode::FAILURE
+            }
+        }
+    }
+
+    fn run(self, command: Command) -> Outcome {
+        match command {
+            Command::Serve(arguments) => connect::block_on(serve::run(self, *arguments)),
+            Command::Replay(arguments) => replay::run(&self, &arguments),
+            Command::Convert(arguments) => convert::run(&self, &arguments),
+            Command::Check(arguments) => check::run(&self, &arguments),
+            Command::Explain(arguments) => explain::run(&self, &arguments),
+            Command::Scaffold(arguments) => scaffold::run(&arguments),
+            Command::Manifests(arguments) => manifests::run(&self, &arguments),
+            Command::Doctor(arguments) => connect::block_on(doctor::run(&arguments)),
+            Command::Migrate(arguments) => connect::block_on(migrate::run(&self, &arguments)),
+            Command::Schema => output::print(format!("{:#}\n", authoring::json_schema())).map(|()| true),
+            Command::Completion { shell } => {
+                let (mut script, name) = (Vec::new(), std::env::args_os().next().unwrap_or_default());
+                let name = std::path::Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
+                clap_complete::generate(shell, &mut Arguments::command(), name, &mut script);
+                output::print(script).map(|()| true)
+            }
+        }
+    }
+}
