@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     convert::{End, Hop, Report, Route},
-    json::{Node, Pattern, is_blank},
+    json::{Node, Pattern, is_blank, same_but_for_blanks},
 };
 
 const MAX_SHRINK_TRIALS: usize = 3000;
@@ -58,6 +58,9 @@ impl Trip<'_> {
             return Ok(());
         }
         let read_back = self.go(&self.go(&edited, self.from)?, self.to)?;
+        if same_but_for_blanks(Some(&without_kept(&edited, None)), Some(&without_kept(&read_back, None))) {
+            return Ok(());
+        }
         let outcome = self.same("an edit wins", &without_kept(&edited, None), &without_kept(&read_back, None));
         let change = value.as_ref().map_or("removed".to_owned(), |value| format!("set to {}", value.compact()));
         outcome.map_err(|breach| Breach {

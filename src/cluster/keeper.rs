@@ -18,7 +18,6 @@ use crate::{
     throttle::warn_rarely,
 };
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// What is known of one watched object.
@@ -60,6 +59,7 @@ pub(super) struct Keeper {
     replica: Replica,
     serving: ServingCertificate,
     tick: Duration,
+    call_timeout: Duration,
     secret: Known<Secret>,
     holders: BTreeMap<Holder, Known<Slots>>,
 }
@@ -67,8 +67,9 @@ pub(super) struct Keeper {
 impl Keeper {
     pub(super) fn new(settings: Certificates, lifetimes: Lifetimes, serving: ServingCertificate) -> Self {
         let tick = Duration::from_millis((lifetimes.leaf / 80).clamp(50, 500).unsigned_abs());
+        let call_timeout = Duration::from_millis((lifetimes.leaf / 4).min(10_000).unsigned_abs());
         let replica = Replica::new(settings.service.host(), lifetimes);
-        Self { settings, replica, serving, tick, secret: Known::unknown(), holders: BTreeMap::new() }
+        Self { settings, replica, serving, tick, call_timeout, secret: Known::unknown(), holders: BTreeMap::new() }
     }
 
     pub(super) async fn run(mut self) {
@@ -115,6 +116,9 @@ impl Keeper {
         let actions = self.secret.value.as_ref().map(|secret| {
             let view = View { state: &secret.state, targets: &targets };
             self.replica.observe(view, now);
+            if self.replica.bridge(view.state, now).unwrap_or(false) {
+                tracing::warn!("the Secret's certificate is overdue, so this replica issued its own from the same CA");
+            }
             self.replica.plan(view, now)
         });
         self.publish(&targets);
@@ -132,7 +136,8 @@ impl Keeper {
                 let state = self.replica.changed(&secret.state, change, api::now());
                 let state = state.map_err(|error| warn_rarely!((), %error, "cannot issue a certificate")).ok()?;
                 let answer =
-                    tokio::time::timeout(CALL_TIMEOUT, secret.swap(client, &service.namespace, name, &state)).await;
+                    tokio::time::timeout(self.call_timeout, secret.swap(client, &service.namespace, name, &state))
+                        .await;
                 if self.secret.written(answer.ok(), "create or patch", "secrets", name) {
                     tracing::info!(secret = name, "{step}");
                 }
@@ -141,7 +146,8 @@ impl Keeper {
                 let (holder, known) =
                     self.holders.iter_mut().nth(target).filter(|(_, known)| known.retry_at <= Instant::now())?;
                 let answer =
-                    tokio::time::timeout(CALL_TIMEOUT, known.value.as_ref()?.inject(client, holder, &bundle)).await;
+                    tokio::time::timeout(self.call_timeout, known.value.as_ref()?.inject(client, holder, &bundle))
+                        .await;
                 let answer = answer.ok().map(|answer| answer.map(|object| Slots::find(Some(object), service)));
                 if known.written(answer, "patch", &holder.resource().plural, holder.name()) {
                     tracing::info!(target = holder.to_string(), certificates = bundle.len(), "injected the caBundle");

@@ -53,19 +53,26 @@ pub(crate) struct Replica {
     lifetimes: Lifetimes,
     /// The leaf being served, and its CA. They outlast a deleted Secret.
     pub(crate) serving: Option<(Pair, Option<Certificate>)>,
+    /// Whether that leaf is this replica's alone.
+    is_on_its_own: bool,
     /// Since when, by this replica's own clock, every bundle has been seen to hold the next CA.
     settling: Option<(Certificate, Time)>,
 }
 
 impl Replica {
     pub(crate) fn new(host: String, lifetimes: Lifetimes) -> Self {
-        Self { host, lifetimes, serving: None, settling: None }
+        Self { host, lifetimes, serving: None, is_on_its_own: false, settling: None }
     }
 
     /// Takes note of a view, before planning on it.
     pub(crate) fn observe(&mut self, view: View<'_>, now: Time) {
-        if let Some(leaf) = self.usable_leaf(view.state, now) {
-            self.serving = Some((leaf.clone(), view.state.current.as_ref().map(|current| current.certificate.clone())));
+        let authority = view.state.current.as_ref().map(|current| current.certificate.clone());
+        let is_outlasted = |leaf: &&Pair| {
+            let own = self.serving.as_ref().filter(|(_, issuer)| *issuer == authority && self.is_on_its_own);
+            own.is_some_and(|(own, _)| own.certificate.not_after > leaf.certificate.not_after)
+        };
+        if let Some(leaf) = self.usable_leaf(view.state, now).filter(|leaf| !is_outlasted(leaf)) {
+            (self.serving, self.is_on_its_own) = (Some((leaf.clone(), authority)), false);
         }
         // A target that cannot be patched is waited for only while there is something to serve.
         let end = view
@@ -82,6 +89,22 @@ impl Replica {
         if next != self.settling.as_ref().map(|(authority, _)| authority) {
             self.settling = next.map(|next| (next.clone(), now));
         }
+    }
+
+    /// When the Secret's leaf is overdue, as it is while the API server is away, issues one that is
+    /// not shared. Returns whether it did.
+    pub(crate) fn bridge(&mut self, state: &State, now: Time) -> Result<bool, Error> {
+        let (Some((leaf, issuer)), Some(current)) = (&self.serving, &state.current) else { return Ok(false) };
+        let (leaf, authority) = (&leaf.certificate, &current.certificate);
+        if issuer.as_ref() != Some(authority)
+            || !leaf.is_in_last(3, now)
+            || leaf.not_after.max(now) >= authority.not_after
+        {
+            return Ok(false);
+        }
+        self.serving = Some((current.issue(&[&self.host], now, self.lifetimes.leaf)?, Some(authority.clone())));
+        self.is_on_its_own = true;
+        Ok(true)
     }
 
     fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Pair> {

@@ -43,6 +43,8 @@ struct World {
     secret: History<State>,
     bundles: [History<Vec<Certificate>>; 3],
     unpatchable: Option<usize>,
+    /// Whether the API server takes no writes.
+    is_away: bool,
     processes: Vec<Process>,
 }
 
@@ -50,8 +52,15 @@ impl World {
     fn new(seed: u64, initial: &[Certificate]) -> Self {
         let bundles = [(); 3].map(|()| History(vec![(0, initial.to_vec())]));
         let secret = History(vec![(0, State::default())]);
-        let mut world =
-            Self { rng: Rng::with_seed(seed), now: START, secret, bundles, unpatchable: None, processes: Vec::new() };
+        let mut world = Self {
+            rng: Rng::with_seed(seed),
+            now: START,
+            secret,
+            bundles,
+            unpatchable: None,
+            is_away: false,
+            processes: Vec::new(),
+        };
         world.processes = (0..4).map(|_| world.process()).collect();
         world
     }
@@ -82,6 +91,7 @@ impl World {
             let (view, clock) =
                 (View { state: &self.secret.0[process.seen[0]].1, targets: &targets }, self.now + process.skew);
             process.replica.observe(view, clock);
+            process.replica.bridge(view.state, clock).unwrap();
             for action in process.replica.plan(view, clock).into_iter().filter(|_| self.rng.u8(..10) > 0) {
                 writes.push(match action {
                     Action::Store(change) => {
@@ -92,7 +102,7 @@ impl World {
             }
         }
         self.rng.shuffle(&mut writes);
-        for write in writes {
+        for write in writes.into_iter().filter(|_| !self.is_away) {
             match write {
                 Ok((version, state)) => self.secret.swap(version, self.now, state),
                 Err((target, _, _)) if self.unpatchable == Some(target) => {}
@@ -182,4 +192,14 @@ fn an_expired_secret_is_replaced() {
     world.now += 1000 * SECOND;
     world.run(25, |_| {});
     assert!((0..3).all(|target| world.trusts_all(target) && world.bundles[target].latest().len() == 1));
+}
+
+#[test]
+fn replicas_outlast_their_leaf_while_the_api_server_is_away() {
+    let mut world = World::new(5, &[]);
+    world.run(20, |_| {});
+    world.is_away = true;
+    world.run(130, |world| assert!(world.trusts_all(0)));
+    world.is_away = false;
+    world.run(130, |world| assert!(world.trusts_all(0)));
 }

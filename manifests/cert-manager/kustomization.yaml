@@ -1,0 +1,37 @@
+# Takes certificates from cert-manager. List it after crds/, under `components`.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - certificates.yaml
+configurations:
+  - names.yaml
+# Only vars are filled in after every overlay has renamed the Service. Replacements would go stale.
+vars:
+  - name: HUBSPOKE_SERVICE
+    objref: {apiVersion: v1, kind: Service, name: "hubspoke"}
+  - name: HUBSPOKE_NAMESPACE
+    objref: {apiVersion: v1, kind: Service, name: "hubspoke"}
+    fieldref: {fieldPath: metadata.namespace}
+patches:
+  - target: {kind: Deployment, name: "hubspoke"}
+    patch: |-
+      - {op: replace, path: /spec/template/spec/containers/0/args/1, value: --tls-cert=/etc/hubspoke/tls/tls.crt}
+      - {op: add, path: /spec/template/spec/containers/0/args/2, value: --tls-key=/etc/hubspoke/tls/tls.key}
+      - op: add
+        path: /spec/template/spec/containers/0/volumeMounts/-
+        value: {name: tls, mountPath: /etc/hubspoke/tls, readOnly: true}
+      - op: add
+        path: /spec/template/spec/volumes/-
+        value: {name: tls, secret: {secretName: $(HUBSPOKE_SERVICE)-tls}}
+  - target: {group: rbac.authorization.k8s.io, name: "hubspoke-(injector|secret)"}
+    patch: |-
+      $patch: delete
+      kind: Any
+      metadata: {name: any}
+  - target: {kind: "CustomResourceDefinition|.*WebhookConfiguration", name: "addresspools[.]metallb[.]io|bgppeers[.]metallb[.]io|hubspoke"}
+    patch: |-
+      kind: Any
+      metadata:
+        name: any
+        annotations:
+          cert-manager.io/inject-ca-from: $(HUBSPOKE_NAMESPACE)/$(HUBSPOKE_SERVICE)

@@ -1,0 +1,68 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "hubspoke-reader"
+rules:
+  - apiGroups:
+    - apiextensions.k8s.io
+    resourceNames:
+    - addresspools.metallb.io
+    - bgppeers.metallb.io
+    resources:
+    - customresourcedefinitions
+    verbs:
+    - get
+    - list
+    - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "hubspoke-reader"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "hubspoke-reader"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "hubspoke-injector"
+rules:
+  - apiGroups:
+    - apiextensions.k8s.io
+    resourceNames:
+    - addresspools.metallb.io
+    - bgppeers.metallb.io
+    resources:
+    - customresourcedefinitions
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "hubspoke-injector"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "hubspoke-injector"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "hubspoke-secret"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: ["hubspoke"]
+    verbs: [get, list, watch, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "hubspoke-secret"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "hubspoke-secret"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}

@@ -1,0 +1,97 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "hubspoke"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "hubspoke"
+  labels:
+    app.kubernetes.io/name: "hubspoke"
+spec:
+  selector:
+    app.kubernetes.io/name: "hubspoke"
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8081, targetPort: health}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "hubspoke"
+spec:
+  minAvailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "hubspoke"
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "hubspoke"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "hubspoke"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: "hubspoke"
+    spec:
+      serviceAccountName: "hubspoke"
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: "hubspoke"
+      containers:
+        - name: webhook
+          image: "hubspoke:0.1.0"
+          args:
+            - serve
+            - --service=$(NAMESPACE)/$(SERVICE)
+            - --config=/etc/hubspoke/rules
+          env:
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}
+            # kustomize rewrites only whole values, so the name stands apart from the argument.
+            - name: SERVICE
+              value: "hubspoke"
+          ports:
+            - {name: https, containerPort: 9443}
+            - {name: health, containerPort: 8081}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 50m, memory: 32Mi}
+            # Three times --max-in-flight, and room for the rest.
+            limits: {memory: 1200Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: rules, mountPath: /etc/hubspoke/rules, readOnly: true}
+      volumes:
+        - name: rules
+          configMap: {name: "hubspoke-rules"}

@@ -1,0 +1,104 @@
+use serde_json::{Value, json};
+
+use super::BINARY;
+use crate::support::{apiserver::*, install::*, process::*, *};
+
+const PLUGINS: &str = "
+apiVersion: hubspoke.dev/v1
+kind: Admission
+metadata: {name: backups}
+spec:
+  resource: &backup {apiVersion: example.com/v2, kind: Backup}
+  lookups:
+    volumes: {apiVersion: v1, kind: ConfigMap}
+    backups: *backup
+  mutations:
+    - {default: spec.timeoutSeconds, value: 60}
+  validations:
+    - {at: spec.retention.count, expression: self > 0, message: must be positive}
+    - {at: spec.volume, expression: \"lookup('volumes', request.namespace, self).hasValue()\", reason: NotFound}
+    - {expression: \"lookupAll('backups').size() < 1\", warn: true, message: there is a backup already}
+---
+apiVersion: hubspoke.dev/v1
+kind: Admission
+metadata: {name: scale}
+spec:
+  resource: {apiVersion: apps/v1, kind: Deployment}
+  subresources: [scale]
+  validations:
+    - {at: spec.replicas, expression: self < 5, message: too many}
+";
+
+#[test]
+fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
+    let cluster = Cluster::start();
+    let mut crd = backup_crd();
+    for (version, status) in crd["spec"]["versions"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .zip([json!({}), json!({"done": {"type": "boolean"}})])
+    {
+        version["subresources"] = json!({"status": {}});
+        version["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({"type": "object", "properties": status});
+    }
+    let plugins = cluster.folder.write("plugins.yaml", PLUGINS);
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugins, "--enable-plugins=hubspoke-guard"]),
+        &[crd],
+    );
+    let server = pod.start(BINARY, &pod.cluster_ip, &["--cert-lifetime=8s", "--ca-lifetime=24s"]).ready();
+    let create = |name: &str, spec: Value| {
+        cluster.kubectl(&["create", "-f", "-", "-o", "json"], &object("Backup", "v1", name, spec).to_string())
+    };
+
+    let denied = create("bad", json!({"keep": 0, "volume": "none"})).exits(1);
+    denied.says(&[
+        "The Backup \"bad\" is invalid",
+        "* spec.retention.count: Invalid value: must be positive",
+        "* spec.volume: Not found",
+    ]);
+
+    // Each volume is newer than the cache can be sure to know.
+    let authority =
+        || cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"))["data"]["ca.crt"].take();
+    let (first, mut names, mut after_rotation) = (authority(), (0..).map(|index| format!("b{index}")), 0);
+    wait_for("a rotation", || {
+        let name = names.next().unwrap();
+        cluster.create("/api/v1/namespaces/default/configmaps", &json!({"metadata": {"name": name}}));
+        let created = cluster.create(&at("backups", "v1", ""), &object("Backup", "v1", &name, json!({"volume": name})));
+        assert_eq!(created["spec"]["timeout"], "1m0s");
+        after_rotation += usize::from(authority() != first);
+        after_rotation > 10
+    });
+    create("more", json!({})).exits(0).says(&["Warning: there is a backup already"]);
+    for kind in ["mutating", "validating"] {
+        let configuration =
+            cluster.get(&format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/{SERVICE}"));
+        for webhook in configuration["webhooks"].as_array().unwrap() {
+            assert!(decoded(&webhook["clientConfig"]["caBundle"]).contains(&decoded(&authority())));
+        }
+    }
+
+    cluster.kubectl(&["create", "deployment", "d", "--image=i"], "").exits(0);
+    cluster.kubectl(&["scale", "deployment", "d", "--replicas=9"], "").exits(1).says(&["too many"]);
+
+    // The guard.
+    cluster.create(&at("backups", "v2", ""), &object("Backup", "v2", "kept", json!({"encrypted": true})));
+    cluster.merge(&format!("{}/status", at("backups", "v2", "kept")), json!({"status": {"done": false}}));
+    cluster.merge(&at("backups", "v1", "kept"), json!({"spec": {"keep": 3}}));
+    let forged =
+        json!({"metadata": {"annotations": {"v2.backup.hubspoke.dev/status.done": "{\"v\":1,\"value\":true}"}}});
+    contains(
+        &cluster.call("PATCH", &at("backups", "v1", "kept"), MERGE, &forged).unwrap_err(),
+        &["422", "status.done of v2"],
+    );
+    let bare = object("Backup", "v1", "kept", json!({"keep": 3})).to_string();
+    cluster
+        .kubectl(&["replace", "-f", "-"], &bare)
+        .exits(0)
+        .says(&["Warning: this write drops the annotation that holds spec.encrypted of v2"]);
+    assert_eq!(server.metric(&["admission_plugin_runs_total", "error"]), 0.0);
+    assert!(server.metric(&["admission_plugin_runs_total", "denied"]) >= 3.0);
+}

@@ -1,0 +1,209 @@
+//! A real etcd and kube-apiserver.
+
+use std::{
+    path::PathBuf,
+    process::Command,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{
+    Folder, Ran, command,
+    http::Connection,
+    process::{Process, certificate, network, wait_for},
+    run,
+};
+
+pub(crate) const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+pub(crate) const MERGE: &str = "application/merge-patch+json";
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+pub(crate) const APPLY: &str = "application/apply-patch+yaml";
+
+pub(crate) fn tool(name: &str) -> PathBuf {
+    let folder =
+        std::env::var_os("KUBEBUILDER_ASSETS").expect("KUBEBUILDER_ASSETS is not set; run the tests with scripts/test");
+    PathBuf::from(folder).join(name)
+}
+
+pub(crate) struct Cluster {
+    /// Services get the lower half of this network.
+    pub(crate) network: String,
+    pub(crate) folder: Folder,
+    pub(crate) kubeconfig: String,
+    host: String,
+    certificate: String,
+    idle: Mutex<Vec<Connection>>,
+    apiserver: Mutex<Option<Process>>,
+    _etcd: Process,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Cluster {
+    pub(crate) fn start() -> Self {
+        // One at a time, or certificates that live for seconds would wait for a core.
+        static TURN: Mutex<()> = Mutex::new(());
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let (network, folder) = (network(), Folder::new());
+        let host = format!("{network}.200");
+        let (certificate, key) = certificate(&host);
+        folder.write("tls.crt", &certificate);
+        folder.write("tls.key", key);
+        folder.write("tokens", "admin,admin,1,system:masters\nnobody,nobody,2\n");
+        let (client, peer) = (format!("http://{host}:2379"), format!("http://{host}:2380"));
+        let etcd = Process::start(
+            command(
+                tool("etcd"),
+                &[
+                    "--data-dir",
+                    &folder.path("etcd"),
+                    "--unsafe-no-fsync",
+                    "--initial-cluster",
+                    &format!("default={peer}"),
+                ],
+            )
+            .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
+            .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]),
+        );
+        let (idle, apiserver, kubeconfig) = Default::default();
+        let mut cluster =
+            Self { network, folder, kubeconfig, host, certificate, idle, apiserver, _etcd: etcd, _turn: turn };
+        cluster.kubeconfig = cluster.kubeconfig_for("admin");
+        cluster.restart(&[]);
+        cluster
+    }
+
+    pub(crate) fn restart(&self, flags: &[&str]) {
+        let mut apiserver = self.apiserver.lock().unwrap();
+        drop(apiserver.take());
+        self.idle.lock().unwrap().clear();
+        let (host, certificate, key) = (&self.host, self.folder.path("tls.crt"), self.folder.path("tls.key"));
+        *apiserver = Some(Process::start(
+            command(tool("kube-apiserver"), &["--etcd-servers", &format!("http://{host}:2379"), "--secure-port=6443"])
+                .args(["--bind-address", host, "--advertise-address", host, "--endpoint-reconciler-type=none"])
+                .args(["--service-cluster-ip-range", &format!("{}.0/25", self.network), "--authorization-mode=RBAC"])
+                .args([
+                    "--tls-cert-file",
+                    &certificate,
+                    "--tls-private-key-file",
+                    &key,
+                    "--token-auth-file",
+                    &self.folder.path("tokens"),
+                ])
+                .args(["--service-account-issuer=https://localhost", "--service-account-key-file", &certificate])
+                .args(["--service-account-signing-key-file", &key, "--disable-admission-plugins=ServiceAccount"])
+                .args(flags),
+        ));
+        for path in ["/readyz", "/api/v1/namespaces/default"] {
+            wait_for("the API server", || self.call("GET", path, "", &Value::Null).is_ok());
+        }
+    }
+
+    pub(crate) fn kubeconfig_for(&self, token: &str) -> String {
+        let cluster = json!({"server": format!("https://{}:6443", self.host), "certificate-authority": self.folder.path("tls.crt")});
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "test",
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "test", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        });
+        self.folder.write(&format!("kubeconfig-{}", fastrand::u64(..)), config.to_string())
+    }
+
+    /// An answer that is not JSON comes as a string. The error has the status and the body.
+    pub(crate) fn call(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Result<Value, String> {
+        let idle = self.idle.lock().unwrap().pop();
+        let open = || Connection::open(&format!("{}:6443", self.host), Some((&self.certificate, &self.host)));
+        let mut connection = idle.map_or_else(open, Ok).map_err(|error| error.to_string())?;
+        let headers = format!("Authorization: Bearer admin\r\nUser-Agent: test\r\nContent-Type: {content_type}\r\n");
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let response = connection.request(method, path, &headers, &body).map_err(|error| error.to_string())?;
+        if !response.head.contains("connection: close") {
+            self.idle.lock().unwrap().push(connection);
+        }
+        match response.status {
+            ..300 => Ok(serde_json::from_str(&response.body).unwrap_or(response.body.into())),
+            status => Err(format!("{status} {}", response.body)),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn get(&self, path: &str) -> Value {
+        self.call("GET", path, "", &Value::Null).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn create(&self, path: &str, object: &Value) -> Value {
+        self.call("POST", path, "application/json", object).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn merge(&self, path: &str, patch: Value) -> Value {
+        self.call("PATCH", path, MERGE, &patch).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn delete(&self, path: &str) {
+        self.call("DELETE", path, "", &Value::Null).unwrap();
+    }
+
+    /// Waits until the CRD's storage version can be listed.
+    pub(crate) fn install(&self, crd: &Value) {
+        self.create(CRDS, crd);
+        let spec = &crd["spec"];
+        let storage = spec["versions"].as_array().unwrap().iter().find(|version| version["storage"] == true).unwrap();
+        let [group, version, plural] =
+            [&spec["group"], &storage["name"], &spec["names"]["plural"]].map(|part| part.as_str().unwrap());
+        wait_for(plural, || self.call("GET", &format!("/apis/{group}/{version}/{plural}"), "", &Value::Null).is_ok());
+    }
+
+    pub(crate) fn aim(&self, mut command: Command) -> Command {
+        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.folder.path("cache"));
+        command
+    }
+
+    pub(crate) fn kubectl(&self, arguments: &[&str], input: &str) -> Ran {
+        run(&mut self.aim(command(tool("kubectl"), arguments)), input)
+    }
+
+    pub(crate) fn hubspoke(&self, arguments: &[&str]) -> Ran {
+        run(&mut self.aim(super::hubspoke(arguments)), "")
+    }
+
+    /// A CRD's caBundle, in PEM.
+    pub(crate) fn bundle(&self, crd: &str) -> String {
+        decoded(&self.get(&format!("{CRDS}/{crd}"))["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"])
+    }
+
+    /// What etcd holds under a key prefix.
+    pub(crate) fn stored(&self, prefix: &str) -> Vec<Value> {
+        let range =
+            json!({"key": BASE64_STANDARD.encode(prefix), "range_end": BASE64_STANDARD.encode(format!("{prefix}~"))});
+        let mut connection = Connection::open(&format!("{}:2379", self.host), None).unwrap();
+        let answer: Value =
+            serde_json::from_str(&connection.request("POST", "/v3/kv/range", "", &range.to_string()).unwrap().body)
+                .unwrap();
+        answer["kvs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| serde_json::from_str(&decoded(&entry["value"])).unwrap())
+            .collect()
+    }
+}
+
+pub(crate) fn decoded(base64: &Value) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(base64.as_str().unwrap_or_default()).unwrap()).unwrap()
+}
+
+/// The path of an object, or with an empty name of its collection.
+pub(crate) fn at(plural: &str, version: &str, name: &str) -> String {
+    format!("/apis/example.com/{version}/namespaces/default/{plural}/{name}").trim_end_matches('/').to_owned()
+}
+
+pub(crate) fn webhook(client_config: Value) -> Value {
+    json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": client_config}})
+}

@@ -1,0 +1,129 @@
+//! Child processes, on loopback addresses that nothing else uses.
+
+use std::{
+    fs,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::atomic::{AtomicU32, Ordering},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use tempfile::NamedTempFile;
+
+use super::http;
+
+/// The first three parts of an address. Ports there are free without being searched for.
+pub(crate) fn network() -> String {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("127.{}.{}", 1 + std::process::id() % 250, NEXT.fetch_add(1, Ordering::Relaxed) % 256)
+}
+
+#[track_caller]
+pub(crate) fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        sleep(Duration::from_millis(50));
+    }
+}
+
+/// Killed when it is dropped.
+pub(crate) struct Process {
+    pub(crate) child: Child,
+    log: NamedTempFile,
+}
+
+impl Process {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let file = || log.as_file().try_clone().unwrap();
+        let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
+        Self { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log }
+    }
+
+    pub(crate) fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", "kill -s $0 $1", name, &self.child.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub(crate) fn wait(&mut self) -> ExitStatus {
+        wait_for("the process to end", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap()
+    }
+
+    /// A figure from /proc, such as `VmHWM`, in bytes.
+    pub(crate) fn memory(&self, name: &str) -> usize {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status
+            .lines()
+            .find(|line| line.starts_with(name))
+            .unwrap()
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse::<usize>()
+            .unwrap()
+            * 1024
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.log();
+            log.lines()
+                .skip(log.lines().count().saturating_sub(12))
+                .for_each(|line| println!("  [{}] {line:.400}", self.child.id()));
+        }
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+pub(crate) struct Server {
+    pub(crate) process: Process,
+    pub(crate) address: String,
+    pub(crate) health: String,
+}
+
+impl Server {
+    /// `command` has `serve` and its flags, but for the addresses.
+    pub(crate) fn start(command: &mut Command, host: &str) -> Self {
+        let (address, health) = (format!("{host}:9443"), format!("{host}:8081"));
+        command
+            .args(["--listen", &address, "--health-listen", &health])
+            .env("LISTEN", &address)
+            .env("HEALTH_LISTEN", &health);
+        Self { process: Process::start(command), address, health }
+    }
+
+    pub(crate) fn ready(mut self) -> Self {
+        wait_for("readiness", || {
+            assert!(self.process.child.try_wait().unwrap().is_none(), "the server ended");
+            http::get(&self.health, "/readyz").is_ok_and(|response| response.status == 200)
+        });
+        self
+    }
+
+    /// The sum of the series whose line contains all of `parts`.
+    pub(crate) fn metric(&self, parts: &[&str]) -> f64 {
+        let text = http::get(&self.health, "/metrics").unwrap().body;
+        let series = text.lines().filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
+        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    }
+}
+
+/// A self-signed certificate and its key, in PEM.
+pub(crate) fn certificate(host: &str) -> (String, String) {
+    let pair = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
+    (pair.cert.pem(), pair.signing_key.serialize_pem())
+}
