@@ -53,6 +53,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: "hubspoke-secret"
+  namespace: "hubspoke-system"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -63,6 +64,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: "hubspoke-secret"
+  namespace: "hubspoke-system"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "hubspoke-secret"}
 subjects:
   - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}

@@ -2,11 +2,13 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: "hubspoke"
+  namespace: "hubspoke-system"
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: "hubspoke"
+  namespace: "hubspoke-system"
   labels:
     app.kubernetes.io/name: "hubspoke"
 spec:
@@ -20,6 +22,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: "hubspoke"
+  namespace: "hubspoke-system"
 spec:
   minAvailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -31,6 +34,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: "hubspoke"
+  namespace: "hubspoke-system"
 spec:
   replicas: 2
   strategy:

@@ -123,7 +123,10 @@ impl Admission {
     ) -> Result<Option<Node>, String> {
         let text = |object: &Node, name: &str| object.get(name).and_then(Node::as_str).unwrap_or_default().to_owned();
         let convert = |object: &Node, to: &str| {
-            if text(object, "kind") != resource.kind || text(object, "apiVersion") == to {
+            if resource.version() == ANY_VERSION
+                || text(object, "kind") != resource.kind
+                || text(object, "apiVersion") == to
+            {
                 return Ok(object.clone());
             }
             self.converter.convert_node(object, to, &mut Report::default()).map_err(|failure| failure.to_string())

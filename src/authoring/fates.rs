@@ -25,8 +25,8 @@ pub(crate) enum Fate {
     Converted(Vec<Pattern>, String),
     Kept,
     Dropped,
-    /// The target has the field, with another type.
-    Mistyped,
+    /// The target has this place, the field or one around it, with another type.
+    Mistyped(Pattern),
     /// No value could be made up that its schema allows and the conversion takes.
     Unknown,
 }
@@ -106,11 +106,12 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
     }
     for (path, fate) in fates.iter_mut().filter(|(_, fate)| **fate == Fate::Unknown) {
         let mut enclosing = (1..=path.0.len()).map(|length| Pattern(path.0[..length].to_vec()));
-        *fate = match tries.contains_key(path) {
+        let misfit = enclosing.find(|outer| mistyped.contains(&outer.to_string()));
+        *fate = match (misfit, tries.contains_key(path)) {
             _ if from.dropped.iter().any(|dropped| path.0.starts_with(&dropped.0)) => Fate::Dropped,
-            _ if enclosing.any(|outer| mistyped.contains(&outer.to_string())) => Fate::Mistyped,
-            true => Fate::Kept,
-            false => Fate::Unknown,
+            (Some(place), _) => Fate::Mistyped(place),
+            (None, true) => Fate::Kept,
+            (None, false) => Fate::Unknown,
         };
     }
     Ok(fates)

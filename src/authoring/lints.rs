@@ -135,9 +135,10 @@ impl Lint<'_> {
             }
         }
         for (path, fate) in folded(fates) {
+            let path = if let Fate::Mistyped(place) = &fate { place.clone() } else { path };
             let rule = rule_at(hop, &path).map(|rule| &rule.position);
             let is_narrowed = from.at(&path).is_some_and(|schema| schema.of_type == Type::Any);
-            if fate == Fate::Mistyped
+            if matches!(fate, Fate::Mistyped(_))
                 && !is_narrowed
                 && !rule.is_some_and(|rule| self.reported.contains(&rule.to_string()))
             {

@@ -100,7 +100,7 @@ fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, 
                 if how.is_empty() { "converted".to_owned() } else { format!("converted ({how})") },
                 targets.iter().map(code).collect::<Vec<_>>().join(", "),
             ),
-            Fate::Kept | Fate::Mistyped => ("kept in an annotation".to_owned(), String::new()),
+            Fate::Kept | Fate::Mistyped(_) => ("kept in an annotation".to_owned(), String::new()),
             Fate::Dropped => ("dropped".to_owned(), String::new()),
             Fate::Unknown => ("not known: give its schema an example".to_owned(), String::new()),
         };

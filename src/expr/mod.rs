@@ -70,7 +70,7 @@ impl Program {
         self.reads.get(variable) == Some(&true)
     }
 
-    /// `variables` are in the order of [`Names::variables`]. `optional.none()` gives `None`.
+    /// `variables` are in the order of [`Names::variables`], and may go on. `optional.none()` gives `None`.
     pub(crate) fn run(
         &self,
         variables: &[Node],
@@ -78,7 +78,7 @@ impl Program {
         budget: &mut Budget,
     ) -> Result<Option<Node>, Error> {
         let allowed = budget.0.min(STEPS_PER_EXPRESSION);
-        let mut evaluator = Evaluator::new(variables.iter().map(Value::from), lookup, allowed);
+        let mut evaluator = Evaluator::new(variables.iter().take(self.reads.len()).map(Value::from), lookup, allowed);
         let result = evaluator.eval(&self.root).and_then(|value| value.to_json(&mut evaluator.meter));
         budget.0 -= allowed - evaluator.meter.left();
         // `||` and `&&` can swallow errors, but not this one.

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Sets that use sets can multiply.
-const MAX_EXPANDED_NODES: usize = 1_000_000;
+const MAX_EXPANDED_NODES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
 
 /// Where in a spoke's rules the expansion stands.
@@ -283,7 +283,7 @@ impl<'a> Expander<'a> {
             return self.refuse(
                 tree,
                 "these rules expand too far",
-                "rules and sets nest at most 64 deep, and expand to a million values",
+                "rules and sets nest at most 64 deep, and expand to 200,000 values",
             );
         }
         self.rules(tree.get("rules"), site);

@@ -174,6 +174,9 @@ impl<'a> Writer<'a> {
         let written = flowed
             .and_then(|member| member.children.first()?.column.checked_sub(member.column))
             .filter(|depth| (1..=8).contains(depth));
+        let usual =
+            self.origin(&Vec::new()).and_then(|(root, _)| root.children.first()).map_or(0, |first| first.column);
+        let usual = if (1..=8).contains(&usual) { usual } else { 2 };
         let (mut lines, entries) = (Vec::<String>::new(), self.entries(node, path));
         let last = entries.iter().rposition(Result::is_ok);
         for (at, entry) in entries.into_iter().enumerate() {
@@ -192,7 +195,7 @@ impl<'a> Writer<'a> {
         }
         let [open, close] = if node.is_object() { ["{", "}"] } else { ["[", "]"] }.map(str::to_owned);
         if tall {
-            [vec![open], indented(lines, written.unwrap_or(2)), vec![close]].concat()
+            [vec![open], indented(lines, written.unwrap_or(usual)), vec![close]].concat()
         } else {
             vec![open + &lines.join(" ") + &close]
         }

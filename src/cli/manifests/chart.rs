@@ -19,8 +19,7 @@ const STATIC: [(&str, &str); 6] = [
 ];
 
 /// Text of the base's workload, and what takes its place.
-const VALUES: [(&str, &str); 9] = [
-    ("\nmetadata:\n  name: \"__NAME__\"\n", "\nmetadata:\n  name: \"__NAME__\"\n  namespace: \"__NAMESPACE__\"\n"),
+const VALUES: [(&str, &str); 8] = [
     ("replicas: 2", "replicas: {{ .Values.replicas }}"),
     ("__IMAGE__", "{{ quote .Values.image }}"),
     ("            # kustomize rewrites only whole values, so the name stands apart from the argument.\n", ""),

@@ -135,12 +135,10 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
         let base = sorted(&cluster.kubectl(&["kustomize", &folder.path("overlay")], "").exits(0).out);
         let rendered = helm(&["template", "hook", &chart, "-n", "team", "--set", values]).exits(0).out;
         assert_eq!(sorted(&rendered).len(), base.len(), "{values}");
+        let mut grants = base.iter().filter(|object| object["webhooks"].is_array() || object["rules"].is_array());
+        let is_configured = grants.any(|object| object.to_string().contains("podgroups"));
         sorted(&rendered).iter().zip(&base).for_each(|(chart, base)| assert_eq!(chart, base, "{values}"));
-        assert_eq!(
-            rendered.contains("podgroups"),
-            flags.is_empty(),
-            "a plugin that is off needs no webhook and no RBAC"
-        );
+        assert_eq!(is_configured, flags.is_empty(), "a plugin that is off needs no webhook and no RBAC");
     }
     helm(&["template", &chart, "--set", "plugins.enable={nonesuch}"]).exits(1).says(&["unknown plugin"]);
     helm(&["install", "hook", &chart, "-n", "team"]).exits(0).says(&["kubectl patch crd backups.example.com"]);

@@ -104,7 +104,10 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
         let failures = &failures;
         scope.spawn(move || {
             while goes_on() {
-                failures.lock().unwrap().extend(handshake().err().map(|error| format!("handshake: {error}")));
+                failures
+                    .lock()
+                    .unwrap()
+                    .extend(handshake().err().filter(|_| goes_on()).map(|error| format!("handshake: {error}")));
                 sleep(Duration::from_millis(100));
             }
         });
@@ -113,6 +116,9 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
                 while goes_on() {
                     sleep(Duration::from_millis(30));
                     let _up = is_up.read().unwrap();
+                    if !goes_on() {
+                        break;
+                    }
                     let patch = json!({"spec": {"keep": rounds.fetch_add(1, SeqCst)}});
                     match cluster.call("PATCH", &at("backups", "v1", "b"), MERGE, &patch) {
                         Ok(object)
@@ -176,8 +182,8 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
         works("v4");
 
         assert!(served >= 2 && leaves.len() >= 5, "{served} replicas served, with {} leaves", leaves.len());
+        let _last_write_done = is_up.write().unwrap();
         running.store(false, SeqCst);
-        drop(is_up.write());
         sleep(Duration::from_millis(300));
     });
     assert_eq!(*failures.lock().unwrap(), Vec::<String>::new(), "in {rounds:?} writes");

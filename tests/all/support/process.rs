@@ -81,7 +81,7 @@ impl Drop for Process {
         if std::thread::panicking() {
             let log = self.log();
             log.lines()
-                .skip(log.lines().count().saturating_sub(12))
+                .skip(log.lines().count().saturating_sub(6))
                 .for_each(|line| println!("  [{}] {line:.400}", self.child.id()));
         }
         _ = self.child.kill();

@@ -30,6 +30,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: "__NAME__-secret"
+  namespace: "__NAMESPACE__"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -40,6 +41,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: "__NAME__-secret"
+  namespace: "__NAMESPACE__"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "__NAME__-secret"}
 subjects:
   - {kind: ServiceAccount, name: "__NAME__", namespace: "__NAMESPACE__"}

@@ -2,11 +2,13 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: "__NAME__"
+  namespace: "__NAMESPACE__"
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: "__NAME__"
+  namespace: "__NAMESPACE__"
   labels:
     app.kubernetes.io/name: "__NAME__"
 spec:
@@ -20,6 +22,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: "__NAME__"
+  namespace: "__NAMESPACE__"
 spec:
   minAvailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -31,6 +34,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: "__NAME__"
+  namespace: "__NAMESPACE__"
 spec:
   replicas: 2
   strategy:

@@ -1,0 +1,177 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hubspoke::{Admission, AdmissionBuilder, Converter, Plugin, Rules};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn admission_review(object: &Value, old: &Value) -> Value {
+    let operation = if old.is_null() { "CREATE" } else { ["UPDATE", "DELETE"][usize::from(object.is_null())] };
+    let namespace = &(if object.is_null() { old } else { object })["metadata"]["namespace"];
+    let request =
+        json!({"uid": "u", "operation": operation, "namespace": namespace, "object": object, "oldObject": old});
+    json!({"apiVersion": "admission.k8s.io/v1beta1", "kind": "AdmissionReview", "request": request})
+}
+
+fn patch(response: &Value) -> Value {
+    response["patch"]
+        .as_str()
+        .map_or(json!([]), |text| serde_json::from_slice(&BASE64_STANDARD.decode(text).unwrap()).unwrap())
+}
+
+fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
+    let answer = admission.review(None, admission_review(object, &Value::Null).to_string(), &[]).unwrap();
+    let (response, mut patched) = (serde_json::from_str::<Value>(&answer).unwrap()["response"].take(), object.clone());
+    json_patch::patch(&mut patched, &serde_json::from_value::<json_patch::Patch>(patch(&response)).unwrap()).unwrap();
+    (response, patched)
+}
+
+#[test]
+fn the_examples_do_what_their_projects_do() {
+    for file in files_in("testdata/admission") {
+        let (project, data, folder) = (file.file_stem().unwrap().to_str().unwrap(), yaml(&read(&file)), Folder::new());
+        let (rules, objects) =
+            (format!("examples/{project}/admission.yaml"), folder.write("objects.json", data["objects"].to_string()));
+        run(&mut hubspoke(&["check", "-c", &rules]), "").exits(0);
+        for case in data["cases"].as_array().unwrap() {
+            let whole = |parts: &Value| {
+                let mut whole = json!({"apiVersion": case["type"][0], "kind": case["type"][1], "metadata": {"name": "x", "namespace": "default"}});
+                json_patch::merge(&mut whole, parts);
+                whole
+            };
+            let mut replay = if project == "volcano" { command(example("volcano"), &[]) } else { hubspoke(&[]) };
+            replay.args(["replay", "-c", &rules, "--objects", &objects, "--path", case["path"].as_str().unwrap(), "-"]);
+            let ran = run(&mut replay, &admission_review(&whole(&case["object"]), &whole(&case["old"])).to_string());
+            let answer = ran.json();
+
+            let causes = answer["response"]["status"]["details"]["causes"].as_array();
+            let denied = causes.map(|causes| causes.iter().map(|cause| cause["field"].clone()).collect::<Value>());
+            let changes: Value = patch(&answer["response"])
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|op| (op["path"].as_str().unwrap(), op["value"].clone()))
+                .collect();
+            let found = (
+                denied.unwrap_or_default(),
+                Some(changes).filter(|changes| *changes != json!({})).unwrap_or_default(),
+                ran.code,
+            );
+            assert_eq!(
+                found,
+                (case["denied"].clone(), case["patch"].clone(), i32::from(case["denied"].is_array())),
+                "{}: {answer}",
+                case["name"]
+            );
+            assert_eq!(
+                (&answer["apiVersion"], &answer["response"]["uid"]),
+                (&json!("admission.k8s.io/v1beta1"), &json!("u"))
+            );
+        }
+    }
+}
+
+/// Appends its name to `spec.trail`.
+fn marker(name: &'static str) -> Plugin {
+    Plugin::json(name, "example.com/v1", "Thing").mutate(move |object, _, _| {
+        object["spec"]["trail"] = format!("{}{name}", object["spec"]["trail"].as_str().unwrap()).into();
+        Ok::<_, String>(())
+    })
+}
+
+#[test]
+fn plugins_run_in_one_order_and_are_switched_by_name() {
+    let sees_all = Plugin::json("check", "example.com/v1", "Thing").validate(|request, verdict| {
+        verdict.warn(request.object.as_ref().ok_or("no object")?["spec"]["trail"].as_str().ok_or("no trail")?);
+        Ok::<_, &str>(())
+    });
+    let plugins = [
+        sees_all,
+        marker("a"),
+        marker("b"),
+        marker("c").off_by_default(),
+        marker("x").before("b"),
+        marker("y").before("b"),
+        marker("z").before("x"),
+    ];
+    let builder = plugins.into_iter().fold(Admission::builder(), AdmissionBuilder::plugin);
+    let trail = |builder: AdmissionBuilder| {
+        let (response, patched) =
+            decide(&builder.build(&Converter::default()).unwrap(), &object("Thing", "v1", "t", json!({"trail": ""})));
+        assert_eq!(response["warnings"][0], patched["spec"]["trail"]);
+        patched["spec"]["trail"].clone()
+    };
+    assert_eq!(trail(builder.clone()), "azxyb");
+    assert_eq!(trail(builder.clone().order(["c", "b"]).enable("c").disable("x")), "czyba");
+    let problems =
+        builder.enable("chekc").plugin(marker("q").before("nope")).build(&Converter::default()).err().unwrap();
+    contains(&problems.to_string(), &["unknown plugin `chekc`", "did you mean `check`?", "unknown plugin `nope`"]);
+}
+
+#[test]
+fn an_error_or_a_panic_follows_the_failure_policy_and_is_never_silent() {
+    for (policy, panics) in [("Fail", false), ("Fail", true), ("Ignore", false), ("Ignore", true)] {
+        let broken = Plugin::json("broken", "example.com/v1", "Thing").set("failurePolicy", policy.into()).mutate(
+            move |object, _, _| {
+                object["spec"]["half"] = true.into();
+                assert!(!panics, "on purpose");
+                Err("no good")
+            },
+        );
+        let thing = object("Thing", "v1", "t", json!({}));
+        let (response, patched) =
+            decide(&Admission::builder().plugin(broken).build(&Converter::default()).unwrap(), &thing);
+        assert_eq!((&response["allowed"], patched), (&json!(policy == "Ignore"), thing));
+        contains(&response.to_string(), &["the plugin broken failed"]);
+    }
+}
+
+#[test]
+fn a_typed_mutation_leaves_unknown_fields_alone_and_its_patch_is_minimal() {
+    let plugin = Plugin::of::<Pod>("sidecar").mutate(|pod, _, _| {
+        let containers = &mut pod.spec.as_mut().ok_or("no spec")?.containers;
+        containers.insert(0, k8s_openapi::api::core::v1::Container { name: "first".into(), ..Default::default() });
+        Ok::<_, &str>(())
+    });
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {}, "spec": {"future": 1, "containers": [{"name": "a", "future": 2}, {"name": "b"}]}});
+    let (response, _) = decide(&Admission::builder().plugin(plugin).build(&Converter::default()).unwrap(), &pod);
+    assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "first"}}]));
+}
+
+fn document(spec: &str) -> Rules {
+    let resource = "resource: {apiVersion: example.com/v2, kind: Backup}";
+    Rules::from_yaml(&format!(
+        "apiVersion: hubspoke.dev/v1\nkind: Admission\nmetadata: {{name: p}}\nspec:\n  {resource}\n  {spec}"
+    ))
+    .unwrap()
+}
+
+#[test]
+fn a_plugin_for_the_hub_serves_every_version() {
+    let converter = Converter::builder()
+        .rules(Rules::from_yaml(&read("examples/quickstart/conversion.yaml")).unwrap())
+        .crd(backup_crd())
+        .build()
+        .unwrap();
+    let rules = document(
+        "mutations: [{default: spec.retention, value: {count: 3}}]\n  validations: [{at: spec.timeoutSeconds, expression: self < 100}]",
+    );
+    let admission = Admission::builder().rules(rules).build(&converter).unwrap();
+    let (response, _) = decide(&admission, &object("Backup", "v1", "b", json!({"timeout": "90s"})));
+    assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/keep", "value": 3}]));
+    assert_eq!(decide(&admission, &object("Backup", "v1", "b", json!({"timeout": "1h"}))).0["status"]["code"], 422);
+
+    let mistakes = "mutations: [{set: spec.volum, value: 1}, {set: metadata.name, value: a}, {value: 1}]\n  validations: [{expression: \"lookup('q', 'a').hasValue()\"}, {immutible: a}]";
+    let problems = Admission::builder().rules(document(mistakes)).build(&converter).err().unwrap().to_string();
+    contains(
+        &problems,
+        &[
+            "rules:6:",
+            "did you mean `volume`?",
+            "cannot write `metadata.name`",
+            "exactly one of `set`",
+            "unknown look-up `q`",
+            "did you mean `immutable`?",
+        ],
+    );
+}

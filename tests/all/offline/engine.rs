@@ -1,0 +1,266 @@
+use hubspoke::{Converter, Kind, Rules};
+use serde_json::{Value, json};
+
+use super::things;
+use crate::{support::*, widget};
+
+fn backups() -> Converter {
+    Converter::builder()
+        .rules(Rules::from_yaml(&read("examples/quickstart/conversion.yaml")).unwrap())
+        .crd(backup_crd())
+        .build()
+        .unwrap()
+}
+
+fn answer(converter: &Converter, review: &str) -> Value {
+    serde_json::from_str::<Value>(&converter.review(review).unwrap()).unwrap()["response"].take()
+}
+
+fn there_and_back(converter: &Converter, object: &Value, to: &str) -> Value {
+    let there = converter.convert(object, &format!("example.com/{to}")).unwrap();
+    assert_eq!(converter.convert(&there, object["apiVersion"].as_str().unwrap()).unwrap(), *object);
+    there
+}
+
+#[test]
+fn every_saved_review_gets_its_saved_answer() {
+    let reviews = files_in("testdata/reviews");
+    assert!(reviews.len() >= 6);
+    for review in reviews {
+        let expected: Value =
+            serde_json::from_str(&read(std::path::Path::new("testdata/answers").join(review.file_name().unwrap())))
+                .unwrap();
+        let code = i32::from(expected["response"]["result"]["status"] != "Success");
+        assert_eq!(
+            run(hubspoke(&["replay", "-c", QUICKSTART]).arg(&review), "").exits(code).json(),
+            expected,
+            "{review:?}"
+        );
+    }
+}
+
+#[test]
+fn the_golden_annotations_are_read_and_written_byte_for_byte() {
+    let text = read("testdata/golden/annotations-format-1.yaml");
+    let converter = Converter::builder().rules(Rules::from_yaml(&text).unwrap()).build().unwrap();
+    let cases = documents(&text).pop().unwrap()["cases"].take();
+    for case in cases.as_array().unwrap() {
+        assert_eq!(
+            converter.convert(&case["stored"], case["object"]["apiVersion"].as_str().unwrap()).unwrap(),
+            case["object"]
+        );
+        if case["readOnly"] != true {
+            assert_eq!(
+                converter.convert(&case["object"], case["stored"]["apiVersion"].as_str().unwrap()).unwrap(),
+                case["stored"]
+            );
+        }
+    }
+}
+
+#[test]
+fn values_that_no_rule_changes_pass_exactly() {
+    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let converter = things("- {spoke: spec.a, hub: spec.b}", &[open.clone(), open]).unwrap();
+    let values = r#"[9223372036854775807,-9223372036854775808,18446744073709551615,0.1234567890123456789,1e400,"0e12",null,{},[],"\u00e9\ud83d\ude00"]"#;
+    let request = review(&[object("Thing", "v1", "t", json!({"a": "X", "c": "X"}))], "v2").replace("\"X\"", values);
+    contains(&converter.review(request).unwrap(), &[&format!(r#""spec":{{"b":{values},"c":{values}}}"#)]);
+}
+
+#[test]
+fn a_body_that_is_no_review_is_refused_with_the_reason() {
+    let good = review(&[], "v2");
+    for (body, reason) in [
+        (String::new(), "not valid JSON"),
+        ("[".repeat(100_000), "nested more than 256"),
+        (good.replace("ConversionReview", "Pod"), "expected kind ConversionReview"),
+        (good.replace("k8s.io/v1", "k8s.io/v2"), "expected kind"),
+        (good.replace("\"uid\"", "\"id\""), "request.uid"),
+        (good.replace("[]", "7"), "request.objects is not a list"),
+        (good.replace("[]", "[7]"), "request.objects[0]"),
+    ] {
+        contains(&backups().review(body).unwrap_err().to_string(), &[reason]);
+    }
+}
+
+#[test]
+fn building_reports_every_gap_at_once() {
+    let same = |object: Value| Ok::<_, String>(object);
+    let problems = Converter::builder()
+        .kind(
+            Kind::json_hub("things.example.com", "v9")
+                .json_spoke("v1", same, same)
+                .json_spoke("v1", same, same)
+                .drop("v1", "spec.nope"),
+        )
+        .kind(Kind::json_hub("others.example.com", "v1"))
+        .crd(thing_crd(&[with_spec("{}"), with_spec("{}")]))
+        .build()
+        .unwrap_err();
+    contains(
+        &problems.to_string(),
+        &[
+            "hub `v9` is not a version",
+            "v2 of things.example.com has no spoke",
+            "two spokes for v1",
+            "others.example.com was not found",
+            "no `spec.nope`",
+        ],
+    );
+}
+
+#[test]
+fn an_error_or_a_panic_in_a_function_fails_that_review_alone() {
+    let up = |object: Value| match object["metadata"]["name"].as_str() {
+        Some("panics") => panic!("on purpose"),
+        Some("errs") => Err("no good"),
+        _ => Ok(object),
+    };
+    let kind = Kind::json_hub("things.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
+    let converter =
+        Converter::builder().kind(kind).crd(thing_crd(&[with_spec("{}"), with_spec("{}")])).build().unwrap();
+    let result =
+        |name: &str| answer(&converter, &review(&[object("Thing", "v1", name, json!({}))], "v2"))["result"].to_string();
+    contains(
+        &result("panics"),
+        &["Failure", "Thing panics from example.com/v1 to example.com/v2", "panicked: on purpose"],
+    );
+    contains(&result("errs"), &["Failure", "no good"]);
+    contains(&result("fine"), &["Success"]);
+}
+
+#[test]
+fn typed_functions_take_partial_objects_and_invent_nothing() {
+    let converter = widget::conversion().unwrap().build().unwrap();
+    for (old, new) in [
+        (json!({}), json!({})),
+        (json!({"spec": {"size": 3}}), json!({"spec": {"replicas": 3}})),
+        (
+            json!({"spec": {"speed": "Fast", "ports": [{"name": "p"}]}}),
+            json!({"spec": {"mode": "Turbo", "ports": [{"name": "p"}]}}),
+        ),
+        (json!({"spec": {"image": "i", "size": null, "speed": "Warp"}}), json!({"spec": {"image": "i"}})),
+        (json!({"status": {"replicas": 1}}), json!({"status": {"replicas": 1}})),
+    ] {
+        let whole = |mut parts: Value, version: &str| {
+            (parts["apiVersion"], parts["kind"]) = (json!(format!("example.com/{version}")), json!("Widget"));
+            parts
+        };
+        let mut expected = whole(new, "v2");
+        expected["metadata"] = json!({});
+        assert_eq!(visible(&converter.convert(&whole(old, "v1"), "example.com/v2").unwrap()), expected);
+    }
+    converter.check(1).unwrap();
+}
+
+#[test]
+fn only_our_own_annotations_are_touched() {
+    let mut backup = object("Backup", "v1", "b", json!({"keep": 1}));
+    backup["metadata"]["annotations"] = json!({
+        "mine": "x",
+        "v2.widget.hubspoke.dev/spec.encrypted": r#"{"v":1,"value":true}"#,
+        "v2.backup.hubspoke.dev/spec.volume": r#"{"v":2,"anything":true}"#,
+        "v7.backup.hubspoke.dev/spec.volume": r#"{"v":1,"value":"x"}"#,
+        "v2.backup.hubspoke.dev/spec.encrypted": r#"{"v":1,"value":"not a boolean"}"#,
+    });
+    let there = there_and_back(&backups(), &backup, "v2");
+    assert_eq!((&there["metadata"], &there["spec"]), (&backup["metadata"], &json!({"retention": {"count": 1}})));
+
+    backup["metadata"]["annotations"] = json!({"v2.backup.hubspoke.dev/spec.retention.count": r#"{"v":1,"value":9}"#});
+    assert_eq!(
+        backups().convert(&backup, "example.com/v2").unwrap(),
+        object("Backup", "v2", "b", json!({"retention": {"count": 1}}))
+    );
+}
+
+#[test]
+fn hidden_children_go_with_a_removed_parent_and_stay_under_an_emptied_one() {
+    let tls = |fields: &str| {
+        with_spec(&format!("{{tls: {{type: object, properties: {{enabled: {{type: boolean}}{fields}}}}}}}"))
+    };
+    let converter = things("", &[tls(""), tls(", min: {type: string}")]).unwrap();
+    let shown =
+        there_and_back(&converter, &object("Thing", "v2", "t", json!({"tls": {"enabled": true, "min": "1.3"}})), "v1");
+    for (sent, expected) in [
+        (json!({}), json!({})),
+        (json!({"tls": null}), json!({"tls": {"min": "1.3"}})),
+        (json!({"tls": {}}), json!({"tls": {"min": "1.3"}})),
+    ] {
+        let mut edited = shown.clone();
+        edited["spec"] = sent;
+        assert_eq!(converter.convert(&edited, "example.com/v2").unwrap()["spec"], expected);
+    }
+}
+
+#[test]
+fn a_dropped_field_never_appears_in_an_annotation() {
+    let converter = things(
+        "- {spoke: spec.password, drop: true}",
+        &[with_spec("{password: {type: string}, a: {type: string}}"), with_spec("{}")],
+    )
+    .unwrap();
+    let there = converter
+        .convert(&object("Thing", "v1", "t", json!({"password": "hunter2", "a": "x"})), "example.com/v2")
+        .unwrap();
+    assert!(!there.to_string().contains("hunter2"));
+    assert_eq!(converter.convert(&there, "example.com/v1").unwrap()["spec"], json!({"a": "x"}));
+}
+
+#[test]
+fn large_values_are_compressed_and_bounded_on_the_way_back() {
+    let converter = things("", &[with_spec("{a: {type: string}, b: {type: string}}"), with_spec("{}")]).unwrap();
+    let there = there_and_back(
+        &converter,
+        &object("Thing", "v1", "t", json!({"a": "x".repeat(1_000_000), "b": "small"})),
+        "v2",
+    );
+    contains(&there.to_string(), &["deflate", "small"]);
+
+    use base64::Engine;
+    let bomb = miniz_oxide::deflate::compress_to_vec(
+        json!({"v": 1, "value": "x".repeat(5_000_000)}).to_string().as_bytes(),
+        1,
+    );
+    let mut forged = object("Thing", "v2", "t", json!({}));
+    forged["metadata"]["annotations"] = json!({"v1.thing.hubspoke.dev/spec.a": json!({"v": 1, "deflate": base64::prelude::BASE64_STANDARD.encode(bomb)}).to_string()});
+    assert_eq!(converter.convert(&forged, "example.com/v1").unwrap()["spec"], json!({}));
+}
+
+#[test]
+fn a_label_that_the_source_has_is_kept_and_an_invalid_one_is_never_made() {
+    let converter = things(
+        "- {spoke: spec.tier, hub: metadata.labels.tier}",
+        &[with_spec("{tier: {type: string}}"), with_spec("{}")],
+    )
+    .unwrap();
+    let mut thing = object("Thing", "v1", "t", json!({"tier": "gold"}));
+    thing["metadata"]["labels"] = json!({"tier": "own"});
+    assert_eq!(there_and_back(&converter, &thing, "v2")["metadata"]["labels"], json!({"tier": "gold"}));
+    thing["spec"]["tier"] = "not a label".into();
+    assert_eq!(there_and_back(&converter, &thing, "v2")["metadata"].get("labels"), None);
+}
+
+#[test]
+fn moving_the_hub_keeps_old_rules_and_old_annotations() {
+    let schemas = [
+        with_spec("{a: {type: string}, old: {type: string}}"),
+        with_spec("{b: {type: string}, mid: {type: string}}"),
+        with_spec("{c: {type: string}, mid: {type: string}}"),
+    ];
+    let rule = "- {spoke: spec.a, hub: spec.b}";
+    let before = things(rule, &schemas[..2]).unwrap();
+    let moved = thing_rules(rule)
+        .replace("hub: v2", "hub: v3")
+        .replace("    v1:\n", "    v2: {rules: [{spoke: spec.b, hub: spec.c}]}\n    v1:\n      via: v2\n");
+    let after = Converter::builder().rules(Rules::from_yaml(&moved).unwrap()).crd(thing_crd(&schemas)).build().unwrap();
+
+    let old = object("Thing", "v1", "t", json!({"a": "x", "old": "o"}));
+    let newest = after.convert(&before.convert(&old, "example.com/v2").unwrap(), "example.com/v3").unwrap();
+    assert_eq!((&newest["spec"], after.convert(&newest, "example.com/v1").unwrap()), (&json!({"c": "x"}), old));
+    let stored_as_v1 =
+        before.convert(&object("Thing", "v2", "t", json!({"b": "x", "mid": "m"})), "example.com/v1").unwrap();
+    assert_eq!(
+        after.convert(&stored_as_v1, "example.com/v3").unwrap(),
+        object("Thing", "v3", "t", json!({"c": "x", "mid": "m"}))
+    );
+}

@@ -1,0 +1,233 @@
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    sync::{Mutex, mpsc},
+    thread,
+};
+
+use hubspoke::{Converter, Kind, Webhook};
+use serde_json::{Value, json};
+
+use crate::support::{http::Connection, install::serve_by_url, process::*, *};
+
+struct Fixture {
+    server: Server,
+    certificate: String,
+    folder: Folder,
+}
+
+impl Fixture {
+    fn start(flags: &[&str]) -> Self {
+        let folder = Folder::new();
+        let (server, _, certificate) =
+            serve_by_url(hubspoke(&[&["serve", "-c", "examples/quickstart/crd.yaml"], flags].concat()), &folder);
+        Self { server, certificate, folder }
+    }
+
+    fn connect(&self) -> Connection {
+        Connection::open(
+            &self.server.address,
+            Some((&self.certificate, self.server.address.split(':').next().unwrap())),
+        )
+        .unwrap()
+    }
+
+    fn convert(&self, body: &str) -> http::Response {
+        self.connect().request("POST", "/convert?timeout=30s", "", body).unwrap()
+    }
+}
+
+const RULES: [&str; 2] = ["-c", "examples/quickstart/conversion.yaml"];
+
+fn small() -> String {
+    review(&[object("Backup", "v1", "b", json!({"keep": 1}))], "v2")
+}
+
+#[test]
+fn with_no_flags_it_prints_a_curl_line_that_works() {
+    let mut server = Server::start(&mut hubspoke(&["serve", "-c", QUICKSTART]), &format!("{}.1", network())).ready();
+    let line = server.process.log().lines().find(|line| line.starts_with("curl")).unwrap().to_owned();
+    let answer = run(command("sh", &["-c", &line]).env("NO_PROXY", "*").env("no_proxy", "*"), "").exits(0).json();
+    assert!(answer["response"]["convertedObjects"][0]["spec"]["retention"]["count"].is_number());
+
+    let (url, ca) = (format!("https://{}", server.address), line.split(' ').nth(2).unwrap());
+    let list = json!({"kind": "List", "items": [object("Backup", "v1", "b", json!({"keep": 4}))]}).to_string();
+    run(&mut hubspoke(&["replay", "--url", &url, "--ca", ca, "--to", "v2", "-"]), &list)
+        .exits(0)
+        .says(&["\"count\": 4"]);
+    run(&mut hubspoke(&["replay", "--url", &url, "--ca", ca, "-"]), &list)
+        .exits(1)
+        .says(&["400 Bad Request", "expected kind"]);
+    server.process.signal("INT");
+    assert!(server.process.wait().success() && !fs::exists(ca).unwrap());
+}
+
+#[test]
+fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-body=1Mi", "--log-format=json"]);
+    let mut connection = fixture.connect();
+    assert_eq!(connection.request("GET", "/convert", "", "").unwrap().status, 405);
+    assert_eq!(fixture.connect().request("POST", "/other", "", "").unwrap().status, 404);
+    assert_eq!(fixture.convert("{}").status, 400);
+    connection.write("POST /convert HTTP/1.1\r\nHost: a\r\nContent-Length: 2000000\r\n\r\n").unwrap();
+    assert_eq!(connection.response().unwrap().status, 413);
+
+    for index in 0..20 {
+        let odd = [
+            object("Backup", "v1", "b\nforged", json!({"timeout": "hunter2"})),
+            object(&format!("Odd{index}"), "v1", "b", json!({})),
+        ];
+        contains(&fixture.convert(&review(&odd, "v2")).body, &["Failure"]);
+    }
+    fixture.convert(&review(&[object("Backup", "odd", "b", json!({}))], "v2"));
+    fixture.convert(&small());
+    let metric = |parts: &[&str]| fixture.server.metric(parts);
+    assert_eq!(metric(&["reviews_total", r#"kind="Backup",from="v1",to="v2",result="success""#]), 1.0);
+    assert_eq!(
+        (metric(&["reviews_total", "unknown"]), metric(&["values_total", "unconvertible"]), metric(&["dd"])),
+        (21.0, 20.0, 0.0)
+    );
+    let exposed = http::get(&fixture.server.health, "/metrics").unwrap().body;
+    for name in read("manifests/chart/alerts.yaml")
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with("hubspoke_"))
+    {
+        assert!(
+            exposed.contains(name) || ["overflows", "ca_bundle", "admission"].iter().any(|rare| name.contains(rare)),
+            "{name}"
+        );
+    }
+
+    let log = fixture.server.process.log();
+    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()) && !log.contains("hunter2"), "{log}");
+    assert_eq!(log.matches("unconvertible").count(), 1, "repeats are held back");
+}
+
+#[test]
+fn overload_gets_a_429_and_small_reviews_still_pass() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-in-flight=16Mi"]);
+    let large = small() + &" ".repeat(1 << 20);
+    let mut holder = fixture.connect();
+    holder
+        .write(&format!(
+            "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+            large.len()
+        ))
+        .unwrap();
+    assert_eq!(holder.response().unwrap().status, 100);
+
+    let refused = fixture.convert(&large);
+    assert!(refused.status == 429 && refused.head.contains("retry-after: 1"));
+    assert_eq!(fixture.convert(&small()).status, 200);
+    holder.write(&large).unwrap();
+    assert_eq!(holder.response().unwrap().status, 200);
+    wait_for("the share to be given back", || fixture.convert(&large).status == 200);
+}
+
+#[test]
+fn a_review_of_100_mb_peaks_under_two_and_a_half_times_its_size() {
+    let fixture = Fixture::start(&RULES);
+    let one = object("Backup", "v1", "b", json!({"keep": 1, "volume": "x".repeat(10_000)})).to_string();
+    let body = review(&[], "v2").replace("[]", &format!("[{}]", vec![one; 10_000].join(",")));
+    assert_eq!(fixture.convert(&body).body.matches("retention").count(), 10_000);
+    let peak = fixture.server.process.memory("VmHWM");
+    assert!(body.len() > 100_000_000 && peak < body.len() * 5 / 2, "{peak} bytes");
+}
+
+#[test]
+fn a_slow_function_delays_no_other_review() {
+    let ((entered, has_entered), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let released = Mutex::new(released);
+    let up = move |object: Value| {
+        if object["metadata"]["name"] == "slow" && entered.send(()).is_ok() {
+            _ = released.lock().unwrap().recv();
+        }
+        Ok::<_, String>(object)
+    };
+    let kind = Kind::json_hub("backups.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
+    let router = Webhook::new(Converter::builder().kind(kind).crd(backup_crd()).build().unwrap()).router();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let address = format!("{}.1:9443", network());
+    runtime
+        .spawn(axum::serve(runtime.block_on(tokio::net::TcpListener::bind(&address)).unwrap(), router).into_future());
+
+    let send = |name: &str| {
+        Connection::open(&address, None)
+            .unwrap()
+            .request("POST", "/convert", "", &review(&[object("Backup", "v1", name, json!({}))], "v2"))
+            .unwrap()
+    };
+    thread::scope(|scope| {
+        let slow = scope.spawn(|| send("slow"));
+        has_entered.recv().unwrap();
+        assert!(send("quick").status == 200 && !slow.is_finished());
+        drop(release);
+        assert_eq!(slow.join().unwrap().status, 200);
+    });
+}
+
+#[test]
+fn on_sigterm_it_turns_unready_keeps_answering_and_finishes_what_is_in_flight() {
+    let mut fixture = Fixture::start(&[RULES[0], RULES[1], "--shutdown-grace=1h"]);
+    let (mut kept_alive, mut in_flight) = (fixture.connect(), fixture.connect());
+    assert!(!kept_alive.request("POST", "/convert", "", &small()).unwrap().head.contains("connection: close"));
+    in_flight
+        .write(&format!(
+            "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+            small().len()
+        ))
+        .unwrap();
+    assert_eq!(in_flight.response().unwrap().status, 100);
+
+    fixture.server.process.signal("TERM");
+    wait_for("unreadiness", || http::get(&fixture.server.health, "/readyz").unwrap().body == "shutting down\n");
+    for response in [kept_alive.request("POST", "/convert", "", &small()).unwrap(), fixture.convert(&small())] {
+        assert!(response.status == 200 && response.head.contains("connection: close"));
+    }
+    // A second signal ends the grace period.
+    fixture.server.process.signal("TERM");
+    wait_for("the listener to close", || Connection::open(&fixture.server.address, None).is_err());
+    in_flight.write(&small()).unwrap();
+    assert_eq!(in_flight.response().unwrap().status, 200);
+    assert!(fixture.server.process.wait().success());
+}
+
+#[test]
+fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
+    let (mount, good) = (Folder::new(), read(RULES[1]));
+    let swap = |name: &str, text: &str| {
+        mount.write(&format!("{name}/rules.yaml"), text);
+        symlink(name, mount.path("..tmp")).unwrap();
+        fs::rename(mount.path("..tmp"), mount.path("..data")).unwrap();
+    };
+    swap("..1", &good);
+    symlink("..data/rules.yaml", mount.path("rules.yaml")).unwrap();
+    let fixture = Fixture::start(&["-c", &mount.path("")]);
+    let seconds = || {
+        let answer = fixture.convert(&review(&[object("Backup", "v1", "b", json!({"timeout": "1s"}))], "v2")).body;
+        serde_json::from_str::<Value>(&answer).unwrap()["response"]["convertedObjects"][0]["spec"]["timeoutSeconds"]
+            .take()
+    };
+    assert_eq!(seconds(), 1);
+
+    swap("..2", &good.replace("durationSeconds", "nonsense"));
+    wait_for("the refusal", || fixture.server.process.log().contains("keeping the last good ones"));
+    assert_eq!((seconds(), fixture.server.metric(&["rules_stale"])), (json!(1), 1.0));
+    swap("..3", &good.replace("durationSeconds", "{duration: ms}"));
+    wait_for("the reload", || seconds() == 1000);
+    assert_eq!(fixture.server.metric(&["rules_stale"]), 0.0);
+}
+
+#[test]
+fn certificate_files_reload_but_half_a_pair_does_not() {
+    let mut fixture = Fixture::start(&RULES);
+    let (certificate, key) = certificate(fixture.server.address.split(':').next().unwrap());
+    fixture.folder.write("serving.crt", &certificate);
+    wait_for("the refusal", || fixture.server.metric(&["reloads_total", "certificate", "failure"]) == 1.0);
+    assert_eq!(fixture.convert(&small()).status, 200);
+
+    fixture.folder.write("serving.key", key);
+    wait_for("the reload", || fixture.server.process.log().contains("reloaded the certificate"));
+    fixture.certificate = certificate;
+    assert_eq!(fixture.convert(&small()).status, 200);
+}

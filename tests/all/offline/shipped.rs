@@ -1,0 +1,112 @@
+//! The generated files in the repository, and its scripts.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use crate::support::*;
+
+#[test]
+fn the_manifests_folder_is_what_the_command_writes_for_metallb() {
+    let folder = Folder::new();
+    let ran =
+        run(&mut hubspoke(&["manifests", "-c", "examples/metallb/conversion.yaml", "--out", &folder.path("")]), "")
+            .exits(0);
+    ran.says(&["kubectl patch crd bgppeers.metallb.io --type=merge --patch-file"]);
+    let contents = |root: &str| {
+        files_in(root)
+            .into_iter()
+            .map(|file| (file.strip_prefix(root).unwrap().to_owned(), read(&file)))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        contents(&folder.path("")),
+        contents("manifests"),
+        "run: hubspoke manifests -c examples/metallb/conversion.yaml --out manifests"
+    );
+    assert!(
+        files_in("manifests/crds")
+            .iter()
+            .chain(&files_in("manifests/patches"))
+            .all(|file| !read(file).contains("caBundle"))
+    );
+}
+
+#[test]
+fn the_published_json_schema_is_the_codes() {
+    assert_eq!(
+        run(&mut hubspoke(&["schema"]), "").exits(0).out,
+        read("docs/rules.schema.json"),
+        "run: hubspoke schema > docs/rules.schema.json"
+    );
+}
+
+#[test]
+fn the_cluster_api_rules_are_short() {
+    assert!(read("examples/cluster-api/conversion.yaml").lines().count() < 300);
+}
+
+#[test]
+fn links_in_the_docs_lead_somewhere() {
+    for page in
+        files_in("docs").into_iter().chain(["README.md".into()]).filter(|file| file.extension().unwrap() == "md")
+    {
+        let prose: String = read(&page).split("```").step_by(2).collect();
+        for (file, heading) in prose
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .map(|link| link.split_once('#').unwrap_or((link, "")))
+        {
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
+            let has_heading = || {
+                read(&target).lines().any(|line| {
+                    line.starts_with('#')
+                        && line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == heading
+                })
+            };
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{page:?} links to {file}#{heading}");
+        }
+    }
+}
+
+#[test]
+fn without_conda_the_tools_come_from_archives_with_the_published_hash() {
+    let folder = Folder::new();
+    // A path with what the script needs, and so without a conda client or helm.
+    fs::create_dir(folder.path("bin")).unwrap();
+    for tool in "bash curl cut dirname grep gzip ln mkdir rm sed sha256sum sha512sum tar uname".split(' ') {
+        symlink(
+            run(&mut command("sh", &["-c", "command -v $0", tool]), "").exits(0).out.trim(),
+            folder.path(&format!("bin/{tool}")),
+        )
+        .unwrap();
+    }
+    let publish = r#"
+        mkdir -p controller-tools/envtest linux && touch controller-tools/envtest/{etcd,kube-apiserver,kubectl} linux/helm
+        chmod -R +x controller-tools linux && tar -czf envtest.tar.gz controller-tools
+        for arch in amd64 arm64; do
+            printf '    envtest-v1.2.3-linux-%s.tar.gz:\n      hash: %s\n      selfLink: file://%s/envtest.tar.gz\n' $arch "$(sha512sum < envtest.tar.gz | cut -d' ' -f1)" "$PWD"
+            tar -czf helm-v3.19.0-linux-$arch.tar.gz linux && sha256sum helm-v3.19.0-linux-$arch.tar.gz > helm-v3.19.0-linux-$arch.tar.gz.sha256sum
+        done > index.yaml"#;
+    run(command("bash", &["-ec", publish]).current_dir(folder.path("")), "").exits(0);
+    let fetch = |cache: &str| {
+        let mut script = command("scripts/kubernetes-tools", &[]);
+        script
+            .env_clear()
+            .env("PATH", folder.path("bin"))
+            .env("KUBERNETES_VERSION", "1.2.3")
+            .env("TOOLS_CACHE", folder.path(cache));
+        run(
+            script
+                .env("ENVTEST_INDEX", format!("file://{}", folder.path("index.yaml")))
+                .env("HELM_RELEASES", format!("file://{}", folder.path(""))),
+            "",
+        )
+    };
+    let tools = fetch("first").exits(0).out;
+    assert!(
+        ["etcd", "kube-apiserver", "kubectl", "helm"].iter().all(|tool| Path::new(tools.trim()).join(tool).is_file())
+    );
+
+    folder.write("envtest.tar.gz", "tampered");
+    fetch("second").exits(1).says(&["does not have its published hash"]);
+}
