@@ -23,7 +23,12 @@ pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>) {
         PrivateKeyDer::from_pem_file(flag("--tls-key")).unwrap(),
     );
     let tls = tokio_rustls::TlsAcceptor::from(Arc::new(
-        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![chain], key).unwrap(),
+        rustls::ServerConfig::builder_with_provider(crate::support::http::provider())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![chain], key)
+            .unwrap(),
     ));
     let accept = async {
         let listener = tokio::net::TcpListener::bind(flag("--listen")).await.unwrap();

@@ -76,7 +76,11 @@ impl Subject {
             let response =
                 self.connection.request("POST", "/convert", "Content-Type: application/json\r\n", &body).unwrap();
             sample.latencies.push(start.elapsed());
-            assert!(response.status == 200 && response.body.len() > body.len() / 2, "{:.300}", response.body);
+            assert!(
+                response.status == 200 && !response.body.contains("\"status\":\"Failure\""),
+                "{:.300}",
+                response.body
+            );
         }
         sample.cpu.push((self.cpu() - before) / count as f64);
     }
@@ -230,7 +234,7 @@ fn cost([objects, items, hidden, rules]: [usize; 4]) -> [f64; 2] {
 fn scaling() {
     println!("\n| Ten times the | from | CPU, times | peak memory, times |\n|---|--:|--:|--:|");
     for (which, (name, from)) in
-        [("objects", 1000), ("list items", 2000), ("hidden fields", 250), ("rules", 500)].into_iter().enumerate()
+        [("objects", 1000), ("list items", 2000), ("hidden fields", 200), ("rules", 500)].into_iter().enumerate()
     {
         let [few, many] =
             [from, from * 10].map(|count| cost(std::array::from_fn(|at| if at == which { count } else { 1 })));

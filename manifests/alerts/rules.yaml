@@ -50,4 +50,4 @@ spec:
           expr: sum by (namespace, plugin) (rate(hubspoke_admission_plugin_runs_total{result="error"}[5m])) > 0
           for: 5m
           labels: {severity: warning}
-          annotations: {summary: An admission plugin fails, and requests follow its failure policy.}
+          annotations: {summary: An admission plugin fails. Requests follow its failure policy.}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Admission, Endpoint, Plugin, Spec, guard, plugin::Parts};
+use super::{Admission, Endpoint, Plugin, Spec, document::Mention, guard, plugin::Parts};
 use crate::{
     converter::{Converter, missing_path},
     problem::{Problem, Problems},
@@ -142,11 +142,18 @@ impl Admission {
         for (plugin, resource) in
             self.all.iter().flat_map(|plugin| plugin.resources.iter().map(move |resource| (plugin, resource)))
         {
-            let mut crds = self.converter.routes().map(|route| &route.crd).chain(crds);
-            let Some(crd) = crds.find(|crd| crd.group == resource.group() && crd.kind == resource.kind) else {
-                continue;
+            let crds = || {
+                self.converter.routes().map(|route| &route.crd).chain(crds).filter(|crd| crd.group == resource.group())
             };
             let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
+            let Some(crd) = crds().find(|crd| crd.kind == resource.kind) else {
+                let near =
+                    crds().find(|crd| strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2);
+                gaps.extend(near.map(|crd| {
+                    problem(format!("there is no kind {}", resource.kind)).suggest(&resource.kind, [crd.kind.as_str()])
+                }));
+                continue;
+            };
             if crd.plural() != resource.plural {
                 gaps.push(
                     problem(format!("the plural of {} is {}", crd.kind, crd.plural()))
@@ -161,13 +168,17 @@ impl Admission {
                 continue;
             };
             // The scale subresource has an object of another kind.
-            for (path, position) in
+            for Mention { path, position, written } in
                 plugin.paths.iter().filter(|_| !plugin.subresources.iter().any(|name| name == "scale"))
             {
-                gaps.extend(
-                    missing_path(&version.schema, path, &format!("{} {}", crd.kind, version.name))
-                        .map(|gap| gap.at(position)),
-                );
+                let missing = missing_path(&version.schema, path, &format!("{} {}", crd.kind, version.name));
+                let broken = written
+                    .as_ref()
+                    .zip(version.schema.at(path))
+                    .and_then(|(value, schema)| schema.validate(&value.into()).err());
+                let misfit =
+                    broken.map(|broken| Problem::new(format!("the value does not fit the {broken} of `{path}`")));
+                gaps.extend(missing.or(misfit).map(|gap| gap.at(position)));
             }
         }
     }

@@ -7,10 +7,16 @@ use std::{
 
 use super::{
     AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict,
+    objects::Thrifty,
+    places::places,
     spec::{ANY_VERSION, Stage},
 };
 use crate::{
-    convert::{Report, split_api_version},
+    convert::{
+        Report,
+        kept::{self, Change, Edit},
+        split_api_version,
+    },
     converter::Converter,
     json::Node,
 };
@@ -73,7 +79,7 @@ impl Admission {
         objects: &dyn Objects,
         observe: &mut dyn FnMut(PluginEvent<'_>),
     ) -> Decision {
-        let object = request.get("object").cloned().unwrap_or_default();
+        let (object, objects) = (request.get("object").cloned().unwrap_or_default(), &Thrifty::new(objects));
         let mut decision = Decision { object, verdict: Verdict::default(), failure: None };
         for phase in [Phase::Mutate, Phase::Validate] {
             let stages = self.enabled.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)));
@@ -122,24 +128,32 @@ impl Admission {
         verdict: &mut Verdict,
     ) -> Result<Option<Node>, String> {
         let text = |object: &Node, name: &str| object.get(name).and_then(Node::as_str).unwrap_or_default().to_owned();
-        let convert = |object: &Node, to: &str| {
+        let convert = |object: &Node, to: &str, report: &mut Report| {
             if resource.version() == ANY_VERSION
                 || text(object, "kind") != resource.kind
                 || text(object, "apiVersion") == to
             {
                 return Ok(object.clone());
             }
-            self.converter.convert_node(object, to, &mut Report::default()).map_err(|failure| failure.to_string())
+            self.converter.convert_node(object, to, report).map_err(|failure| failure.to_string())
         };
-        let old = convert(request.get("oldObject").unwrap_or(&Node::Null), &resource.api_version)?;
-        let before = convert(sent, &resource.api_version)?;
+        let (old, mut report) = (request.get("oldObject").unwrap_or(&Node::Null), Report::default());
+        let old = convert(old, &resource.api_version, &mut Report::default())?;
+        let before = convert(sent, &resource.api_version, &mut report)?;
         let mut object = before.clone();
-        (stage.body)(
-            &Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter },
-            &mut object,
-            verdict,
-        )?;
-        (object != before).then(|| convert(&object, &text(sent, "apiVersion"))).transpose()
+        let call = Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter };
+        (stage.body)(&call, &mut object, verdict)?;
+        if object == before {
+            return Ok(None);
+        }
+        // The plugin did not see an unconvertible value, and must not replace it with a default.
+        let unseen =
+            report.unconvertible.iter().filter_map(|note| note.place.parse().ok()).flat_map(|path| places(sent, &path));
+        let changed = convert(&object, &text(sent, "apiVersion"), &mut Report::default())?;
+        let put_back = unseen.filter(|path| changed.find(path).is_some()).filter_map(|path| {
+            Some(Edit { change: Change::Set(sent.find(&path)?.clone()), path, parents: 0, no_place: false })
+        });
+        Ok(Some(kept::apply(&changed, &put_back.collect::<Vec<_>>())))
     }
 }
 

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::{
     Body, Call, Verdict,
-    places::{field_path, has_parent, places, value},
+    places::{field_path, has_parent, places, same_setting, value},
 };
 use crate::{
     convert::kept::{self, Change, Edit},
     expr::{Budget, Error, Names, Program},
-    json::{Node, Pattern, Step, is_blank, same_but_for_blanks},
+    json::{Node, Pattern, Step},
     problem::{Position, Problem},
     rules::read,
     yaml::Tree,
@@ -50,6 +50,13 @@ struct Validation {
     when: Option<Program>,
 }
 
+/// A path in a document, and the constant that is written there.
+pub(crate) struct Mention {
+    pub(super) path: Pattern,
+    pub(super) position: Position,
+    pub(super) written: Option<Value>,
+}
+
 /// What both phases of a plugin do first.
 pub(super) struct Preamble {
     conditions: Vec<Program>,
@@ -60,7 +67,7 @@ pub(super) struct Reader<'a> {
     pub(super) lookups: &'a [&'a str],
     pub(super) problems: &'a mut Vec<Problem>,
     /// Every path that was read, for checking against a schema.
-    pub(super) paths: Vec<(Pattern, Position)>,
+    pub(super) paths: Vec<Mention>,
 }
 
 fn items<'a>(spec: &'a Tree, key: &str) -> &'a [Tree] {
@@ -73,7 +80,9 @@ impl Reader<'_> {
     }
 
     fn path(&mut self, tree: &Tree) -> Option<Pattern> {
-        read::path(tree, self.problems).inspect(|path| self.paths.push((path.clone(), tree.position.clone())))
+        read::path(tree, self.problems).inspect(|path| {
+            self.paths.push(Mention { path: path.clone(), position: tree.position.clone(), written: None })
+        })
     }
 
     fn one_of<'t>(&mut self, tree: &'t Tree, keys: &[&'static str]) -> Option<(&'static str, &'t Tree)> {
@@ -125,6 +134,9 @@ impl Reader<'_> {
             (self.program(tree.get("when"), VARIABLES.len()), self.source(tree, "cel", VARIABLES.len()));
         let (key, written) = self.one_of(tree, &["set", "default"])?;
         let path = self.path(written)?;
+        if let (Some(Source::Constant(constant)), Some(mention)) = (&source, self.paths.last_mut()) {
+            mention.written = Some(constant.clone());
+        }
         if let Some(reason) = read::reserved(&path).filter(|_| !matches!(written.as_str(), Some("metadata.finalizers")))
         {
             self.problems.push(written.problem(format!("a mutation cannot write `{path}`")).with_help(reason));
@@ -257,17 +269,18 @@ impl Mutation {
 impl Validation {
     fn apply(&self, scope: &mut Scope<'_>, object: &Node, verdict: &mut Verdict) -> Result<(), String> {
         let old = scope.call.old;
-        for place in places(object, &self.path) {
+        // What is removed has changed too, and what is added has nothing to stay equal to.
+        let looks_back = matches!(self.test, Test::Immutable | Test::SetOnce);
+        for place in places(if looks_back { old } else { object }, &self.path) {
             let (now, before) = (value(object, &place), value(old, &place));
-            // A new item has nothing to stay equal to.
-            let item =
-                &place[..self.path.0.iter().rposition(|segment| segment.name().is_none()).map_or(0, |last| last + 1)];
-            let changed = object.is_object() && value(old, item).is_some() && !same_but_for_blanks(now, before);
+            let changed = object.is_object() && old.is_object() && !same_setting(now, before);
             let suspect = match &self.test {
                 Test::Holds(_) => now.is_some() || place.is_empty(),
                 Test::Required => now.is_none() && object.is_object() && has_parent(object, &place),
                 Test::Immutable => changed,
-                Test::SetOnce => changed && !is_blank(before) && before.and_then(Node::as_str) != Some(""),
+                Test::SetOnce => {
+                    changed && before.is_some_and(|before| !before.is_empty_container() && before.as_str() != Some(""))
+                }
             };
             if !suspect || !scope.holds(self.when.as_ref(), object, &place)? {
                 continue;

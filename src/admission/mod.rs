@@ -5,6 +5,7 @@ mod chain;
 mod document;
 mod endpoint;
 mod guard;
+mod objects;
 mod places;
 mod plugin;
 mod request;
@@ -19,6 +20,7 @@ pub use builder::AdmissionBuilder;
 pub use chain::Admission;
 pub(crate) use chain::{Decision, PluginEvent};
 pub(crate) use endpoint::Endpoint;
+pub(crate) use objects::Objects;
 pub use plugin::Plugin;
 pub use request::{Operation, Request};
 pub(crate) use spec::Spec;
@@ -45,32 +47,6 @@ impl Resource {
 
     pub(crate) fn version(&self) -> &str {
         split_api_version(&self.api_version).1
-    }
-}
-
-/// Where look-ups are answered from. Calls may block.
-pub(crate) trait Objects: Send + Sync {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String>;
-
-    /// Sorted by namespace and name.
-    fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String>;
-}
-
-/// A fixed set of objects, for use without a cluster.
-impl Objects for Vec<serde_json::Value> {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
-        let named = |object: &Node| object.at(&["metadata", "name"]).and_then(Node::as_str) == Some(name);
-        Ok(self.list(resource, namespace)?.into_iter().find(named))
-    }
-
-    fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String> {
-        let of_kind = self
-            .iter()
-            .filter(|object| object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind);
-        let mut found: Vec<_> =
-            of_kind.filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name)).collect();
-        found.sort_by_key(|object| ["namespace", "name"].map(|part| object["metadata"][part].as_str()));
-        Ok(found.into_iter().map(Node::from).collect())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds and changes the places that a path names in one object.
 
-use crate::json::{Node, Pattern, Segment, Step};
+use crate::json::{Node, Pattern, Segment, Step, merge_fields};
 
 /// Every place that the path names, whether or not it has a value. Wildcards take what exists.
 pub(super) fn places(object: &Node, path: &Pattern) -> Vec<Vec<Step>> {
@@ -49,4 +49,16 @@ pub(super) fn field_path(steps: &[Step]) -> String {
         Step::Index(index) => format!("[{index}]"),
     };
     steps.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
+}
+
+/// Equality in which `null` and an empty list are absent, as clients in Go leave them out. An empty
+/// object is not: it can select everything, or be one branch of a union.
+pub(super) fn same_setting(a: Option<&Node>, b: Option<&Node>) -> bool {
+    let [a, b] =
+        [a, b].map(|node| node.filter(|node| !node.is_null() && node.items().is_none_or(|items| !items.is_empty())));
+    match ([a, b].map(|node| node?.fields()), [a, b].map(|node| node?.items())) {
+        ([Some(a), Some(b)], _) => merge_fields(a, b).all(|(_, a, b)| same_setting(a, b)),
+        (_, [Some(a), Some(b)]) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_setting(Some(a), Some(b))),
+        _ => a == b,
+    }
 }

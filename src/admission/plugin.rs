@@ -1,6 +1,6 @@
 //! Plugins that are Rust functions.
 
-use std::{fmt::Display, marker::PhantomData, sync::Arc};
+use std::{collections::HashMap, fmt::Display, marker::PhantomData, sync::Arc};
 
 use kube::Resource;
 use serde::{Serialize, de::DeserializeOwned};
@@ -142,20 +142,37 @@ fn with_changes(original: Option<&Node>, before: Option<&Node>, after: Option<&N
     }
     match [original, before, after].map(|node| node?.items()) {
         [Some(original), Some(before), Some(after)] if original.len() == before.len() => {
-            // An item that only moved takes its unknown fields along; one that changed is in its place.
-            let item = |(at, item): (usize, &Node)| {
-                let unchanged = before
-                    .get(at)
-                    .filter(|old| *old == item)
-                    .map(|_| at)
-                    .or_else(|| before.iter().position(|old| old == item));
-                let at = unchanged.or(Some(at).filter(|at| {
-                    before.get(*at).is_some_and(|old| after.len() >= before.len() && !after.contains(old))
-                }));
-                with_changes(at.map(|at| &original[at]), at.map(|at| &before[at]), Some(item)).unwrap_or_default()
+            // An item takes its unknown fields along, whether it moved or changed.
+            let item = |(at, item): (Option<usize>, &Node)| {
+                with_changes(at.map(|at| &original[at]), at.map(|at| &before[at]), Some(item))
             };
-            Some(Node::list(after.iter().enumerate().map(item).collect()))
+            Some(Node::list(
+                forebears(before, after).into_iter().zip(after).map(item).map(Option::unwrap_or_default).collect(),
+            ))
         }
         _ => after.filter(|after| !after.is_null()).cloned(),
     }
+}
+
+/// For each item of `after`, which of `before` it was: an equal one, one of the same name, or else
+/// the one in its place in a list whose length has not changed.
+fn forebears(before: &[Node], after: &[Node]) -> Vec<Option<usize>> {
+    let (mut found, mut taken) = (vec![None; after.len()], vec![false; before.len()]);
+    type Label<'a> = &'a dyn Fn(usize, &Node) -> Option<String>;
+    let labels: [Label<'_>; 3] =
+        [&|_, item| Some(item.compact()), &|_, item| item.get("name").map(Node::compact), &|at, _| {
+            (before.len() == after.len()).then(|| at.to_string())
+        }];
+    for label in labels {
+        let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, item) in before.iter().enumerate().rev().filter(|(at, _)| !taken[*at]) {
+            label(at, item).into_iter().for_each(|label| waiting.entry(label).or_default().push(at));
+        }
+        for (at, slot) in found.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
+            *slot = label(at, &after[at])
+                .and_then(|label| waiting.get_mut(&label)?.pop())
+                .inspect(|old| taken[*old] = true);
+        }
+    }
+    found
 }

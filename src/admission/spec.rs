@@ -5,10 +5,13 @@ use std::sync::Arc;
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::{Map, Value};
 
-use super::{Body, Phase, Resource, document::Reader, syntax};
+use super::{
+    Body, Phase, Resource,
+    document::{Mention, Reader},
+    syntax,
+};
 use crate::{
     convert::split_api_version,
-    json::Pattern,
     problem::{Position, Problem},
     schema::names,
     yaml::{Entry, Tree},
@@ -26,8 +29,8 @@ pub(crate) struct Spec {
     pub(super) ignores_failures: bool,
     pub(crate) lookups: Vec<(String, Resource)>,
     pub(super) stages: Vec<Stage>,
-    pub(crate) paths: Vec<(Pattern, Position)>,
-    pub(super) position: Option<Position>,
+    pub(crate) paths: Vec<Mention>,
+    pub(crate) position: Option<Position>,
 }
 
 pub(super) struct Stage {

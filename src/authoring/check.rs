@@ -1,6 +1,8 @@
 //! Proves a converter against its CRDs.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::json;
 
 use super::{
     compare::{differences, exact, without_kept},
@@ -9,11 +11,13 @@ use super::{
     lints,
 };
 use crate::{
+    admission::Admission,
     convert::{Hop, Report, Route, object_name, split_api_version},
     converter::Converter,
     json::{Finder, Node},
     problem::{Position, Problem, Problems},
     review,
+    schema::Crd,
     yaml::Tree,
 };
 
@@ -110,6 +114,32 @@ impl Findings {
             let rule = lints::rule_at(&hop.reversed(), path).map(|rule| &rule.position);
             self.errors
                 .push(Problem::new(message).at(rule.or(position)).with_help("each direction must undo the other"));
+        }
+    }
+
+    /// Runs each plugin on objects that have every field, where an error is likely a misspelled name.
+    pub(crate) fn plugins(&mut self, admission: &Admission, crds: &[Arc<Crd>], seed: u64) {
+        for (plugin, resource) in admission.all.iter().filter_map(|plugin| Some((plugin, plugin.resources.first()?))) {
+            let Some(crd) = crds.iter().rfind(|crd| crd.group == resource.group() && crd.kind == resource.kind) else {
+                continue;
+            };
+            let route = Route::new(Arc::clone(crd), resource.version().to_owned(), Vec::new(), &Default::default());
+            let Ok(end) = route.end(resource.version()) else { continue };
+            let (alone, mut generator) =
+                (Admission { enabled: [Arc::clone(plugin)].into(), ..admission.clone() }, Generator::new(&route, seed));
+            let failures = (0..8).map(|_| {
+                let (object, user) =
+                    (generator.object(end, Style::Full).to_value(), json!({"username": "u", "groups": []}));
+                let request = json!({
+                    "operation": "CREATE", "name": "example", "namespace": "default", "dryRun": false,
+                    "userInfo": user, "object": object,
+                });
+                alone.decide(None, &Node::from(&request), &Vec::new(), &mut |_| {}).failure
+            });
+            let first = failures.collect::<Option<Vec<String>>>().and_then(|failures| failures.into_iter().next());
+            self.warnings.extend(first.map(|failure| {
+                Problem::new(format!("on every generated object, {failure}")).at(plugin.position.as_ref())
+            }));
         }
     }
 

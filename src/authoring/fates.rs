@@ -92,7 +92,8 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
             }
             let successors = tracer.successors(&path);
             let targets: BTreeSet<Pattern> = successors.iter().map(|path| pattern_of(&to.schema, path)).collect();
-            let (targets, how) = (Vec::from_iter(targets), stated(&hops, &pattern));
+            let targets = Vec::from_iter(targets);
+            let how = stated(&hops, &pattern, targets.first());
             *tries.entry(pattern.clone()).or_insert(0) += 1;
             let fate = match (&successors[..], &targets[..]) {
                 ([], _) => fates.get(&pattern).cloned().unwrap_or(Fate::Unknown),
@@ -117,10 +118,16 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
     Ok(fates)
 }
 
-/// The name of the conversion that the first hop's rules give this path, or nothing.
-fn stated(hops: &[Hop<'_>], path: &Pattern) -> String {
-    let rule = hops.first().and_then(|hop| rule_at(hop, path));
-    rule.filter(|rule| !matches!(rule.conversion, Conversion::Same | Conversion::Scope(_)))
+/// The name of the conversion that the first or the last hop's rules give this field, or nothing.
+fn stated(hops: &[Hop<'_>], path: &Pattern, target: Option<&Pattern>) -> String {
+    let rules = [
+        hops.first().and_then(|hop| rule_at(hop, path)),
+        hops.last().zip(target).and_then(|(hop, target)| rule_at(&hop.reversed(), target)),
+    ];
+    rules
+        .into_iter()
+        .flatten()
+        .find(|rule| !matches!(rule.conversion, Conversion::Same | Conversion::Scope(_)))
         .map(|rule| rule.conversion.to_string())
         .unwrap_or_default()
 }

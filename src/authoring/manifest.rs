@@ -7,9 +7,9 @@ use super::{
     trace::{Path, Tracer, is_identity, leaves, with},
 };
 use crate::{
-    convert::{Report, Route, kept, object_name, split_api_version},
+    convert::{Report, Route, kept, object_name, schema_at, split_api_version},
     converter::Converter,
-    json::{Node, Step},
+    json::{Node, Step, describe},
     problem::Problem,
     yaml::{self, Tree},
 };
@@ -111,8 +111,21 @@ impl Rewriter<'_> {
         let mut lose = |place: &Tree, what: String| {
             result.losses.push(place.problem(format!("{name}: {version} cannot hold {what}")))
         };
-        for (path, _) in losses(object, &convert(&converted, tree.text("apiVersion"))?) {
-            lose(tree.nearest(&path), exact(&path));
+        let (returned, mut report) = (convert(&converted, tree.text("apiVersion"))?, Report::default());
+        _ = route.convert(object, &to.api_version, &mut report);
+        let own_schema = route.end(split_api_version(tree.text("apiVersion")).1).map_or(&to.schema, |end| &end.schema);
+        for (path, value) in losses(object, &returned) {
+            let note = report.unconvertible.iter().find(|note| note.place == describe(&path));
+            let cause = match (note, schema_at(own_schema, &path), returned.find(&path)) {
+                (Some(note), ..) => format!(": {}", note.reason),
+                (_, None, _) => ", which its own version does not declare either".to_owned(),
+                (_, Some(own), _) if !own.of_type.admits(value.token()) => {
+                    format!(": its type should be {}", own.of_type.name())
+                }
+                (_, _, Some(back)) => format!(" exactly: it would come back as {:.80}", back.compact()),
+                _ => String::new(),
+            };
+            lose(tree.nearest(&path), exact(&path) + &cause);
         }
         // An exported file can bring values of a third version along.
         let brought = kept::decode_all(object)
@@ -148,10 +161,13 @@ fn moves(route: &Route, before: &Node, after: &Node) -> HashMap<Path, Path> {
     let Ok(tracer) = Tracer::new(&hops, before) else { return found };
     let changed =
         leaves(before).into_iter().filter(|(path, value)| !is_identity(path) && after.find(path) != Some(value));
-    for (source, _) in changed.take(MAX_TRACED) {
-        let successors = tracer.successors(&source);
-        let Some(target) = successors.iter().find(|target| target.last() == source.last()).or(successors.first())
-        else {
+    let mut traced: Vec<(Vec<Path>, Path)> =
+        changed.take(MAX_TRACED).map(|(source, _)| (tracer.successors(&source), source)).collect();
+    // Much can depend on one field, such as an item's key, so the plain cases choose first.
+    traced.sort_by_key(|(successors, _)| successors.len());
+    for (successors, source) in traced {
+        let free = || successors.iter().filter(|target| !found.contains_key(*target));
+        let Some(target) = free().find(|target| target.last() == source.last()).or_else(|| free().next()) else {
             continue;
         };
         let (mut target, mut source) = (&target[..], &source[..]);

@@ -9,8 +9,9 @@ use crate::{
     schema::{Schema, Type},
 };
 
-/// The least score of a guess that is worth showing, and of one that is written as a rule.
+/// The least score of a guess that is worth showing, of one that `check` warns of, and of one that is written as a rule.
 const WORTH_SHOWING: f64 = 0.3;
+const LIKELY: f64 = 0.4;
 const SURE: f64 = 0.48;
 /// By how much a sure guess must beat every rival for either of its fields.
 const LEAD: f64 = 0.04;
@@ -198,7 +199,7 @@ impl<'a> Level<'a> {
                 Some(rival) => Some(format!("`{}` is about as likely", self.spoke[rival.1].path)),
                 None => (score < SURE).then(|| "their names and descriptions are only somewhat alike".to_owned()),
             };
-            let guess = self.guess(spoke, hub, doubt);
+            let guess = Guess { is_likely: score >= LIKELY, ..self.guess(spoke, hub, doubt) };
             if guess.doubt.is_none() {
                 self.join(spoke, hub);
             } else {

@@ -3,6 +3,7 @@
 mod check;
 pub(crate) mod compare;
 pub(crate) mod fates;
+mod field_sets;
 mod generate;
 mod laws;
 mod lints;

@@ -1,192 +1,160 @@
 //! Moves the record of who owns which field from one version to another.
-//!
-//! The API server answers 200 to a malformed record and then ignores it, so every form here is
-//! exactly its own.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::trace::{Path, Tracer, is_identity, leaves};
+use super::{
+    field_sets::{Keys, Locator, encode, owned, spell},
+    trace::{Path, Tracer, is_identity},
+};
 use crate::{
-    convert::{End, Report, Route, kept, schema_at},
+    convert::{End, Hop, Report, Route, kept, schema_at},
     json::{Node, Step},
     schema::Schema,
 };
 
-/// A path as `fieldsV1` spells it: `f:name`, `k:{"key":1}`, `v:"member"`.
-type Keys = Vec<String>;
-
-fn decode(fields: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
-    for (key, child) in fields.fields().unwrap_or_default() {
-        if key.as_str() == "." {
-            found.insert(path.clone());
-            continue;
-        }
-        // Go and we escape differently.
-        let canonical = key.split_at_checked(2).filter(|(tag, _)| matches!(*tag, "k:" | "v:"));
-        let canonical =
-            canonical.and_then(|(tag, json)| Some(format!("{tag}{}", Node::parse(json.to_owned(), 0).ok()?.compact())));
-        path.push(canonical.unwrap_or_else(|| key.to_string()));
-        found.extend(child.is_empty_container().then(|| path.clone()));
-        decode(child, path, found);
-        path.pop();
-    }
-}
-
-fn owned(entry: &Node) -> BTreeSet<Keys> {
-    let mut found = BTreeSet::new();
-    decode(entry.get("fieldsV1").unwrap_or(&Node::Null), &mut Vec::new(), &mut found);
-    found
-}
-
-fn encode(paths: &[&Keys], depth: usize) -> Node {
-    let field = |group: &[&Keys]| match group[0].get(depth) {
-        Some(key) => Some((key.as_str().into(), encode(group, depth + 1))),
-        None => (paths.len() > 1).then(|| (".".into(), Node::empty_object())),
+/// The value with one item in each list and map: the one on `path`, or else the first. What `path`
+/// leads to stays whole. Also gives the path within the result.
+///
+/// Tracing in this keeps one item's fate apart from its neighbours', and takes no longer in a long list.
+fn isolate(node: &Node, schema: &Schema, path: Option<&[Step]>) -> (Node, Path) {
+    let (step, rest) = match path.map(<[Step]>::split_first) {
+        Some(None) => return (node.clone(), Vec::new()),
+        next => next.flatten().unzip(),
     };
-    Node::object(paths.chunk_by(|a, b| a.get(depth) == b.get(depth)).filter_map(field).collect())
+    let is_collection = node.is_list() || schema.values.is_some();
+    let children: Vec<(Step, &Node)> = match step {
+        Some(step) if is_collection => node.child(step).map(|child| (step.clone(), child)).into_iter().collect(),
+        _ => node.children().take(if is_collection { 1 } else { usize::MAX }).collect(),
+    };
+    let (mut fields, mut items, mut inner_path) = (Vec::new(), Vec::new(), Vec::new());
+    for (own, child) in children {
+        let on_path = rest.filter(|_| step == Some(&own));
+        let (child, below) = match schema_at(schema, std::slice::from_ref(&own)) {
+            Some(inner) if on_path.is_some() || inner.children().next().is_some() => isolate(child, inner, on_path),
+            _ => (child.clone(), Vec::new()),
+        };
+        if on_path.is_some() {
+            inner_path = [vec![if node.is_list() { Step::Index(0) } else { own.clone() }], below].concat();
+        }
+        if let Step::Field(name) = own { fields.push((name, child)) } else { items.push(child) }
+    }
+    match node {
+        Node::List(_) => (Node::list(items), inner_path),
+        Node::Object(_) => (Node::sorted_object(fields), inner_path),
+        scalar => (scalar.clone(), inner_path),
+    }
 }
 
-/// The place that a path names in an object, by positions.
-fn locate(object: &Node, keys: &[String]) -> Option<Path> {
-    let (mut node, mut path) = (object, Vec::new());
-    for key in keys {
-        let step = match key.split_at_checked(2)? {
-            ("f:", name) => Step::Field(name.into()),
-            (tag, json) => {
-                let wanted = Node::parse(json.to_owned(), 1).ok()?;
-                let has_keys = |item: &Node| {
-                    wanted
-                        .fields()
-                        .is_some_and(|keys| keys.iter().all(|(name, key)| item.get(name).is_none_or(|own| own == key)))
-                };
-                Step::Index(
-                    node.items()?.iter().position(|item| if tag == "k:" { has_keys(item) } else { *item == wanted })?,
-                )
-            }
-        };
-        node = node.child(&step)?;
-        path.push(step);
-    }
-    Some(path)
-}
-
-/// The path of the leaf, as server-side apply counts leaves, that a place is or lies in.
-fn spell(mut node: &Node, mut schema: &Schema, path: &[Step]) -> Keys {
-    let mut keys = Vec::new();
-    for step in path {
-        let Some(child) = node.child(step).filter(|_| !schema.atomic) else { break };
-        let (key, inner) = match (step, &schema.list_keys) {
-            (Step::Field(name), _) => (format!("f:{}", name.as_str()), schema.field(name)),
-            (_, Some(names)) if names.is_empty() => return [keys, vec![format!("v:{}", child.compact())]].concat(),
-            (_, Some(names)) => {
-                let default = |name: &str| schema.item()?.field(name)?.default.as_deref().map(Node::from);
-                let identity = names
-                    .iter()
-                    .filter_map(|name| Some((name.into(), child.get(name).cloned().or_else(|| default(name))?)));
-                (format!("k:{}", Node::object(identity.collect()).compact()), schema.item())
-            }
-            (_, None) => break,
-        };
-        keys.push(key);
-        (node, schema) = (child, inner.unwrap_or(Schema::any()));
-    }
-    keys
+/// An item's own mark and its keys, which whoever made the item owns.
+fn item_paths(item: &[String]) -> Vec<Keys> {
+    let identity =
+        item.last().and_then(|key| Node::parse(key.strip_prefix("k:")?.to_owned(), 1).ok()).unwrap_or_default();
+    let keys = identity
+        .fields()
+        .unwrap_or_default()
+        .iter()
+        .map(|(name, _)| [item, &[format!("f:{}", name.as_str())]].concat());
+    keys.chain([item.to_vec()]).collect()
 }
 
 /// One object, seen in the version that goes and in the one that takes its entries.
 struct Translator<'a> {
-    old: &'a Node,
-    new: &'a Node,
+    old: Locator<'a>,
+    new: Locator<'a>,
+    /// What the old object becomes with nothing restored.
+    plain: Locator<'a>,
+    /// The old object's annotations by key, each with its version.
+    kept: HashMap<&'a str, (&'a str, Option<kept::Leaf>)>,
     from: &'a End,
     to: &'a End,
-    tracer: Tracer<'a>,
+    hops: &'a [Hop<'a>],
 }
 
 impl Translator<'_> {
     fn paths(&self, owned: &BTreeSet<Keys>) -> BTreeSet<Keys> {
+        let has_more_under = |all: &BTreeSet<Keys>, keys: &Keys| {
+            all.range(keys.clone()..).nth(1).is_some_and(|next| next.starts_with(keys))
+        };
         let mut result = BTreeSet::new();
         for keys in owned {
-            let Some(path) = locate(self.old, keys).filter(|path| !path.is_empty()) else { continue };
-            let is_label = keys[0] == "f:metadata" && !is_identity(&path);
-            let schema = schema_at(&self.from.schema, &path);
-            let is_whole =
-                schema.is_some_and(|schema| schema.atomic || (schema.items.is_some() && schema.list_keys.is_none()));
-            let has_parts = self.old.find(&path).is_some_and(|node| {
-                node.children().next().is_some()
-                    && !(node.is_list() && schema.is_some_and(|schema| schema.list_keys.is_none()))
-            });
-            match &path[..] {
-                [_, _, Step::Field(key)] if is_label && kept::split_key(key).is_some() => {
+            let Some((path, node)) = self.old.locate(keys) else { continue };
+            let Some((last, above)) = path.split_last() else { continue };
+            let [own, parent] =
+                [&path[..], above].map(|path| schema_at(&self.from.schema, path).unwrap_or(Schema::any()));
+            let is_leaf = own.atomic || node.children().next().is_none() || (node.is_list() && own.list_keys.is_none());
+            let is_entry = matches!(last, Step::Index(_)) || parent.values.is_some();
+            let item = &keys[..keys.len() - 1];
+            match last {
+                _ if keys[0] == "f:metadata" && is_identity(&path) => _ = result.insert(keys.clone()),
+                Step::Field(key) if keys[0] == "f:metadata" && kept::split_key(key).is_some() => {
                     result.extend(self.kept_field(key, keys))
                 }
-                _ if keys[0] == "f:metadata" && !is_label => _ = result.insert(keys.clone()),
-                // A parent's own mark would let its owner delete others' fields, so it is not
-                // carried over. The items that hold what is owned get theirs below.
-                _ if has_parts && !is_whole && !keys[keys.len() - 1].starts_with("v:") => {}
-                _ => result.extend(self.successors(&path)),
+                // Keys go with their item's mark.
+                _ if item.last().is_some_and(|key| key.starts_with("k:")) && item_paths(item).contains(keys) => {}
+                _ if is_leaf && !keys[keys.len() - 1].starts_with("k:") => {
+                    // A map's entry that becomes an item is owned with its keys.
+                    result.extend(self.successors(&path).into_iter().chain(if is_entry {
+                        self.entry(&path, false)
+                    } else {
+                        Vec::new()
+                    }));
+                }
+                _ if is_entry => result.extend(self.entry(&path, own.atomic)),
+                // Someone applied an empty object here, and defaults or others have filled it.
+                _ if path.len() > 1 && !has_more_under(owned, keys) && self.new.locate(keys).is_some() => {
+                    _ = result.insert(keys.clone())
+                }
+                // Any other mark of a parent would let its owner delete others' fields.
+                _ => {}
             }
         }
-        let items = result.iter().filter(|keys| keys[0] != "f:metadata").flat_map(|keys| {
-            (1..keys.len()).filter(|end| keys[end - 1].starts_with("k:")).map(|end| keys[..end].to_vec())
-        });
-        let items: Vec<Keys> = items.filter(|item| self.owns_keys(item, &result)).collect();
-        result.extend(items);
         // The mark of a map of labels or annotations goes with the last thing owned in it.
-        let emptied = |keys: &Keys| {
-            keys.len() == 2
-                && keys[0] == "f:metadata"
-                && owned.iter().any(|other| other.len() > 2 && other.starts_with(keys))
+        let is_emptied = |keys: &&Keys| {
+            keys[0] == "f:metadata"
+                && owned.contains(*keys)
+                && has_more_under(owned, keys)
+                && !has_more_under(&result, keys)
         };
-        let lonely: Vec<Keys> = result
-            .iter()
-            .filter(|keys| emptied(keys) && !result.iter().any(|other| other.len() > 2 && other.starts_with(keys)))
-            .cloned()
-            .collect();
-        result.retain(|keys| !lonely.contains(keys) && !keys.is_empty());
-        result
-    }
-
-    /// Whoever made an item owns its keys. Someone who only changed a field in it does not.
-    fn owns_keys(&self, item: &Keys, result: &BTreeSet<Keys>) -> bool {
-        let identity = item.last().and_then(|key| Node::parse(key[2..].to_owned(), 1).ok()).unwrap_or_default();
-        identity
-            .fields()
-            .unwrap_or_default()
-            .iter()
-            .any(|(name, _)| result.contains(&[&item[..], &[format!("f:{}", name.as_str())]].concat()))
+        result.iter().filter(|keys| !keys.is_empty() && !is_emptied(keys)).cloned().collect()
     }
 
     fn successors(&self, path: &[Step]) -> Vec<Keys> {
-        let (plain, all) = (&self.tracer.result, self.tracer.successors(path));
-        // Without its key an item can vanish altogether, but the key's owner owns only the key.
-        let value = self.old.find(path);
-        let same: Vec<&Path> =
-            all.iter().filter(|target| target.last() == path.last() && plain.find(target) == value).collect();
-        let targets = if all.len() > 1 && same.len() == 1 { same } else { all.iter().collect() };
-        targets
-            .into_iter()
-            .map(|target| spell(plain, &self.to.schema, target))
-            .filter(|keys| locate(self.new, keys).is_some())
-            .collect()
+        let (alone, path) = isolate(self.old.root, &self.from.schema, Some(path));
+        let Ok(tracer) = Tracer::new(self.hops, &alone) else { return Vec::new() };
+        let spelled =
+            tracer.successors(&path).into_iter().map(|target| spell(&tracer.result, &self.to.schema, &target));
+        // Alone, an item can land where it does not among the others, as when only the first is shown.
+        let in_isolation = Locator::new(&tracer.result);
+        let is_real = |keys: &Keys| {
+            let [alone, plain] = [&in_isolation, &self.plain].map(|object| object.locate(keys).map(|(_, node)| node));
+            self.new.locate(keys).is_some()
+                && (alone == plain || alone.is_some_and(|node| node.children().next().is_some()))
+        };
+        spelled.filter(is_real).collect()
+    }
+
+    /// What the mark of a list's item or a map's entry becomes.
+    fn entry(&self, path: &[Step], is_atomic: bool) -> Vec<Keys> {
+        let successors = self.successors(path);
+        let Some(first) = successors.first() else { return Vec::new() };
+        let shared =
+            (0..first.len()).take_while(|at| successors.iter().all(|other| other.get(*at) == first.get(*at))).count();
+        let is_entry = |keys: &&[String]| {
+            let parent =
+                self.new.locate(&keys[..keys.len() - 1]).and_then(|(path, _)| schema_at(&self.to.schema, &path));
+            parent.is_some_and(|parent| parent.values.is_some() || parent.list_keys.is_some())
+        };
+        let mark = (1..=shared).rev().map(|length| &first[..length]).find(is_entry).map(item_paths).unwrap_or_default();
+        if is_atomic { [mark, successors].concat() } else { mark }
     }
 
     /// Owning the annotation that held a field becomes owning the field.
     fn kept_field(&self, key: &str, keys: &Keys) -> Vec<Keys> {
-        let Some((_, owner, leaf)) = kept::decode_all(self.old).into_iter().find(|(own, ..)| *own == key) else {
-            return vec![keys.clone()];
+        let Some((_, Some(leaf))) = self.kept.get(key).filter(|(owner, _)| *owner == self.to.version) else {
+            return self.new.locate(keys).map(|_| keys.clone()).into_iter().collect();
         };
-        if owner != self.to.version || leaf.is_none() {
-            return locate(self.new, keys).map(|_| keys.clone()).into_iter().collect();
-        }
-        let leaf = leaf.filter(|leaf| leaf.edits.iter().any(kept::Edit::adds) && self.new.find(&leaf.path).is_some());
-        let Some(path) = leaf.map(|leaf| leaf.path) else { return Vec::new() };
-        match path.last() {
-            Some(item @ Step::Item(_)) if item.bare_item().is_object() => leaves(&item.bare_item())
-                .into_iter()
-                .map(|(key, _)| spell(self.new, &self.to.schema, &[path.clone(), key].concat()))
-                .collect(),
-            _ => vec![spell(self.new, &self.to.schema, &path)],
-        }
+        let is_there = leaf.edits.iter().any(kept::Edit::adds) && self.new.root.find(&leaf.path).is_some();
+        if is_there { item_paths(&spell(self.new.root, &self.to.schema, &leaf.path)) } else { Vec::new() }
     }
 }
 
@@ -221,7 +189,10 @@ pub(crate) fn retire(route: &Route, object: &Node, from: &End, to: &End) -> Resu
     let old =
         route.convert(object, &from.api_version, &mut Report::default()).map_err(|failure| failure.to_string())?;
     let hops = route.hops(&from.version, &to.version)?;
-    let translator = Translator { old: &old, new: object, from, to, tracer: Tracer::new(&hops, &old)? };
+    let plain = Tracer::new(&hops, &old)?.result;
+    let kept = kept::decode_all(&old).into_iter().map(|(key, owner, leaf)| (key, (owner, leaf))).collect();
+    let [old, new, plain] = [&old, object, &plain].map(Locator::new);
+    let translator = Translator { old, new, plain, kept, from, to, hops: &hops };
     let mut merged: Vec<(Node, BTreeSet<Keys>)> = Vec::new();
     for entry in entries(object) {
         let (mut entry, mut paths) = (entry.clone(), owned(entry));
@@ -245,4 +216,42 @@ pub(crate) fn retire(route: &Route, object: &Node, from: &End, to: &End) -> Resu
         entry
     });
     Ok(finished.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{Converter, Rules};
+
+    /// What an entry at `from` owns after it has moved to the other version.
+    fn translated(from: &str, spec: Value, owned: Value) -> Value {
+        let rules = Rules::from_yaml(include_str!("../../testdata/golden/annotations-format-1.yaml")).unwrap();
+        let converter = Converter::builder().rules(rules).build().unwrap();
+        let route = converter.routes().next().unwrap();
+        let [from, to] = [from, if from == "v1" { "v2" } else { "v1" }].map(|version| route.end(version).unwrap());
+        let entry = json!({"manager": "m", "operation": "Apply", "apiVersion": from.api_version, "fieldsV1": {"f:spec": owned}});
+        let object = json!({"apiVersion": to.api_version, "kind": "Thing", "metadata": {"managedFields": [entry]}, "spec": spec});
+        retire(route, &Node::from(&object), from, to)
+            .unwrap()
+            .first()
+            .map_or(Value::Null, |entry| entry.to_value()["fieldsV1"]["f:spec"].take())
+    }
+
+    #[test]
+    fn an_item_and_a_map_entry_become_each_other_and_nothing_else() {
+        let (item, entry) =
+            (json!({"f:pools": {"k:{\"name\":\"m\"}": {".": {}, "f:name": {}}}}), json!({"f:pools": {"f:m": {}}}));
+        assert_eq!(translated("v1", json!({"pools": {"m": {}, "n": {}}}), item.clone()), entry);
+        assert_eq!(translated("v2", json!({"pools": [{"name": "m"}, {"name": "n"}]}), entry), item);
+    }
+
+    #[test]
+    fn an_applied_empty_object_stays_owned_and_an_emptied_parent_does_not() {
+        let spec = json!({"ref": {"name": "n"}, "steps": [{"run": "a"}, {"run": "b"}]});
+        let owned = json!({"f:ref": {}, "f:steps": {}});
+        assert_eq!(translated("v1", spec.clone(), owned.clone()), owned);
+        assert_eq!(translated("v1", spec, json!({".": {}, "f:ref": {".": {}, "f:kind": {}}})), Value::Null);
+    }
 }

@@ -1,18 +1,25 @@
 //! Drafts a rule file from a CRD.
 
+use std::collections::BTreeSet;
+
 use kube::core::Version;
 
-use super::matching::guesses;
+use super::{
+    fates::schema_leaves,
+    matching::{Guess, guesses},
+};
 use crate::{
+    json::Pattern,
     problem::Problem,
-    schema::{Crd, names},
+    schema::{Crd, Schema, names},
 };
 
 /// Without `hub`, the newest version is the hub.
 pub(crate) fn scaffold(crd: &Crd, hub: Option<&str>) -> Result<String, Problem> {
     let problem = |message: String| Problem::new(message).at(crd.position.as_ref());
-    if !names::is_subdomain(&crd.name) || !crd.version_names().all(names::is_dns_label) {
-        return Err(problem("the names of this CRD and its versions are not valid".to_owned()));
+    let bad_version = crd.version_names().find(|name| !names::is_dns_label(name));
+    if let Some(name) = bad_version.or((!names::is_subdomain(&crd.name)).then_some(&crd.name)) {
+        return Err(problem(format!("{name:?} is not a valid name")));
     }
     let name =
         hub.or_else(|| crd.version_names().max_by_key(|name| Version::parse(name).generation())).unwrap_or_default();
@@ -35,14 +42,36 @@ pub(crate) fn scaffold(crd: &Crd, hub: Option<&str>) -> Result<String, Problem> 
         } else {
             "      rules:\n"
         };
-        for guess in guesses {
+        let guessed = |side: fn(&Guess) -> &Pattern| guesses.iter().map(side).collect::<Vec<_>>();
+        let left = unpaired(&spoke.schema, &hub.schema, &guessed(|guess| &guess.paths.spoke));
+        let arrived = unpaired(&hub.schema, &spoke.schema, &guessed(|guess| &guess.paths.hub));
+        for guess in &guesses {
             text += &match &guess.doubt {
                 Some(doubt) => format!("        # Unsure: {doubt}.\n        # - {}\n", guess.rule()),
                 None => format!("        - {}\n", guess.rule()),
             };
         }
+        for (version, paths) in
+            [(&spoke.name, left), (&hub.name, arrived)].into_iter().filter(|(_, paths)| !paths.is_empty())
+        {
+            text +=
+                &format!("        # Only {version} has these. They are kept in annotations, unless you pair them:\n");
+            text.extend(paths.iter().map(|path| format!("        #   {path}\n")));
+        }
     }
     Ok(text)
+}
+
+/// The outermost paths of `own` that `other` lacks and that no guess is about.
+fn unpaired(own: &Schema, other: &Schema, guessed: &[&Pattern]) -> BTreeSet<Pattern> {
+    let outermost = |leaf: Pattern| {
+        let mut prefixes = (1..=leaf.0.len()).map(|length| Pattern(leaf.0[..length].to_vec()));
+        prefixes.find(|path| {
+            other.at(path).is_none()
+                && !guessed.iter().any(|guess| guess.0.starts_with(&path.0) || path.0.starts_with(&guess.0))
+        })
+    };
+    schema_leaves(own).into_iter().filter_map(outermost).collect()
 }
 
 #[cfg(test)]

@@ -67,6 +67,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     // With a rule missing, the laws would be about something that nobody wrote.
     if is_loaded {
         findings.prove(&converter, seed, arguments.cases);
+        findings.plugins(&configuration.bind(&[]).admission, &configuration.crds, seed);
         let samples = files::objects(&arguments.samples)?;
         let tried = samples
             .iter()
@@ -149,7 +150,7 @@ async fn objects(
             }) else {
                 break;
             };
-            for mut object in page.into_iter().map(api::to_value) {
+            for mut object in page.iter().map(Node::to_value) {
                 object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
                 if rank == 0 {
                     findings.sample(converter, &Node::from(&object), None);

@@ -70,7 +70,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     all().flat_map(|file| file.unmatched.iter().chain(&file.losses)).for_each(output::warn);
     if arguments.in_place && !arguments.allow_loss && all().any(|file| !file.losses.is_empty()) {
         return Err(
-            "no file was changed, since that would lose what is listed above; add --allow-loss or --keep".into()
+            "no file was changed, since that would lose what is listed above; add --allow-loss, or --keep to save values".into()
         );
     }
 

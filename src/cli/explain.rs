@@ -83,7 +83,12 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         }
     }
     if sections.is_empty() {
-        return Err("there is nothing to explain: no configured kind has these objects or versions".into());
+        let kinds = converter
+            .routes()
+            .map(|route| format!("{} ({})", route.crd.kind, route.crd.version_names().collect::<Vec<_>>().join(", ")));
+        return Err(
+            format!("there is nothing to explain; the kinds are: {}", kinds.collect::<Vec<_>>().join(", ")).into()
+        );
     }
     output::print(sections.join("\n")).map(|()| true)
 }

@@ -9,6 +9,8 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 
+use tokio::time::Instant;
+
 use crate::{convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely};
 
 pub(crate) const FIELD_MANAGER: &str = "hubspoke";
@@ -50,6 +52,8 @@ pub(crate) fn status_of(error: &kube::Error) -> Option<u16> {
 pub(crate) fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => status.message.clone(),
+        // Its message could quote an object.
+        kube::Error::SerdeError(error) => format!("its answer cannot be read, at column {}", error.column()),
         other => {
             let cause = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source()).last();
             format!("cannot reach the API server: {}", cause.unwrap_or(other))
@@ -69,7 +73,7 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
     }
 }
 
-/// A watch that logs its errors and waits a little after each.
+/// A watch that logs its errors, waits a little after each, and then starts again with a list.
 pub(crate) fn watch(
     api: Api<DynamicObject>,
     plural: String,
@@ -80,25 +84,40 @@ pub(crate) fn watch(
         field_selector: name.as_ref().map(|name| format!("metadata.name={name}")),
         ..Default::default()
     };
-    let events = watcher::watcher(api, config).map(move |event| {
+    let start = move || watcher::watcher(api.clone(), config.clone()).boxed();
+    let describe = move |error: watcher::Error| {
         let name = name.as_deref().unwrap_or("*");
-        event.map_err(|error| match error {
+        match error {
+            // An expired watch is routine.
+            watcher::Error::WatchError(status) if status.code == 410 => None,
+            watcher::Error::WatchError(status) => Some(report("watch", &plural, name, &kube::Error::Api(status))),
             watcher::Error::InitialListFailed(error) => Some(report("list", &plural, name, &error)),
-            watcher::Error::WatchStartFailed(error) => Some(report("watch", &plural, name, &error)),
-            // A broken or expired watch is routine, and is simply started again.
-            _ => None,
-        })
-    });
-    stream::unfold((events.boxed(), 0u32), |(mut events, mut failures)| async move {
-        loop {
-            if failures > 0 {
-                tokio::time::sleep(Duration::from_millis(50 << failures.min(5))).await;
+            watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
+                Some(report("watch", &plural, name, &error))
             }
-            match events.next().await? {
-                Ok(Event::Init) => return Some((Ok(Event::Init), (events, failures))),
-                Ok(event) => return Some((Ok(event), (events, 0))),
-                Err(Some(reason)) => return Some((Err(reason), (events, failures.saturating_add(1)))),
-                Err(None) => failures = failures.saturating_add(1),
+            watcher::Error::NoResourceVersion => Some(format!("{plural} cannot be watched")),
+        }
+    };
+    stream::unfold((start(), 0u32, Instant::now()), move |(mut events, mut failures, mut failed_at)| {
+        let (start, describe) = (start.clone(), describe.clone());
+        async move {
+            loop {
+                tokio::time::sleep_until(
+                    failed_at + Duration::from_millis(if failures > 0 { 50 << failures.min(5) } else { 0 }),
+                )
+                .await;
+                match events.next().await? {
+                    Ok(event) => return Some((Ok(event), (events, failures, failed_at))),
+                    Err(error) => {
+                        // kube would resume the watch in silence. A new list shows that it works again.
+                        failures =
+                            if failed_at.elapsed() > Duration::from_secs(10) { 1 } else { failures.saturating_add(1) };
+                        (events, failed_at) = (start(), Instant::now());
+                        if let Some(reason) = describe(error) {
+                            return Some((Err(reason), (events, failures, failed_at)));
+                        }
+                    }
+                }
             }
         }
     })

@@ -26,11 +26,13 @@ struct Known<T> {
     /// Why the last call about it failed.
     trouble: Option<String>,
     retry_at: Instant,
+    /// When the latest writes were made.
+    writes: Vec<Instant>,
 }
 
 impl<T> Known<T> {
     fn unknown() -> Self {
-        Self { value: None, trouble: None, retry_at: Instant::now() }
+        Self { value: None, trouble: None, retry_at: Instant::now(), writes: Vec::new() }
     }
 
     fn learn(&mut self, news: Result<T, String>) {
@@ -152,6 +154,17 @@ impl Keeper {
                 if known.written(answer, "patch", &holder.resource().plural, holder.name()) {
                     tracing::info!(target = holder.to_string(), certificates = bundle.len(), "injected the caBundle");
                     self.serving.update(|status| status.injections += 1);
+                    known.writes.retain(|written| written.elapsed() < 10 * RETRY_DELAY);
+                    known.writes.push(Instant::now());
+                    // Each write closes the CRD's watches.
+                    if known.writes.len() > 4 {
+                        known.retry_at = Instant::now() + 2 * RETRY_DELAY;
+                        warn_rarely!(
+                            holder,
+                            target = holder.to_string(),
+                            "something else keeps overwriting the caBundle"
+                        );
+                    }
                 } else if known.trouble.is_some() {
                     self.serving.update(|status| status.failed_injections += 1);
                 }

@@ -140,22 +140,16 @@ fn entry(mut object: DynamicObject, resource: &Resource) -> ((String, String), A
 }
 
 async fn fill(api: Api<DynamicObject>, resource: Resource, shared: Arc<Mutex<Option<Texts>>>) {
-    // What is not being shown: a list in progress, or the cache while its watch is down.
-    let mut aside = Texts::new();
+    let mut listed = Texts::new();
     let mut events = pin!(api::watch(api, resource.plural.clone(), None));
     while let Some(event) = events.next().await {
         let mut shown = lock(&shared);
         match event {
-            Ok(Event::Init) => (*shown, aside) = (None, Texts::new()),
-            Ok(Event::InitApply(object)) => aside.extend([entry(object, &resource)]),
-            Ok(Event::InitDone) => *shown = Some(std::mem::take(&mut aside)),
-            Ok(Event::Apply(object)) => {
-                shown.get_or_insert_with(|| std::mem::take(&mut aside)).extend([entry(object, &resource)])
-            }
-            Ok(Event::Delete(object)) => {
-                _ = shown.get_or_insert_with(|| std::mem::take(&mut aside)).remove(&entry(object, &resource).0)
-            }
-            Err(_) => aside.append(&mut shown.take().unwrap_or_default()),
+            Ok(Event::Init) | Err(_) => (*shown, listed) = (None, Texts::new()),
+            Ok(Event::InitApply(object)) => listed.extend([entry(object, &resource)]),
+            Ok(Event::InitDone) => *shown = Some(std::mem::take(&mut listed)),
+            Ok(Event::Apply(object)) => shown.get_or_insert_default().extend([entry(object, &resource)]),
+            Ok(Event::Delete(object)) => _ = shown.get_or_insert_default().remove(&entry(object, &resource).0),
         }
     }
 }

@@ -44,6 +44,7 @@ fn evaluates_the_library() {
         ("{?'a': self.?nope, 'b': [?self.?n]}", r#"{"b":[7]}"#),
         ("{1: 'one', 7: 'seven'}[self.n]", r#""seven""#),
         ("cel.bind(d, duration('90s'), [d.getMinutes(), d + d, d > duration('1m')])", r#"[1,"3m0s",true]"#),
+        ("['abc'.split('', 2), [isIP('::ffff:1.2.3.4'), isCIDR('10.0.0.0/08')]]", r#"[["a","bc"],[false,false]]"#),
         ("quantity('1Ki').add(1).asInteger()", "1025"),
         (
             "[isSemver('1.2.3-rc.1+x'), isSemver('1.02.3'), isCIDR('10.0.0.0/8'), isIP('1.2')]",

@@ -52,7 +52,8 @@ impl Rules {
         let (api_version, kind) = (tree.text("apiVersion"), tree.text("kind"));
         let group = api_version.split('/').next().unwrap_or_default();
         // A slip in our group's name must not make a document vanish.
-        let ours = strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2 || matches!(group, "hubspoke");
+        let ours =
+            strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2 || group.split('.').next() == Some("hubspoke");
         if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
             match Crd::parse(&tree.to_value(), Some(&tree.position)) {
                 Ok(crd) => self.crds.push(Arc::new(crd)),

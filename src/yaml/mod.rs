@@ -87,6 +87,9 @@ fn syntax_problem(error: &serde_saphyr::Error, source: &Arc<Source>) -> Problem 
     let position = Position { source: Arc::clone(source), line, column };
     let problem = Problem::new(format!("invalid YAML: {message}")).at(&position);
     let written = source.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    if written.contains("{{") {
+        return problem.with_help("a template must be rendered first");
+    }
     if written.contains('{') && (written.contains("[]") || written.contains("[\"")) {
         return problem.with_help("inside `{...}`, a path with brackets needs quotes: 'spec.ports[].name'");
     }

@@ -11,6 +11,7 @@ spec:
         - {spoke: spec.wrapper.script, hub: spec.script}
         - {spoke: "spec.ports[].port", hub: "spec.listeners[].number"}
         - {spoke: spec.mode, hub: spec.permissions, as: {cel: {toHub: self + 1, toSpoke: self - 1}}}
+        - {at: spec.env, as: {listMap: {key: name, value: value}}}
         - {at: spec.debug, as: {table: [{spoke: true, hub: "y"}, {spoke: false, hub: "n"}]}}
 ---
 apiVersion: apiextensions.k8s.io/v1

@@ -89,13 +89,20 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     if install.rules.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>() > MAX_CONFIG_MAP_BYTES {
         return Err("the rules take more than a ConfigMap's 1 MiB".into());
     }
-    let own = fs::read_to_string(arguments.out.join("kustomization.yaml"));
-    if own.is_ok_and(|text| !text.starts_with("# Written by `hubspoke manifests`")) {
-        return Err(
-            format!("{} has a kustomization.yaml of its own; choose another folder", arguments.out.display()).into()
-        );
+    let all = [base::files(&install)?, chart::files(&install)?].concat();
+    let kustomization = fs::read_to_string(arguments.out.join("kustomization.yaml"));
+    let is_ours = kustomization.is_ok_and(|text| text.starts_with("# Written by `hubspoke manifests`"));
+    if let Some((path, _)) = all.iter().find(|(path, _)| !is_ours && arguments.out.join(path).exists()) {
+        return Err(format!(
+            "{} is not from an earlier run; choose another folder",
+            arguments.out.join(path).display()
+        )
+        .into());
     }
-    for (path, text) in base::files(&install)?.into_iter().chain(chart::files(&install)?) {
+    if configuration.lacking().is_empty() {
+        configuration.bind(&[]).gaps.iter().for_each(output::warn);
+    }
+    for (path, text) in all {
         let path = arguments.out.join(path);
         fs::create_dir_all(path.parent().unwrap_or(&arguments.out))
             .and_then(|()| fs::write(&path, text))

@@ -15,7 +15,7 @@ use super::Arguments;
 use crate::{
     admission::{Endpoint, Phase},
     cli::{
-        Cli,
+        Cli, Error,
         configuration::{Configuration, Sources, Switches},
         files,
     },
@@ -49,6 +49,8 @@ pub(super) struct Reloader {
     /// For each CRD that has been heard of, its generation and itself if it exists.
     live: BTreeMap<String, Option<(String, Arc<Crd>)>>,
     awaited: watch::Sender<Option<String>>,
+    /// A CRD that RBAC kept from being read.
+    forbidden: Option<String>,
     has_served: bool,
     webhook: Webhook,
 }
@@ -75,6 +77,7 @@ impl Reloader {
             holders,
             live,
             awaited,
+            forbidden: None,
             has_served: false,
             webhook,
         };
@@ -125,7 +128,7 @@ impl Reloader {
     }
 
     fn reload(&mut self, before: Stamp) {
-        let configuration = self.sources.load(&self.cli, &self.switches);
+        let configuration = self.sources.load(&self.cli, &self.switches).and_then(|new| self.keeps_every_kind(new));
         // Some files may be from before a change and some from after it.
         if stamp(&self.sources.paths) != before {
             return;
@@ -146,6 +149,28 @@ impl Reloader {
         }
     }
 
+    /// A file that was emptied by accident would otherwise end its CRDs' conversion.
+    fn keeps_every_kind(&self, new: Configuration) -> Result<Configuration, Error> {
+        let is_needed = |name: &&String| {
+            self.live
+                .get(*name)
+                .is_none_or(|live| live.as_ref().is_some_and(|(_, crd)| crd.conversion["strategy"] == "Webhook"))
+        };
+        let mut gone = self
+            .configuration
+            .definitions
+            .iter()
+            .map(|old| &old.crd)
+            .filter(|name| new.definitions.iter().all(|kept| kept.crd != **name));
+        match gone.find(is_needed) {
+            Some(name) => {
+                Err(format!("they have no Conversion for {name}, which may still need one; restart to do without it")
+                    .into())
+            }
+            None => Ok(new),
+        }
+    }
+
     fn learn(&mut self, name: String, news: Result<Option<DynamicObject>, String>) {
         let generation = |object: &DynamicObject| format!("{:?} {:?}", object.metadata.uid, object.metadata.generation);
         let known = self.live.get(&name).map(|known| known.as_ref().map(|(generation, _)| generation.clone()));
@@ -153,10 +178,14 @@ impl Reloader {
             Ok(object) if known == Some(object.as_ref().map(generation)) => return,
             Ok(object) => object.and_then(|object| Some((generation(&object), Arc::new(api::parse_crd(object).ok()?)))),
             // One CRD that may not be read does not hold the others back. An API server that is away does.
-            Err(reason) if known.is_none() && reason.starts_with(api::NO_PERMISSION) => None,
+            Err(reason) if known.is_none() && reason.starts_with(api::NO_PERMISSION) => {
+                self.forbidden = Some(name.clone());
+                None
+            }
             Err(_) => return,
         };
         if crd.is_some() {
+            self.forbidden.take_if(|forbidden| *forbidden == name);
             self.webhook.counters().reloaded("schema", true);
         }
         self.live.insert(name, crd);
@@ -166,8 +195,10 @@ impl Reloader {
     fn publish(&mut self) {
         let live: Vec<Arc<Crd>> = self.live.values().flatten().map(|(_, crd)| Arc::clone(crd)).collect();
         let bound = self.configuration.bind(&live);
+        // A replica that may read none of its CRDs must not take the place of one that works.
+        let blocked = self.forbidden.clone().filter(|_| bound.converter.routes().next().is_none());
         self.webhook.replace(bound.converter, bound.admission);
-        let unheard = self.watched().into_iter().find(|name| !self.live.contains_key(name));
+        let unheard = self.watched().into_iter().find(|name| !self.live.contains_key(name)).or(blocked);
         if unheard.is_none() {
             self.has_served = true;
             self.webhook.counters().gaps.set(bound.gaps.len() as i64);

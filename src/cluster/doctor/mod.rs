@@ -46,7 +46,7 @@ fn some_of<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
 }
 
 impl<'a> Doctor<'a> {
-    /// Without names, every CRD that has several versions or had them, and every admission webhook.
+    /// Without names, every CRD that has several versions or a webhook, and every admission webhook.
     pub(crate) async fn examine(client: &'a Client, names: &[String]) -> Result<Self, Problem> {
         let mut doctor = Self { client, subject: String::new(), examined: 0, findings: Vec::new() };
         let (crds, mut groups) = (api::api(client, &api::crds(), None), Vec::new());
@@ -58,7 +58,7 @@ impl<'a> Doctor<'a> {
         let mut pages = Pages::new(client, &api::crds());
         while let Some(page) = if names.is_empty() { pages.next().await } else { None } {
             for crd in page.map_err(unreadable)? {
-                doctor.crd(&api::to_value(crd), false).await?;
+                doctor.crd(&crd.to_value(), false).await?;
             }
         }
         for holder in [Holder::Mutating(String::new()), Holder::Validating(String::new())] {
@@ -89,7 +89,7 @@ impl<'a> Doctor<'a> {
 
     async fn crd(&mut self, source: &Value, is_named: bool) -> Result<(), Problem> {
         let crd = Crd::parse(source, None)?;
-        if crd.versions.len() < 2 && !is_named {
+        if crd.versions.len() < 2 && crd.conversion["strategy"] != "Webhook" && !is_named {
             return Ok(());
         }
         self.subject.clone_from(&crd.name);

@@ -66,9 +66,9 @@ impl Doctor<'_> {
             let mut pages = Pages::new(self.client, &api::objects_of(crd, &version.name));
             loop {
                 match tokio::time::timeout(PAGE_TIMEOUT, pages.next()).await {
-                    Ok(Some(Ok(page))) => page
-                        .into_iter()
-                        .for_each(|object| census.count(&Node::from(&api::to_value(object)), crd, version.storage)),
+                    Ok(Some(Ok(page))) => {
+                        page.into_iter().for_each(|object| census.count(&object, crd, version.storage))
+                    }
                     Ok(Some(Err(error))) if api::status_of(&error) == Some(403) => return self.skip("objects", &error),
                     Ok(Some(Err(error))) => break unlistable.push((&version.name, api::explain(&error))),
                     Ok(None) => break,

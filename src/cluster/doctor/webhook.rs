@@ -19,11 +19,12 @@ impl Doctor<'_> {
         while let Some(page) = pages.next().await {
             self.subject.clone_from(&resource.plural);
             for configuration in page.map_err(|error| self.skip("admission", &error)).unwrap_or_default() {
-                for webhook in configuration.data["webhooks"].as_array().into_iter().flatten() {
+                let configuration = configuration.to_value();
+                for webhook in configuration["webhooks"].as_array().into_iter().flatten() {
                     if !groups.is_empty() && !groups.iter().any(|(plural, group)| intercepts(webhook, group, plural)) {
                         continue;
                     }
-                    let name = configuration.metadata.name.as_deref().unwrap_or_default();
+                    let name = configuration["metadata"]["name"].as_str().unwrap_or_default();
                     self.subject =
                         format!("{} {name}, {}", resource.kind, webhook["name"].as_str().unwrap_or_default());
                     let blocks = webhook["failurePolicy"] != "Ignore";

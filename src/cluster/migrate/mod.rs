@@ -10,7 +10,7 @@ use kube::{Client, api::Patch};
 use serde_json::json;
 
 use super::{api, pages::Pages};
-use crate::{convert::Route, json::Node, problem::Problem};
+use crate::{convert::Route, problem::Problem};
 pub(crate) use object::Rewrite;
 pub(crate) use retirement::Survey;
 
@@ -53,7 +53,6 @@ impl Migration<'_> {
             let total = done + page.len() as u64 + pages.remaining;
             let rewrites = stream::iter(page).map(|object| async move {
                 pace.lock().await.tick().await;
-                let object = Node::from(&api::to_value(object));
                 (crate::convert::object_name(&object), self.rewrite(object, agreed).await)
             });
             let mut rewrites = std::pin::pin!(rewrites.buffer_unordered(self.concurrency.max(1)));

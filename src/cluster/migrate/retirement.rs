@@ -8,7 +8,6 @@ use crate::{
         compare::{exact, losses, without_kept},
         ownership,
     },
-    cluster::api,
     convert::{Report, kept, object_name},
     json::Node,
     problem::Problem,
@@ -37,7 +36,7 @@ impl Migration<'_> {
         let (mut pages, mut survey) = (self.pages(), Survey::default());
         while let Some(page) = pages.next().await {
             for object in page.map_err(|error| self.unlistable(&error))? {
-                self.examine(&Node::from(&api::to_value(object)), &mut survey);
+                self.examine(&object, &mut survey);
             }
         }
         Ok(survey)

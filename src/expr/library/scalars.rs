@@ -52,7 +52,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("isGreaterThan", 2..=2, |a, _| Ok(Value::Bool(amount(&a[0])? > amount(&a[1])?))),
     function("isLessThan", 2..=2, |a, _| Ok(Value::Bool(amount(&a[0])? < amount(&a[1])?))),
     function("compareTo", 2..=2, |a, _| Ok(Value::Int(amount(&a[0])?.cmp(&amount(&a[1])?) as i64))),
-    function("isIP", 1..=1, |a, _| Ok(Value::Bool(a[0].as_str()?.parse::<IpAddr>().is_ok()))),
+    function("isIP", 1..=1, |a, _| Ok(Value::Bool(ip(a[0].as_str()?).is_some()))),
     function("isCIDR", 1..=1, |a, _| Ok(Value::Bool(is_cidr(a[0].as_str()?) == Some(true)))),
 ];
 
@@ -111,8 +111,13 @@ fn whole(amount: i128) -> Option<i64> {
     i64::try_from(amount / quantity::ONE).ok().filter(|_| amount % quantity::ONE == 0)
 }
 
+/// Kubernetes refuses IPv4 addresses that are written as IPv6.
+fn ip(text: &str) -> Option<IpAddr> {
+    text.parse().ok().filter(|address: &IpAddr| address.to_canonical() == *address)
+}
+
 fn is_cidr(text: &str) -> Option<bool> {
     let (address, length) = text.split_once('/')?;
-    let most = if address.parse::<IpAddr>().ok()?.is_ipv4() { 32 } else { 128 };
-    Some(length.parse::<u8>().ok()? <= most && !length.starts_with('+'))
+    let most = if ip(address)?.is_ipv4() { 32 } else { 128 };
+    length.parse::<u8>().ok().map(|bits| bits <= most && bits.to_string() == length)
 }

@@ -41,7 +41,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("split", 2..=3, |a, meter| {
         let (text, separator) = (a[0].as_str()?, a[1].as_str()?);
         if separator.is_empty() {
-            return texts(text.split_inclusive(|_| true), meter);
+            let most = limit(a.get(2))?;
+            let (each, rest) =
+                text.split_at(text.char_indices().nth(most.saturating_sub(1)).map_or(text.len(), |(at, _)| at));
+            return texts(
+                each.split_inclusive(|_| true).chain([rest]).filter(|part| !part.is_empty()).take(most),
+                meter,
+            );
         }
         texts(text.splitn(limit(a.get(2))?, separator), meter)
     }),

@@ -101,6 +101,19 @@ fn a_missing_permission_is_named_and_holds_readiness_back() {
     );
     assert_eq!(server.metric(&["ca_bundle_injected"]), 0.0);
 
+    // With a certificate from files, a replica that may read none of its CRDs is not ready either.
+    let (chain, key) = certificate(HOST);
+    let mut serve = hubspoke(&["serve", "-c", &pod.rules, "--kubeconfig", &cluster.kubeconfig_for("nobody")]);
+    serve.args([
+        "--tls-cert",
+        &cluster.folder.write("own.crt", chain),
+        "--tls-key",
+        &cluster.folder.write("own.key", key),
+    ]);
+    let blind = Server::start(&mut serve, &format!("{}.211", cluster.network));
+    wait_for("the refusal", || blind.process.log().contains("a permission is missing"));
+    contains(&http::get(&blind.health, "/readyz").unwrap().body, &["waiting to read the CRD backups.example.com"]);
+
     cluster.merge(role, json!({"rules": rules}));
     assert!(trusts(&cluster, BACKUPS, &server.ready()));
 }

@@ -131,10 +131,16 @@ fn a_typed_mutation_leaves_unknown_fields_alone_and_its_patch_is_minimal() {
     let plugin = Plugin::of::<Pod>("sidecar").mutate(|pod, _, _| {
         let containers = &mut pod.spec.as_mut().ok_or("no spec")?.containers;
         containers.insert(0, k8s_openapi::api::core::v1::Container { name: "first".into(), ..Default::default() });
+        containers[1].image.iter_mut().for_each(|image| image.push_str(":pinned"));
         Ok::<_, &str>(())
     });
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {}, "spec": {"future": 1, "containers": [{"name": "a", "future": 2}, {"name": "b"}]}});
-    let (response, _) = decide(&Admission::builder().plugin(plugin).build(&Converter::default()).unwrap(), &pod);
+    let admission = Admission::builder().plugin(plugin).build(&Converter::default()).unwrap();
+    let mut changes_too = pod.clone();
+    changes_too["spec"]["containers"][0]["image"] = "i".into();
+    let expected = json!([{"name": "first"}, {"name": "a", "future": 2, "image": "i:pinned"}, {"name": "b"}]);
+    assert_eq!(decide(&admission, &changes_too).1["spec"]["containers"], expected);
+    let (response, _) = decide(&admission, &pod);
     assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "first"}}]));
 }
 
@@ -161,6 +167,10 @@ fn a_plugin_for_the_hub_serves_every_version() {
     assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/keep", "value": 3}]));
     assert_eq!(decide(&admission, &object("Backup", "v1", "b", json!({"timeout": "1h"}))).0["status"]["code"], 422);
 
+    let defaults = Admission::builder().rules(document("mutations: [{default: spec.timeoutSeconds, value: 1}]"));
+    let unconvertible = object("Backup", "v1", "b", json!({"timeout": "1d"}));
+    assert_eq!(decide(&defaults.build(&converter).unwrap(), &unconvertible).1, unconvertible);
+
     let mistakes = "mutations: [{set: spec.volum, value: 1}, {set: metadata.name, value: a}, {value: 1}]\n  validations: [{expression: \"lookup('q', 'a').hasValue()\"}, {immutible: a}]";
     let problems = Admission::builder().rules(document(mistakes)).build(&converter).err().unwrap().to_string();
     contains(
@@ -174,4 +184,47 @@ fn a_plugin_for_the_hub_serves_every_version() {
             "did you mean `immutable`?",
         ],
     );
+}
+
+#[test]
+fn an_immutable_field_cannot_be_removed_or_emptied_either() {
+    let rules = document("validations: [{immutable: 'spec.l[].a'}, {immutable: spec.o}, {setOnce: spec.m.*}]");
+    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
+    for (old, new, allowed) in [
+        ("{l: [{a: 1}]}", "{l: [{a: 1, b: 2}, {a: 3}], o: [], m: {k: 1}}", true),
+        ("{l: [{a: 1}]}", "{}", false),
+        ("{m: {k: 1}}", "{m: {}}", false),
+        ("{m: {k: {emptyDir: {}}}}", "{m: {k: {host: /}}}", false),
+        ("{o: {blank: {}}}", "{o: {emptyDir: {}}}", false),
+        ("{}", "{o: {}}", false),
+    ] {
+        let [old, new] = [old, new].map(|spec| object("Backup", "v2", "b", yaml(spec)));
+        let answer = admission.review(None, admission_review(&new, &old).to_string(), &[]).unwrap();
+        contains(&answer, &[&format!("\"allowed\":{allowed}")]);
+    }
+}
+
+#[test]
+fn an_object_cannot_cause_any_number_of_missed_look_ups() {
+    let lookups = "lookups: {maps: {apiVersion: v1, kind: ConfigMap}}";
+    let rules = document(&format!(
+        "{lookups}\n  validations: [{{at: 'spec[]', expression: \"!lookup('maps', self).hasValue()\"}}]"
+    ));
+    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
+    let response = |names: Vec<String>| decide(&admission, &object("Backup", "v2", "b", json!(names))).0;
+    assert_eq!(response(vec!["same".to_owned(); 1000])["allowed"], true);
+    contains(&response((0..100).map(|at| at.to_string()).collect()).to_string(), &["64 look-ups"]);
+}
+
+#[test]
+fn check_finds_mistakes_in_plugins() {
+    for (kind, spec, code, part) in [
+        ("Backups", "validations: [{required: spec}]", 1, "did you mean `Backup`?"),
+        ("Backup", "mutations: [{default: spec.timeoutSeconds, value: 10m}]", 1, "does not fit the type"),
+        ("Backup", "validations: [{expression: object.spec.volum != ''}]", 0, "no such key: volum"),
+    ] {
+        let head = "apiVersion: hubspoke.dev/v1\nkind: Admission\nmetadata: {name: p}\nspec:";
+        let input = format!("{head}\n  resource: {{apiVersion: example.com/v2, kind: {kind}}}\n  {spec}");
+        run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]), &input).exits(code).says(&[part]);
+    }
 }

@@ -32,6 +32,14 @@ fn a_value_that_the_target_cannot_hold_is_warned_of_or_kept() {
             .contains("hubspoke.dev")
     );
     assert_eq!(convert(&["--keep"]).says(&["v2.backup.hubspoke.dev/spec.encrypted"]).err, "");
+    for (field, cause) in [
+        ("timeout: 1d", "it is not a duration"),
+        ("timeout: 500ms", "come back as \"0s\""),
+        ("keep: x", "should be integer"),
+    ] {
+        let manifest = format!("apiVersion: example.com/v1\nkind: Backup\nspec:\n  {field}\n");
+        run(&mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v2", "-f", "-"]), &manifest).exits(0).says(&[cause]);
+    }
     convert(&["--diff"]).says(&["-  encrypted: yes", "+apiVersion: example.com/v1"]);
     run(&mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v22", "-f", "-"]), LOSSY)
         .exits(1)

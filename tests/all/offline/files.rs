@@ -43,6 +43,10 @@ fn a_file_that_cannot_be_read_is_named_with_its_line() {
         (b"a: 1\na: 2\n".to_vec(), &["rules.yaml:2", "duplicate"]),
         (b"- {spoke: spec.a[].b}\n".to_vec(), &["rules.yaml:1", "needs quotes"]),
         (b"apiVersion: hubspoke.dev/v1\nkind: Convertion\n".to_vec(), &["rules.yaml:2", "did you mean `Conversion`?"]),
+        (
+            b"apiVersion: hubspoke.io/v1\nkind: Conversion\n".to_vec(),
+            &["rules.yaml:1", "did you mean `hubspoke.dev/v1`?"],
+        ),
         (Vec::new(), &["no Conversion or Admission document"]),
         ("[".repeat(100_000).into(), &["rules.yaml:1"]),
         (format!("a0: &a0 x\n{laughs}").into(), &["rules.yaml:"]),

@@ -202,7 +202,7 @@ fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
     };
     swap("..1", &good);
     symlink("..data/rules.yaml", mount.path("rules.yaml")).unwrap();
-    let fixture = Fixture::start(&["-c", &mount.path("")]);
+    let fixture = Fixture::start(&["-c", &mount.path(""), "-c", "examples/tinkerbell"]);
     let seconds = || {
         let answer = fixture.convert(&review(&[object("Backup", "v1", "b", json!({"timeout": "1s"}))], "v2")).body;
         serde_json::from_str::<Value>(&answer).unwrap()["response"]["convertedObjects"][0]["spec"]["timeoutSeconds"]
@@ -213,6 +213,8 @@ fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
     swap("..2", &good.replace("durationSeconds", "nonsense"));
     wait_for("the refusal", || fixture.server.process.log().contains("keeping the last good ones"));
     assert_eq!((seconds(), fixture.server.metric(&["rules_stale"])), (json!(1), 1.0));
+    swap("..emptied", "");
+    wait_for("the refusal", || fixture.server.process.log().contains("no Conversion for backups.example.com"));
     swap("..3", &good.replace("durationSeconds", "{duration: ms}"));
     wait_for("the reload", || seconds() == 1000);
     assert_eq!(fixture.server.metric(&["rules_stale"]), 0.0);

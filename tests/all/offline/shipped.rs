@@ -11,6 +11,11 @@ fn the_manifests_folder_is_what_the_command_writes_for_metallb() {
         run(&mut hubspoke(&["manifests", "-c", "examples/metallb/conversion.yaml", "--out", &folder.path("")]), "")
             .exits(0);
     ran.says(&["kubectl patch crd bgppeers.metallb.io --type=merge --patch-file"]);
+    let other = Folder::new();
+    other.write("rbac.yaml", "mine");
+    run(&mut hubspoke(&["manifests", "-c", QUICKSTART, "--out", &other.path("")]), "")
+        .exits(1)
+        .says(&["rbac.yaml is not from"]);
     let contents = |root: &str| {
         files_in(root)
             .into_iter()

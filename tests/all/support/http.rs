@@ -34,7 +34,11 @@ impl Connection {
         let Some((bundle, name)) = tls else { return Ok(Self(BufReader::new(Box::new(stream)))) };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
-        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let mut session = ClientConnection::new(Arc::new(config), name.to_owned().try_into().unwrap()).unwrap();
         while session.is_handshaking() {
             session.complete_io(&mut stream)?;
@@ -83,4 +87,8 @@ impl Connection {
 
 pub(crate) fn get(address: &str, path: &str) -> io::Result<Response> {
     Connection::open(address, None)?.request("GET", path, "", "")
+}
+
+pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }

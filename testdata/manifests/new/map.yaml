@@ -1,0 +1,8 @@
+apiVersion: example.com/v2
+kind: Thing
+spec:
+  env:
+    # about TZ
+    TZ: UTC
+    # about DEBUG
+    DEBUG: x

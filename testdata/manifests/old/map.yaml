@@ -1,0 +1,10 @@
+apiVersion: example.com/v1
+kind: Thing
+spec:
+  env:
+    # about TZ
+    - name: TZ
+      value: UTC
+    # about DEBUG
+    - name: DEBUG
+      value: x
