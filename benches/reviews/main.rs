@@ -233,8 +233,8 @@ fn cost([objects, items, hidden, rules]: [usize; 4]) -> [f64; 2] {
 
 fn scaling() {
     println!("\n| Ten times the | from | CPU, times | peak memory, times |\n|---|--:|--:|--:|");
-    for (which, (name, from)) in
-        [("objects", 1000), ("list items", 2000), ("hidden fields", 200), ("rules", 500)].into_iter().enumerate()
+    for (which, name, from) in
+        [(0, "objects", 1000), (1, "list items", 2000), (2, "hidden fields", 200), (3, "rules", 50), (3, "rules", 500)]
     {
         let [few, many] =
             [from, from * 10].map(|count| cost(std::array::from_fn(|at| if at == which { count } else { 1 })));

@@ -14,7 +14,7 @@ use crate::{
     admission::Admission,
     convert::{Hop, Report, Route, object_name, split_api_version},
     converter::Converter,
-    json::{Finder, Node},
+    json::{Node, same_but_for_blanks},
     problem::{Position, Problem, Problems},
     review,
     schema::Crd,
@@ -236,13 +236,7 @@ impl Findings {
         let to = theirs.get("apiVersion").and_then(Node::as_str).unwrap_or_default();
         let Ok(ours) = converter.convert_node(stored, to, &mut Report::default()) else { return };
         let (ours, theirs) = (without_kept(&ours, None), without_kept(theirs, None));
-        let mut in_theirs = Finder::new(&theirs);
-        let differing = differences(&ours, &theirs).into_iter().filter(|(path, a, b)| {
-            !(path.len() == 2
-                && super::trace::is_identity(path)
-                && in_theirs.get(path).is_none_or(|_| !path[1].is_field("labels") && !path[1].is_field("annotations")))
-                && !crate::json::same_but_for_blanks(*a, *b)
-        });
+        let differing = differences(&ours, &theirs).into_iter().filter(|(_, a, b)| !same_but_for_blanks(*a, *b));
         let show = |value: Option<&Node>| value.map_or("absent".to_owned(), |value| format!("{:.80}", value.compact()));
         let lines: Vec<String> = differing
             .map(|(path, ours, theirs)| {

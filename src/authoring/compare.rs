@@ -1,6 +1,6 @@
 //! Compares objects for people: where they differ, and whether a value or only its spelling is lost.
 
-use super::trace::{Path, is_identity};
+use super::trace::Path;
 use crate::{
     convert::kept,
     expr::{duration, quantity},
@@ -51,9 +51,11 @@ pub(crate) fn differences<'a>(a: &'a Node, b: &'a Node) -> Vec<(Path, Option<&'a
 pub(crate) fn losses<'a>(original: &'a Node, returned: &Node) -> Vec<(Path, &'a Node)> {
     let mut found = Vec::new();
     lost(original, Some(returned), &[], &mut found);
-    let is_ours = |path: &[Step]| matches!(path, [_, _, Step::Field(key)] if kept::split_key(key).is_some());
-    found
-        .retain(|(path, _)| !(is_identity(path) && path.len() == 1 && !path[0].is_field("metadata")) && !is_ours(path));
+    found.retain(|(path, _)| match &path[..] {
+        [field] => !field.is_field("apiVersion"),
+        [_, _, Step::Field(key)] => kept::split_key(key).is_none(),
+        _ => true,
+    });
     found
 }
 

@@ -48,10 +48,12 @@ pub(super) fn encode(paths: &[&Keys], depth: usize) -> Node {
     Node::object(paths.chunk_by(|a, b| a.get(depth) == b.get(depth)).filter_map(field).collect())
 }
 
+type Positions = HashMap<Step, usize>;
+
 /// Finds the places that paths name in one object, and indexes each list once.
 pub(super) struct Locator<'a> {
     pub(super) root: &'a Node,
-    lists: RefCell<HashMap<(*const Node, ItemKeys), HashMap<Step, usize>>>,
+    lists: RefCell<HashMap<(*const Node, ItemKeys), Positions>>,
 }
 
 impl<'a> Locator<'a> {

@@ -240,9 +240,8 @@ impl<'a> Level<'a> {
         let inside = insides(ours.schema, theirs.schema);
         let moves_whole = |inside: f64| inside >= if ours.schema.properties.is_empty() { 0.3 } else { 0.6 };
         let is_apart = ours.path.0.first() != theirs.path.0.first();
-        if !(overlap(ours.schema.of_type, theirs.schema.of_type) || converts)
-            || (!converts && !inside.is_none_or(moves_whole))
-        {
+        let fits_as_it_is = overlap(ours.schema.of_type, theirs.schema.of_type) && inside.is_none_or(moves_whole);
+        if !converts && !fits_as_it_is {
             return 0.0;
         }
         let around = |field: &Field<'_>| {
@@ -392,7 +391,7 @@ fn one_way(from: &Schema, to: &Schema, from_name: &str, to_name: &str) -> Option
             let extra: Vec<&str> = item
                 .properties
                 .keys()
-                .filter(|name| !value.properties.contains_key(*name))
+                .filter(|name| !value.properties.contains_key(name))
                 .map(|name| &**name)
                 .collect();
             let key =

@@ -71,6 +71,10 @@ impl Route {
         }
         let mut store = Store::take(&mut object, &self.key_domain);
         let hops = self.hops(from, to).map_err(Cause::Unsupported)?;
+        // The metadata is the API server's own, so only what rules change in it needs pruning.
+        if let Some((stamp, hop)) = object.get("metadata").and_then(Node::stamp).zip(hops.first()) {
+            stamp.set(hop.to.schema.field("metadata").map_or(0, |metadata| metadata.shape));
+        }
         let mut object = kept::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
         if let Err(field) = store.put(&mut object) {
             if to == storage {

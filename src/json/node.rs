@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Reader, SyntaxError, Text};
+use super::{Reader, SyntaxError, Text, text::order};
 
 pub(crate) type Field = (Text, Node);
 
@@ -109,7 +109,7 @@ impl Node {
     pub(crate) fn get(&self, name: &str) -> Option<&Node> {
         let fields = self.fields()?;
         if fields.len() <= 16 {
-            return fields.iter().find(|(key, _)| key.as_str() == name).map(|(_, value)| value);
+            return fields.iter().find(|(key, _)| key.raw_bytes() == name.as_bytes()).map(|(_, value)| value);
         }
         position(fields, name).ok().map(|index| &fields[index].1)
     }
@@ -169,23 +169,22 @@ impl Node {
     }
 
     /// Changes one field, which starts as `null` if it is absent.
-    pub(crate) fn edit<R>(&mut self, name: impl Into<Text>, change: impl FnOnce(&mut Node) -> R) -> R {
-        let name = name.into();
+    pub(crate) fn edit<R>(&mut self, name: impl Into<Text> + AsRef<str>, change: impl FnOnce(&mut Node) -> R) -> R {
         self.edit_fields(|fields| {
-            let index = position(fields, &name).unwrap_or_else(|index| {
-                fields.insert(index, (name, Self::Null));
+            let index = position(fields, name.as_ref()).unwrap_or_else(|index| {
+                fields.insert(index, (name.into(), Self::Null));
                 index
             });
             change(&mut fields[index].1)
         })
     }
 
-    pub(crate) fn set(&mut self, name: impl Into<Text>, value: Node) {
+    pub(crate) fn set(&mut self, name: impl Into<Text> + AsRef<str>, value: Node) {
         self.edit(name, |slot| *slot = value);
     }
 
     /// Sets a nested field, and makes the objects on the way to it.
-    pub(crate) fn set_at<S>(&mut self, names: &[S], value: Node)
+    pub(crate) fn set_at<S: AsRef<str>>(&mut self, names: &[S], value: Node)
     where
         for<'a> &'a S: Into<Text>,
     {
@@ -207,6 +206,11 @@ impl Node {
             Self::Object(lazy) => lazy.raw.as_ref(),
             _ => None,
         }
+    }
+
+    /// `false` if no name or string in this can contain `word`, which is known without opening it.
+    pub(crate) fn may_mention(&self, word: &str) -> bool {
+        self.raw().is_none_or(|raw| raw.contains(word) || raw.contains("\\u"))
     }
 
     /// About how many bytes this takes as text.
@@ -288,7 +292,7 @@ pub(super) fn whole_number(text: &str) -> Option<i128> {
 }
 
 fn position(fields: &[Field], name: &str) -> Result<usize, usize> {
-    fields.binary_search_by(|(key, _)| key.as_str().cmp(name))
+    fields.binary_search_by(|(key, _)| order(key.raw_bytes(), name.as_bytes()))
 }
 
 pub(super) fn sort_fields(fields: &mut Vec<Field>) {

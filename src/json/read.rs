@@ -153,6 +153,11 @@ impl<'a> Reader<'a> {
         let mut fields = Vec::new();
         self.sequence(b'}', |reader| {
             let (range, escaped) = reader.name()?;
+            // Often the larger half of an object, and rarely looked into.
+            let levels = if reader.bytes[range.clone()] == *b"metadata" { levels.min(2) } else { levels };
+            if fields.is_empty() {
+                fields.reserve(if levels > 1 { 10 } else { 6 });
+            }
             fields.push((reader.text(range, escaped)?, reader.value(levels - 1)?));
             Ok(())
         })?;
@@ -252,20 +257,19 @@ impl<'a> Reader<'a> {
         Ok((start..self.at - 1, escaped))
     }
 
-    #[cold]
     fn escaped_rest(&mut self, start: usize) -> Result<(), Stop> {
-        let mut has_code_points = false;
-        loop {
-            match self.bytes[self.at..] {
-                [b'"', ..] => break,
-                [b'\\', b'u', ..] => has_code_points = true,
+        let (bytes, mut at, mut has_code_points) = (self.bytes, self.at, false);
+        let is_closed = loop {
+            match bytes[at..] {
+                [b'"', ..] => break true,
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => {}
-                _ => return Err(Stop::String),
+                [b'\\', b'u', ..] => has_code_points = true,
+                _ => break false,
             }
-            self.at += 2;
-            self.at += plain_length(&self.bytes[self.at..]);
-        }
-        self.unescape(start..self.at, has_code_points).map(drop)
+            at += 2 + plain_length(&bytes[at + 2..]);
+        };
+        self.at = at;
+        if is_closed { self.unescape(start..at, has_code_points).map(drop) } else { Err(Stop::String) }
     }
 
     #[inline]

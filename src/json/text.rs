@@ -25,12 +25,27 @@ impl Text {
         Self::Slice { document: Rc::clone(document), start: range.start as u32, end: range.end as u32 }
     }
 
+    /// Cheaper than a string, whose ends must be checked.
+    #[inline]
+    pub(crate) fn raw_bytes(&self) -> &[u8] {
+        match self {
+            Self::Slice { document, start, end } => &document.as_bytes()[*start as usize..*end as usize],
+            Self::Shared(text) => text.as_bytes(),
+        }
+    }
+
     #[inline]
     pub(crate) fn as_str(&self) -> &str {
         match self {
             Self::Slice { document, start, end } => &document[*start as usize..*end as usize],
             Self::Shared(text) => text,
         }
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        self
     }
 }
 
@@ -68,8 +83,10 @@ impl From<&Text> for Text {
 }
 
 impl PartialEq for Text {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
+        let (a, b) = (self.raw_bytes(), other.raw_bytes());
+        std::ptr::eq(a, b) || a == b
     }
 }
 
@@ -82,9 +99,16 @@ impl PartialOrd for Text {
 }
 
 impl Ord for Text {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.as_str().cmp(other.as_str())
+        order(self.raw_bytes(), other.raw_bytes())
     }
+}
+
+/// Most names differ in their first letter or are the very same text, and need no call to `memcmp`.
+#[inline]
+pub(super) fn order(a: &[u8], b: &[u8]) -> Ordering {
+    if std::ptr::eq(a, b) { Ordering::Equal } else { a.first().cmp(&b.first()).then_with(|| a.cmp(b)) }
 }
 
 impl Hash for Text {

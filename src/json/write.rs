@@ -20,8 +20,12 @@ impl Node {
     /// Sorted fields and no spaces: the same bytes however the input was laid out.
     pub(crate) fn compact(&self) -> String {
         let mut out = String::new();
-        write(self, Style::Compact, &mut out);
+        self.write_compact(&mut out);
         out
+    }
+
+    pub(crate) fn write_compact(&self, out: &mut String) {
+        write(self, Style::Compact, out);
     }
 
     pub(crate) fn pretty(&self) -> String {

@@ -40,7 +40,7 @@ pub(crate) fn answer(
 ) -> Result<String, BadReview> {
     let size = body.len();
     let review =
-        Envelope::open(body, "apiextensions.k8s.io", "ConversionReview", if size < SMALL_BYTES { 7 } else { 2 })?;
+        Envelope::open(body, "apiextensions.k8s.io", "ConversionReview", if size < SMALL_BYTES { 8 } else { 2 })?;
     let desired = review.text("desiredAPIVersion")?;
     let objects = review.request.get("objects").filter(|objects| objects.is_list() || objects.is_null());
     let objects = objects.ok_or_else(|| BadReview("request.objects is not a list".to_owned()))?;
@@ -49,7 +49,7 @@ pub(crate) fn answer(
     let header = out.len();
     out.push_str(",\"convertedObjects\":[");
     // Each object's tree is dropped before the next is built, so memory does not grow with the batch.
-    for (index, object) in objects.read_items(4).enumerate() {
+    for (index, object) in objects.read_items(5).enumerate() {
         if !object.is_object() {
             return Err(BadReview(format!("request.objects[{index}] is not an object")));
         }

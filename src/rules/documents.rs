@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    problem::{Problem, Problems},
+    problem::{Position, Problem, Problems, Source},
     schema::Crd,
     yaml::{self, Tree},
 };
@@ -55,7 +55,9 @@ impl Rules {
         let ours =
             strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2 || group.split('.').next() == Some("hubspoke");
         if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
-            match Crd::parse(&tree.to_value(), Some(&tree.position)) {
+            // A CRD outlives its file's text, which is large and would never be quoted.
+            let source = Arc::new(Source { name: tree.position.source.name.clone(), text: String::new() });
+            match Crd::parse(&tree.to_value(), Some(&Position { source, ..tree.position })) {
                 Ok(crd) => self.crds.push(Arc::new(crd)),
                 Err(problem) => self.problems.push(problem),
             }

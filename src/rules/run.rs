@@ -133,6 +133,9 @@ impl<'a> Run<'a> {
     fn children(&mut self, frame: &mut Frame<'_>, place: &Place, base: Option<&Node>, in_place: bool) -> Built {
         let plan = frame.plan;
         let (mut changes, mut constants, mut moved) = (Vec::new(), Vec::new(), false);
+        if base.is_some() && place.children.len() > 4 {
+            changes.reserve(place.children.len().min(16));
+        }
         for (name, child) in &place.children {
             let copied = base.and_then(|base| base.get(name));
             if !child.writes && (copied.is_none() || !in_place) {
@@ -271,7 +274,7 @@ fn remainder(value: &Node, place: &Place) -> Built {
 fn patched(mut old: &[Field], changes: Vec<(Text, Option<Node>)>) -> Vec<Field> {
     let mut fields = Vec::with_capacity(old.len() + changes.len());
     for (name, value) in changes {
-        let (before, rest) = old.split_at(old.partition_point(|field| field.0 < name));
+        let (before, rest) = old.split_at(old.iter().take_while(|field| field.0 < name).count());
         fields.extend_from_slice(before);
         old = &rest[usize::from(rest.first().is_some_and(|field| field.0 == name))..];
         fields.extend(value.map(|value| (name, value)));

@@ -3,13 +3,11 @@
 mod crd;
 pub(crate) mod names;
 mod parse;
+mod properties;
 mod prune;
 mod validate;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -34,7 +32,7 @@ pub(crate) enum Type {
 pub(crate) struct Schema {
     pub(crate) of_type: Type,
     pub(crate) nullable: bool,
-    pub(crate) properties: BTreeMap<Arc<str>, Schema>,
+    pub(crate) properties: properties::Properties,
     /// The schema of a map's values.
     pub(crate) values: Option<Box<Schema>>,
     pub(crate) items: Option<Box<Schema>>,
@@ -56,12 +54,15 @@ pub(crate) struct Schema {
 
 impl Type {
     pub(crate) fn admits(self, token: Token) -> bool {
-        match (self, token) {
-            (Self::Any, _) | (_, Token::Null) => true,
-            (Self::Boolean, Token::Bool) | (Self::Array, Token::List) | (Self::Object, Token::Object) => true,
-            (Self::Integer | Self::Number | Self::IntOrString, Token::Integer) => true,
-            (Self::Number, Token::Fraction) | (Self::String | Self::IntOrString, Token::String) => true,
-            _ => false,
+        match token {
+            _ if self == Self::Any => true,
+            Token::Null => true,
+            Token::Bool => self == Self::Boolean,
+            Token::Integer => matches!(self, Self::Integer | Self::Number | Self::IntOrString),
+            Token::Fraction => self == Self::Number,
+            Token::String => matches!(self, Self::String | Self::IntOrString),
+            Token::List => self == Self::Array,
+            Token::Object => self == Self::Object,
         }
     }
 

@@ -86,8 +86,8 @@ impl Schema {
         self.properties.iter().for_each(|(name, child)| (name, child.shape).hash(&mut hasher));
         [&self.values, &self.items].map(|child| child.as_ref().map(|child| child.shape)).hash(&mut hasher);
         self.shape = hasher.finish() | 1;
-        let mut children = self.properties.values().chain(self.values.as_deref()).chain(self.items.as_deref());
-        self.has_defaults = self.default.is_some() || children.any(|child| child.has_defaults);
+        let has_inner_defaults = self.children().any(|(_, child)| child.has_defaults);
+        self.has_defaults = self.default.is_some() || has_inner_defaults;
         self
     }
 }

@@ -144,7 +144,7 @@ fn rule_files(documents: &[Tree]) -> Result<Vec<(String, String)>, Error> {
         if all.iter().map(|tree| tree.objects().len()).sum::<usize>() == ours.len() {
             return Ok((name, source.text.replace("\r\n", "\n")));
         }
-        Ok((name, ours.iter().map(|tree| yaml::to_string(tree)).collect::<Result<Vec<_>, _>>()?.join("---\n")))
+        Ok((name, ours.iter().map(yaml::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n")))
     };
     documents.chunk_by(|a, b| Arc::ptr_eq(&a.position.source, &b.position.source)).enumerate().map(file).collect()
 }

@@ -13,13 +13,16 @@ use crate::{
     problem::Problem,
 };
 
+/// An object in the retired version, and each path and value that it would lose.
+type Loss = (Node, Vec<(String, String)>);
+
 #[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) objects: usize,
     /// How many have entries in managedFields at the retired version, or data kept for it.
     pub(crate) affected: usize,
-    /// By uid: the object in the retired version, and each path and value that it would lose.
-    pub(crate) losses: BTreeMap<String, (Node, Vec<(String, String)>)>,
+    /// By uid.
+    pub(crate) losses: BTreeMap<String, Loss>,
     /// When each manager last wrote through the retired version.
     pub(crate) writers: BTreeMap<String, String>,
     /// Objects that cannot be looked at in the retired version, with the reason.
@@ -78,7 +81,7 @@ impl Migration<'_> {
     }
 
     /// The object in the retired version, and the values that it has there only thanks to annotations.
-    pub(super) fn losses(&self, object: &Node) -> Result<Option<(Node, Vec<(String, String)>)>, String> {
+    pub(super) fn losses(&self, object: &Node) -> Result<Option<Loss>, String> {
         let Some(retired) = self.retired.filter(|_| !self.retired_keys(object).is_empty()) else { return Ok(None) };
         let to = &self.route.end(retired)?.api_version;
         let view = |object: &Node| {

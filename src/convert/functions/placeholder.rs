@@ -61,7 +61,7 @@ impl Filler<'_> {
                 fields.values_mut().for_each(|value| filler.fill(value, schema, path))
             });
         }
-        for (name, property) in &schema.properties {
+        for (name, property) in schema.properties.iter() {
             child(self, Segment::Field(name.clone()), &mut |filler, path| {
                 if fields.get(&**name).is_none_or(Value::is_null) {
                     // Apply leaves `null` where it removed something.

@@ -51,9 +51,11 @@ enum Stop {
     Panicked(Box<dyn std::any::Any + Send>),
 }
 
+/// Gives the source as its type holds it, and the function's result.
+type Call<'a> = &'a dyn Fn(&Value) -> Result<(Value, Value), Stop>;
+
 struct Run<'a> {
-    /// Gives the source as its type holds it, and the function's result.
-    call: &'a dyn Fn(&Value) -> Result<(Value, Value), Stop>,
+    call: Call<'a>,
     hop: &'a Hop<'a>,
     object: Value,
     needed: BTreeSet<Pattern>,
@@ -154,10 +156,9 @@ impl Run<'_> {
             schema = child;
         }
         let message = error.inner().to_string();
-        if let Some(name) = message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {
-            if self.needed.insert(path.child(Segment::Field(name.into()))) {
-                return true;
-            }
+        let missing = message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));
+        if missing.is_some_and(|name| self.needed.insert(path.child(Segment::Field(name.into())))) {
+            return true;
         }
         // Taking out all that breaks the schema's types and enums at once saves a repair for each.
         let removed = remove_mistyped(&mut self.object, &self.hop.from.schema) || remove_at(&mut self.object, &steps);

@@ -13,6 +13,7 @@ use crate::{
 
 pub(crate) const DOMAIN: &str = "hubspoke.dev";
 const FORMAT: i128 = 1;
+const OPENING: &str = "{\"v\":1";
 
 /// What one object's compressed annotations may inflate to. etcd takes objects of 1.5 MiB.
 pub(super) const MAX_INFLATED_BYTES: usize = 4 * 1024 * 1024;
@@ -42,17 +43,15 @@ pub(crate) fn decode_all(object: &Node) -> Vec<(&str, &str, Option<Leaf>)> {
     decoded.collect()
 }
 
-/// The path itself, if a name can spell it in only one way.
-fn plain_name(path: &[Step]) -> Option<String> {
-    let mut name = String::new();
-    for step in path {
-        let Step::Field(field) = step else { return None };
-        if field.is_empty() || !field.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return None;
+/// Whether a name can spell the path, and in only one way.
+fn is_plain(path: &[Step]) -> bool {
+    let length = |step: &Step| match step {
+        Step::Field(field) if !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+            Some(field.len() + 1)
         }
-        name.extend([if name.is_empty() { "" } else { "." }, field]);
-    }
-    (name.len() <= MAX_NAME_LENGTH).then_some(name)
+        _ => None,
+    };
+    path.iter().map(length).sum::<Option<usize>>().is_some_and(|length| length <= MAX_NAME_LENGTH + 1)
 }
 
 /// The end of the path, as far as it is legible and fits, then `_` and a hash of all of it.
@@ -80,44 +79,60 @@ fn steps_node(path: &[Step]) -> Node {
 
 /// The annotation's key and value.
 pub(super) fn encode(key_prefix: &str, leaf: &Leaf) -> (Text, Text) {
-    let mut text = format!("{{\"v\":{FORMAT}");
-    let name = plain_name(&leaf.path).unwrap_or_else(|| {
-        _ = write!(text, ",\"path\":{}", steps_node(&leaf.path).compact());
-        hashed_name(&leaf.path)
-    });
-    let within = |path: &[Step]| format!("{{\"path\":{}", steps_node(&path[leaf.path.len()..]).compact());
+    let (mut key, mut text) = (String::with_capacity(key_prefix.len() + MAX_NAME_LENGTH), String::with_capacity(128));
+    key.push_str(key_prefix);
+    text.push_str(OPENING);
+    if is_plain(&leaf.path) {
+        let names =
+            leaf.path.iter().filter_map(|step| if let Step::Field(name) = step { Some(name.as_str()) } else { None });
+        key.extend(names.flat_map(|name| [".", name]).skip(1));
+    } else {
+        key.push_str(&hashed_name(&leaf.path));
+        write_field("path", &steps_node(&leaf.path), &mut text);
+    }
+    let open_part = |name: &str, index: usize, path: &[Step], text: &mut String| {
+        text.extend(if index == 0 { [",\"", name, "\":[{\"path\":"] } else { [",", "", "{\"path\":"] });
+        steps_node(&path[leaf.path.len()..]).write_compact(text);
+    };
     match &leaf.edits[..] {
-        [edit] if edit.path.len() == leaf.path.len() => text.push_str(&edit_fields(edit)),
+        [edit] if edit.path.len() == leaf.path.len() => write_edit(edit, &mut text),
         edits => {
-            let parts: Vec<String> = edits.iter().map(|edit| within(&edit.path) + &edit_fields(edit) + "}").collect();
-            _ = write!(text, ",\"parts\":[{}]", parts.join(","));
+            for (index, edit) in edits.iter().enumerate() {
+                open_part("parts", index, &edit.path, &mut text);
+                write_edit(edit, &mut text);
+                text.push_str(if index + 1 == edits.len() { "}]" } else { "}" });
+            }
         }
     }
-    if !leaf.lists.is_empty() {
-        let list =
-            |(path, items): &(Vec<Step>, Vec<String>)| format!("{},\"items\":\"{}\"}}", within(path), items.join(" "));
-        _ = write!(text, ",\"lists\":[{}]", leaf.lists.iter().map(list).collect::<Vec<_>>().join(","));
+    for (index, (path, items)) in leaf.lists.iter().enumerate() {
+        open_part("lists", index, path, &mut text);
+        text.extend([",\"items\":\"", &items.join(" "), if index + 1 == leaf.lists.len() { "\"}]" } else { "\"}" }]);
     }
     text.push('}');
-    ([key_prefix, &name].concat().into(), text.into())
+    (key.into(), text.into())
 }
 
-/// Each with a comma before it.
-fn edit_fields(edit: &Edit) -> String {
-    let mut text = match &edit.change {
-        Change::Set(value) => [",\"value\":", &value.compact()].concat(),
-        Change::Remove => ",\"absent\":true".to_owned(),
-        Change::Place(position) => format!(",\"at\":{position}"),
-        Change::Insert(position, item) => format!(",\"at\":{position},\"value\":{}", item.compact()),
-        Change::Order(order) => format!(",\"order\":{}", steps_node(order).compact()),
-    };
+fn write_field(name: &str, value: &Node, text: &mut String) {
+    text.extend([",\"", name, "\":"]);
+    value.write_compact(text);
+}
+
+fn write_edit(edit: &Edit, text: &mut String) {
+    if let Change::Place(position) | Change::Insert(position, _) = &edit.change {
+        _ = write!(text, ",\"at\":{position}");
+    }
+    match &edit.change {
+        Change::Set(value) | Change::Insert(_, value) => write_field("value", value, text),
+        Change::Remove => text.push_str(",\"absent\":true"),
+        Change::Order(order) => write_field("order", &steps_node(order), text),
+        Change::Place(_) => {}
+    }
     if edit.parents > 0 {
         _ = write!(text, ",\"parents\":{}", edit.parents);
     }
     if edit.no_place {
         text.push_str(",\"noPlace\":true");
     }
-    text
 }
 
 /// The compressed form of an annotation's value, if it is of this format and gets shorter.

@@ -13,7 +13,9 @@ use crate::{
 pub(crate) const OVERFLOW_LABEL: &str = "hubspoke.dev/overflow";
 
 pub(crate) fn is_marked(object: &Node) -> bool {
-    object.at(&["metadata", "labels", OVERFLOW_LABEL]).is_some()
+    object
+        .at(&["metadata", "labels"])
+        .is_some_and(|labels| labels.may_mention(format::DOMAIN) && labels.get(OVERFLOW_LABEL).is_some())
 }
 
 pub(crate) fn mark(object: &mut Node) {
@@ -28,6 +30,9 @@ pub(crate) struct Store(BTreeMap<Text, Text>);
 impl Store {
     /// Takes the annotations whose prefix is a version followed by `key_domain`.
     pub(crate) fn take(object: &mut Node, key_domain: &str) -> Self {
+        if !object.at(&["metadata", "annotations"]).is_some_and(|all| all.may_mention(key_domain)) {
+            return Self::default();
+        }
         let ours = |(key, value): &Field| {
             let version = key.split_once('/')?.0.strip_suffix(key_domain)?;
             let Node::String(value) = value else { return None };

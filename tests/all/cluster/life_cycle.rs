@@ -231,3 +231,47 @@ fn retiring_works_for_rust_functions_and_reports_what_fails() {
     assert_eq!(widget["metadata"]["managedFields"].as_array().unwrap().iter().map(owned).collect::<Value>(), expected);
     assert_eq!((entries_at(&widget, "v1"), entries_at(&widget, "v2")), (0, 4));
 }
+
+#[test]
+fn migrate_copes_with_429s_and_expired_tokens_but_not_with_a_changed_crd() {
+    let cluster = Cluster::start();
+    cluster.install(&thing_crd(&[with_spec("{}"), with_spec("{}")]));
+    for index in 0..420 {
+        cluster.create(&at("things", "v2", ""), &object("Thing", "v2", &format!("t{index:03}"), json!({})));
+    }
+    cluster
+        .kubectl(&["create", "clusterrolebinding", "all", "--clusterrole=cluster-admin", "--user=nobody"], "")
+        .exits(0);
+    let store = |version: usize| {
+        let flag = |at: usize| json!({"op": "replace", "path": format!("/spec/versions/{at}/storage"), "value": at == version});
+        cluster.call("PATCH", &format!("{CRDS}/{THINGS}"), JSON_PATCH, &json!([flag(0), flag(1)])).unwrap();
+    };
+    store(0);
+    // Only users outside system:masters are ever turned away.
+    cluster.restart(&[
+        "--enable-priority-and-fairness=false",
+        "--max-mutating-requests-inflight=2",
+        "--watch-cache=false",
+    ]);
+    let (rules, kubeconfig) = (cluster.folder.write("rules.yaml", thing_rules("")), cluster.kubeconfig_for("nobody"));
+    let migrate = |flags: &[&str]| {
+        Process::start(hubspoke(&["migrate", THINGS, "-c", &rules, "--kubeconfig", &kubeconfig]).args(flags))
+    };
+
+    let mut hurried = migrate(&["--wait=0s", "--rate=100000", "--concurrency=6"]);
+    wait_for("the migration", || {
+        cluster.compact();
+        hurried.child.try_wait().unwrap().is_some()
+    });
+    assert!(hurried.wait().success() && hurried.log().contains("storedVersions is now [v1]"));
+    assert!(
+        cluster.stored("/registry/example.com/things/").iter().all(|thing| thing["apiVersion"] == "example.com/v1")
+    );
+    contains(cluster.get("/metrics").as_str().unwrap(), &["code=\"410\"", "code=\"429\""]);
+
+    let mut overtaken = migrate(&["--wait=2s", "--rate=100000", "--concurrency=1"]);
+    wait_for("its start", || overtaken.log().contains("Waiting"));
+    store(1);
+    assert!(!overtaken.wait().success() && overtaken.log().contains("changed during the migration"));
+    assert_eq!(cluster.get(&format!("{CRDS}/{THINGS}"))["status"]["storedVersions"], json!(["v1", "v2"]));
+}

@@ -22,13 +22,14 @@ fn a_file_as_users_save_it_gives_the_same_result() {
     let (rules, review) =
         (read("examples/quickstart/conversion.yaml"), review(&[object("Backup", "v1", "é", json!({"keep": 1}))], "v2"));
     let expected = replay(&rules, &review).exits(0).out;
-    let saved: [&dyn Fn(&str) -> Vec<u8>; 6] = [
-        &|text| format!("\u{feff}{text}").into(),
-        &|text| text.replace('\n', "\r\n").into(),
-        &|text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        &|text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        &|text| format!("---\n# nothing\n---\n{text}\n---\n").into(),
-        &|text| format!("{:#}", yaml(text)).replace("  ", "\t").into(),
+    type Save = fn(&str) -> Vec<u8>;
+    let saved: [Save; 6] = [
+        |text| format!("\u{feff}{text}").into(),
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| format!("---\n# nothing\n---\n{text}\n---\n").into(),
+        |text| format!("{:#}", yaml(text)).replace("  ", "\t").into(),
     ];
     for save in saved {
         assert_eq!(replay(save(&rules), save(&review)).exits(0).out, expected);

@@ -178,6 +178,17 @@ impl Cluster {
         decoded(&self.get(&format!("{CRDS}/{crd}"))["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"])
     }
 
+    /// Makes etcd forget its history, which expires every continue token.
+    pub(crate) fn compact(&self) {
+        let written = self.merge(
+            "/api/v1/namespaces/default",
+            json!({"metadata": {"labels": {"at": fastrand::u32(..).to_string()}}}),
+        );
+        let request = json!({"revision": written["metadata"]["resourceVersion"]}).to_string();
+        let mut connection = Connection::open(&format!("{}:2379", self.host), None).unwrap();
+        assert_eq!(connection.request("POST", "/v3/kv/compaction", "", &request).unwrap().status, 200);
+    }
+
     /// What etcd holds under a key prefix.
     pub(crate) fn stored(&self, prefix: &str) -> Vec<Value> {
         let range =
