@@ -202,7 +202,7 @@ spec:
         cel.bind(all, [variables.group.nodeSelector, parent.?nodeSelector.orValue({})],
           all.map(labels, labels.map(key, key)).flatten().distinct()
             .transformMapEntry(_, key, {key: all[0][?key].orValue(all[1][key])}))
-    - {default: spec.affinity, cel: variables.group.?affinity}
+    - {default: spec.affinity, cel: "variables.group.?affinity"}
     - set: spec.tolerations
       when: has(variables.group.tolerations)
       cel: parent.?tolerations.orValue([]) + variables.group.tolerations

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     convert::{End, Route},
     json::{Node, Pattern, Segment, Text},
-    rules::{Builtin, Conversion},
+    rules::{Builtin, Conversion, RuleMapping},
     schema::{Schema, Type, as_in_go},
 };
 
@@ -63,13 +63,7 @@ impl<'a> Generator<'a> {
     pub(super) fn new(route: &'a Route, seed: u64) -> Self {
         let mut hints = HashMap::new();
         for spoke in &route.spokes {
-            for rule in spoke
-                .mapping
-                .as_any()
-                .downcast_ref::<crate::rules::RuleMapping>()
-                .into_iter()
-                .flat_map(|mapping| &mapping.rules)
-            {
+            for rule in RuleMapping::rules_of(&*spoke.mapping) {
                 for (version, paths, in_spoke) in
                     [(&spoke.version, &rule.whole.spoke, true), (&spoke.parent, &rule.whole.hub, false)]
                 {
@@ -107,13 +101,8 @@ impl<'a> Generator<'a> {
 
     /// The labels and annotations that rules name. Other versions may have them by chance.
     fn named_metadata(&self) -> Vec<&'a Pattern> {
-        let mappings = self
-            .route
-            .spokes
-            .iter()
-            .filter_map(|spoke| spoke.mapping.as_any().downcast_ref::<crate::rules::RuleMapping>());
-        let paths =
-            mappings.flat_map(|mapping| &mapping.rules).flat_map(|rule| rule.whole.spoke.iter().chain(&rule.whole.hub));
+        let rules = self.route.spokes.iter().flat_map(|spoke| RuleMapping::rules_of(&*spoke.mapping));
+        let paths = rules.flat_map(|rule| rule.whole.spoke.iter().chain(&rule.whole.hub));
         paths.filter(|path| path.0.first() == Some(&Segment::Field("metadata".into()))).collect()
     }
 

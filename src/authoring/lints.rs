@@ -6,13 +6,14 @@ use super::{
     Findings,
     fates::{Fate, fates, folded},
     matching,
+    types::misfit,
 };
 use crate::{
     convert::{Hop, Route},
     converter::Leg,
     json::{Node, Pattern, Segment},
     problem::Problem,
-    rules::{Builtin, Conversion, Rule, RuleMapping, Sides},
+    rules::{Conversion, Rule, RuleMapping, Sides},
     schema::{Bound, Limits, Schema, Type},
 };
 
@@ -45,7 +46,7 @@ pub(super) fn crd(route: &Route, findings: &mut Findings) {
 
 /// The most specific rule that reads this path.
 pub(super) fn rule_at<'a>(hop: &Hop<'a>, path: &Pattern) -> Option<&'a Arc<Rule>> {
-    let rules = hop.mapping.as_any().downcast_ref::<RuleMapping>()?.rules.iter();
+    let rules = RuleMapping::rules_of(hop.mapping).iter();
     let sources = rules.flat_map(|rule| rule.whole.oriented(hop.direction).0.iter().map(move |source| (source, rule)));
     sources
         .filter(|(source, _)| path.0.starts_with(&source.0))
@@ -224,85 +225,4 @@ fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
         ("pattern", theirs.pattern.is_some() && theirs.pattern != ours.pattern),
     ];
     found.into_iter().filter_map(|(name, is_tighter)| is_tighter.then_some(name)).collect()
-}
-
-/// A rule whose conversion cannot take or give the types of its paths.
-fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
-    let schemas = Sides { spoke: &hop.from.schema, hub: &hop.to.schema };
-    let found = rule.whole.zip(&schemas, |paths, root| {
-        if let [path] = &paths[..] { Some((path.clone(), root.at(path)?.of_type)) } else { None }
-    });
-    let problem = |message: String| Problem::new(message).at(&rule.position);
-    if let (Conversion::Same, Some((spoke, ours)), Some((hub, theirs))) = (&rule.conversion, &found.spoke, &found.hub) {
-        let help = matching::conversion(
-            schemas.spoke.at(spoke)?,
-            schemas.hub.at(hub)?,
-            &Sides { spoke: spoke.clone(), hub: hub.clone() },
-        );
-        let message = format!("the type of `{spoke}` is {}, and that of `{hub}` is {}", ours.name(), theirs.name());
-        return (!overlap(*ours, *theirs)).then(|| {
-            problem(message)
-                .with_help(help.map_or("convert it with `as`".to_owned(), |(how, _)| format!("try `as: {how}`")))
-        });
-    }
-    for (in_spoke, root, found) in [(true, schemas.spoke, found.spoke), (false, schemas.hub, found.hub)] {
-        let Some((path, found)) = found else { continue };
-        let (wanted, values) = expects(&rule.conversion, in_spoke);
-        if !overlap(wanted, found) {
-            let problem = problem(format!(
-                "the type of `{path}` is {}, and {} needs {} there",
-                found.name(),
-                rule.conversion,
-                wanted.name()
-            ));
-            let backwards = overlap(expects(&rule.conversion, !in_spoke).0, found);
-            return Some(if backwards {
-                problem.with_help("a conversion reads from spoke to hub; turn it round with `{reverse: ...}`")
-            } else {
-                problem
-            });
-        }
-        if let Some((value, broken)) =
-            values.into_iter().find_map(|value| Some((value, root.at(&path)?.validate(&value.into()).err()?)))
-        {
-            let problem = problem(format!("{value} does not fit the {broken} of `{path}`"));
-            let choices = root.at(&path)?.choices().iter().filter_map(|choice| choice.as_str());
-            return Some(if value.is_boolean() {
-                problem.with_help("YAML reads on, off, yes and no as booleans: quote them")
-            } else {
-                problem.suggest(value.as_str().unwrap_or_default(), choices)
-            });
-        }
-    }
-    None
-}
-
-/// The type that a conversion has on one side, and the values that it is certain to write there.
-fn expects(conversion: &Conversion, in_spoke: bool) -> (Type, Vec<&serde_json::Value>) {
-    fn side<T>(sides: &Sides<T>, in_spoke: bool) -> &T {
-        if in_spoke { &sides.spoke } else { &sides.hub }
-    }
-    match conversion {
-        Conversion::Builtin(Builtin::Table { rows, .. }) => {
-            (Type::Any, rows.iter().map(|row| side(row, in_spoke)).collect())
-        }
-        Conversion::Builtin(builtin) => (*side(&builtin.types(), in_spoke), Vec::new()),
-        Conversion::Constant(value) => (Type::Any, vec![value]),
-        Conversion::Reverse(inner) => expects(inner, !in_spoke),
-        Conversion::Chain(steps) => if in_spoke { steps.first() } else { steps.last() }
-            .map_or((Type::Any, Vec::new()), |step| expects(step, in_spoke)),
-        _ => (Type::Any, Vec::new()),
-    }
-}
-
-pub(super) fn overlap(a: Type, b: Type) -> bool {
-    let covers = |wide: Type, narrow: Type| {
-        matches!(
-            (wide, narrow),
-            (Type::Any, _)
-                | (Type::Number, Type::Integer)
-                | (Type::IntOrString, Type::Integer | Type::Number | Type::String)
-        )
-    };
-    a == b || covers(a, b) || covers(b, a)
 }

@@ -36,6 +36,10 @@ pub(crate) struct Rewritten {
 
 impl Rewriter<'_> {
     pub(crate) fn file(&self, name: &str, text: &str) -> Result<Rewritten, Problem> {
+        if text.contains('\r') && !text.contains('\n') {
+            let rewritten = self.file(name, &text.replace('\r', "\n"))?;
+            return Ok(Rewritten { text: rewritten.text.replace('\n', "\r"), ..rewritten });
+        }
         let (mut trees, mut result, mut line) =
             (yaml::documents(name, text)?.into_iter().peekable(), Rewritten::default(), 1);
         for piece in pieces(text) {

@@ -13,8 +13,10 @@ mod matching;
 pub(crate) mod ownership;
 #[cfg(test)]
 mod properties;
+mod samples;
 pub(crate) mod scaffold;
 pub(crate) mod trace;
+mod types;
 
 use serde_json::{Map, Value, json};
 

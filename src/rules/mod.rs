@@ -76,6 +76,13 @@ pub(crate) struct RuleMapping {
     may_be_slow: bool,
 }
 
+impl RuleMapping {
+    /// A mapping's rules. Rust functions have none.
+    pub(crate) fn rules_of(mapping: &dyn Mapping) -> &[Arc<Rule>] {
+        mapping.as_any().downcast_ref::<Self>().map_or(&[], |own| &own.rules)
+    }
+}
+
 impl Mapping for RuleMapping {
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
         Ok(run::Run::new(&self.plans, hop, object, skipped).scope(0, hop.direction, object).unwrap_or_default())

@@ -40,6 +40,11 @@ fn a_value_that_the_target_cannot_hold_is_warned_of_or_kept() {
         let manifest = format!("apiVersion: example.com/v1\nkind: Backup\nspec:\n  {field}\n");
         run(&mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v2", "-f", "-"]), &manifest).exits(0).says(&[cause]);
     }
+    let old_mac = run(
+        &mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v1", "-f", "-"]),
+        &format!("# c\n{LOSSY}").replace('\n', "\r"),
+    );
+    assert_eq!(old_mac.out, format!("# c\n{}", convert(&[]).out).replace('\n', "\r"));
     convert(&["--diff"]).says(&["-  encrypted: yes", "+apiVersion: example.com/v1"]);
     run(&mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v22", "-f", "-"]), LOSSY)
         .exits(1)

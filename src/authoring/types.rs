@@ -1,0 +1,202 @@
+//! Which types go together, and which built-in conversion joins two that do not.
+
+use crate::{
+    convert::Hop,
+    json::{Pattern, Segment},
+    problem::Problem,
+    rules::{Builtin, Conversion, Rule, Sides},
+    schema::{Schema, Type},
+};
+
+/// A rule whose conversion cannot take or give the types of its paths.
+pub(super) fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
+    let schemas = Sides { spoke: &hop.from.schema, hub: &hop.to.schema };
+    let found = rule.whole.zip(&schemas, |paths, root| {
+        if let [path] = &paths[..] { Some((path.clone(), root.at(path)?.of_type)) } else { None }
+    });
+    let problem = |message: String| Problem::new(message).at(&rule.position);
+    if let (Conversion::Same, Some((spoke, ours)), Some((hub, theirs))) = (&rule.conversion, &found.spoke, &found.hub) {
+        let help = conversion(
+            schemas.spoke.at(spoke)?,
+            schemas.hub.at(hub)?,
+            &Sides { spoke: spoke.clone(), hub: hub.clone() },
+        );
+        let message = format!("the type of `{spoke}` is {}, and that of `{hub}` is {}", ours.name(), theirs.name());
+        return (!overlap(*ours, *theirs)).then(|| {
+            problem(message)
+                .with_help(help.map_or("convert it with `as`".to_owned(), |(how, _)| format!("try `as: {how}`")))
+        });
+    }
+    for (in_spoke, root, found) in [(true, schemas.spoke, found.spoke), (false, schemas.hub, found.hub)] {
+        let Some((path, found)) = found else { continue };
+        let (wanted, values) = expects(&rule.conversion, in_spoke);
+        if !overlap(wanted, found) {
+            let problem = problem(format!(
+                "the type of `{path}` is {}, and {} needs {} there",
+                found.name(),
+                rule.conversion,
+                wanted.name()
+            ));
+            let backwards = overlap(expects(&rule.conversion, !in_spoke).0, found);
+            return Some(if backwards {
+                problem.with_help("a conversion reads from spoke to hub; turn it round with `{reverse: ...}`")
+            } else {
+                problem
+            });
+        }
+        if let Some((value, broken)) =
+            values.into_iter().find_map(|value| Some((value, root.at(&path)?.validate(&value.into()).err()?)))
+        {
+            let problem = problem(format!("{value} does not fit the {broken} of `{path}`"));
+            let choices = root.at(&path)?.choices().iter().filter_map(|choice| choice.as_str());
+            return Some(if value.is_boolean() {
+                problem.with_help("YAML reads on, off, yes and no as booleans: quote them")
+            } else {
+                problem.suggest(value.as_str().unwrap_or_default(), choices)
+            });
+        }
+    }
+    None
+}
+
+/// The type that a conversion has on one side, and the values that it is certain to write there.
+fn expects(conversion: &Conversion, in_spoke: bool) -> (Type, Vec<&serde_json::Value>) {
+    fn side<T>(sides: &Sides<T>, in_spoke: bool) -> &T {
+        if in_spoke { &sides.spoke } else { &sides.hub }
+    }
+    match conversion {
+        Conversion::Builtin(Builtin::Table { rows, .. }) => {
+            (Type::Any, rows.iter().map(|row| side(row, in_spoke)).collect())
+        }
+        Conversion::Builtin(builtin) => (*side(&builtin.types(), in_spoke), Vec::new()),
+        Conversion::Constant(value) => (Type::Any, vec![value]),
+        Conversion::Reverse(inner) => expects(inner, !in_spoke),
+        Conversion::Chain(steps) => if in_spoke { steps.first() } else { steps.last() }
+            .map_or((Type::Any, Vec::new()), |step| expects(step, in_spoke)),
+        _ => (Type::Any, Vec::new()),
+    }
+}
+
+pub(super) fn overlap(a: Type, b: Type) -> bool {
+    let covers = |wide: Type, narrow: Type| {
+        matches!(
+            (wide, narrow),
+            (Type::Any, _)
+                | (Type::Number, Type::Integer)
+                | (Type::IntOrString, Type::Integer | Type::Number | Type::String)
+        )
+    };
+    a == b || covers(a, b) || covers(b, a)
+}
+
+/// A built-in conversion between two fields, and why it is in doubt if it is.
+pub(super) fn conversion(
+    spoke: &Schema,
+    hub: &Schema,
+    paths: &Sides<Pattern>,
+) -> Option<(String, Option<&'static str>)> {
+    let names =
+        paths.map(|path| path.0.iter().rev().find_map(Segment::name).map_or(String::new(), ToString::to_string));
+    let backwards =
+        || one_way(hub, spoke, &names.hub, &names.spoke).map(|(how, doubt)| (format!("{{reverse: {how}}}"), doubt));
+    one_way(spoke, hub, &names.spoke, &names.hub).or_else(backwards)
+}
+
+fn one_way(from: &Schema, to: &Schema, from_name: &str, to_name: &str) -> Option<(String, Option<&'static str>)> {
+    let unit = |name: &str| match words(name).last()?.as_str() {
+        "milli" | "millisecond" | "ms" => Some(("ms", 1)),
+        "second" | "sec" => Some(("s", 1000)),
+        "minute" => Some(("m", 60_000)),
+        "hour" => Some(("h", 3_600_000)),
+        _ => None,
+    };
+    let quoted = |text: &str| serde_json::json!(text).to_string();
+    let is_number = matches!(to.of_type, Type::Integer | Type::Number);
+    let sure = |how: &str| Some((how.to_owned(), None));
+    match (from.of_type, to.of_type, unit(from_name), unit(to_name)) {
+        (Type::String, Type::Integer, None, Some(("s", _))) => sure("durationSeconds"),
+        (Type::String, Type::Integer, None, Some((unit, _))) => sure(&format!("{{duration: {unit}}}")),
+        (Type::Integer | Type::Number, _, Some((_, coarse)), Some((_, fine))) if is_number && coarse > fine => {
+            sure(&format!("{{scale: {}}}", coarse / fine))
+        }
+        (Type::String, ..) if is_number && from.description.to_lowercase().contains("duration") => {
+            Some(("durationSeconds".to_owned(), Some("the unit is a guess")))
+        }
+        (Type::String, ..) if is_number => {
+            Some(("stringNumber".to_owned(), (from_name != to_name).then_some("the string may have a unit")))
+        }
+        (Type::String, Type::String, ..) if (from_name, to_name) == ("apiVersion", "apiGroup") => {
+            Some(("{apiGroup: v1}".to_owned(), Some("replace v1 with the version that the way back should add")))
+        }
+        (Type::String, Type::String, ..) => {
+            let only = |a: &Schema, b: &Schema| {
+                a.choices()
+                    .iter()
+                    .filter(|choice| !b.choices().contains(choice))
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+            };
+            let rows: Vec<String> =
+                only(from, to).iter().zip(only(to, from)).map(|(old, new)| format!("{old}: {new}")).collect();
+            (!rows.is_empty()).then(|| {
+                (
+                    format!("{{enum: {{{}}}}}", rows.join(", ")),
+                    Some("values left and arrived, and are paired here in their order"),
+                )
+            })
+        }
+        (Type::Boolean, Type::String, ..) => {
+            let [yes, no, ..] = to.choices() else { return None };
+            Some((
+                format!("{{table: [{{spoke: true, hub: {yes}}}, {{spoke: false, hub: {no}}}]}}"),
+                Some("which value means true is a guess"),
+            ))
+        }
+        (Type::String, Type::Object, ..) if to.preserves_unknown => {
+            Some(("json".to_owned(), Some("the text may be YAML")))
+        }
+        (Type::Array, Type::Object, ..) if to.values.is_some() => {
+            let (item, value) = (from.items.as_deref()?, to.values.as_deref()?);
+            let extra: Vec<&str> = item
+                .properties
+                .keys()
+                .filter(|name| !value.properties.contains_key(name))
+                .map(|name| &**name)
+                .collect();
+            let key =
+                from.list_keys.as_deref().and_then(|keys| keys.first()).map(|key| &**key).or(extra.first().copied())?;
+            match extra[..] {
+                [_] if !value.properties.is_empty() => sure(&format!("{{listMap: {}}}", quoted(key))),
+                [a, b] if value.properties.is_empty() => {
+                    let how = format!(
+                        "{{listMap: {{key: {}, value: {}}}}}",
+                        quoted(key),
+                        quoted(if a == key { b } else { a })
+                    );
+                    Some((how, from.list_keys.is_none().then_some("which field is the key is a guess")))
+                }
+                _ => None,
+            }
+        }
+        (kind, Type::Array, ..)
+            if kind != Type::Array && to.items.as_deref().is_some_and(|item| item.shape == from.shape) =>
+        {
+            sure("itemList")
+        }
+        _ => None,
+    }
+}
+
+/// The words of a camelCase name, in lower case and without a plural's ending.
+pub(super) fn words(name: &str) -> impl Iterator<Item = String> + use<> {
+    let mut spaced = String::new();
+    for (previous, character) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((character.is_uppercase() && previous.is_lowercase()).then_some(' '));
+        spaced.extend(if character.is_alphanumeric() { character } else { ' ' }.to_lowercase());
+    }
+    spaced
+        .split_whitespace()
+        .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word).to_owned())
+        .collect::<Vec<_>>()
+        .into_iter()
+}
