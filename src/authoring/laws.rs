@@ -53,7 +53,13 @@ impl Trip<'_> {
 
     /// What a writer sends is what it reads back, whatever was kept on the object.
     pub(super) fn edit_wins(&self, object: &Node, (path, value): &WritersEdit) -> Result<(), Breach> {
-        let edited = with(&self.go(object, self.to)?, path, value.clone());
+        let shown = self.go(object, self.to)?;
+        // To the law, an empty container is as good as none. So is text that stands for one.
+        let text = shown.find(path).and_then(Node::as_str).and_then(crate::yaml::value);
+        if text.is_some_and(|value| !value.is_null() && is_blank(Some(&Node::from(&value)))) {
+            return Ok(());
+        }
+        let edited = with(&shown, path, value.clone());
         if self.to.schema.validate(&edited).is_err() || (value.is_some() && is_blank(value.as_ref())) {
             return Ok(());
         }

@@ -50,7 +50,8 @@ pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec
                 None => valid.push((key.clone(), value.clone())),
             }
         }
-        if skipped.len() > before {
+        let is_emptied = valid.is_empty() && !entries(source, map).is_empty();
+        if skipped.len() > before || is_emptied {
             set_entries(result, map, valid);
         }
     }

@@ -99,11 +99,15 @@ impl<'a> Run<'a> {
 
     fn plan(&mut self, plan: &Plan, direction: Direction, source: &Node, parent: &Node) -> Option<Node> {
         let mut frame = Frame { plan, direction, source, parent, lists: Vec::new() };
+        let stays_in_place = match plan.root.written.map(|(writer, _)| &plan.writers[writer]) {
+            Some(writer) => writer.sources == [Names::new()] && matches!(writer.rule.conversion, Conversion::Same),
+            None => !plan.root.taken,
+        };
         match self.build(&mut frame, &plan.root, Some(source), true) {
             Built::Unchanged => Some(source.clone()),
             Built::Value(value) => Some(value),
             // An item whose fields all moved is still an item.
-            _ if plan.root.written.is_none() && !plan.root.taken => Some(Node::empty_object()),
+            _ if stays_in_place && source.is_object() => Some(Node::empty_object()),
             _ => None,
         }
     }

@@ -38,7 +38,13 @@ fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Result<(), Breach>
                     style == Style::Partial
                         || (trip.from.schema.has_required(object) && trip.from.schema.validate(object).is_ok())
                 };
-                let smallest = shrink(object, |smaller| is_valid(smaller) && law(&trip, smaller, case).is_err());
+                // The API server never sends an empty map of labels or annotations.
+                let is_tidy = |object: &Node| {
+                    object.get("metadata").is_none_or(|all| all.children().all(|(_, map)| !map.is_empty_container()))
+                };
+                let smallest = shrink(object, |smaller| {
+                    is_tidy(smaller) && is_valid(smaller) && law(&trip, smaller, case).is_err()
+                });
                 let (breach, there) = (law(&trip, &smallest, case).unwrap_err(), trip.go(&smallest, trip.to));
                 panic!("seed {seed}: {breach:?}\nobject {smallest:?}\nthere {there:?}\nrules {}", json!(world.spokes));
             }

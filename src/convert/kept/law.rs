@@ -3,12 +3,14 @@
 use super::{Edit, apply::apply};
 use crate::{
     convert::Hop,
-    json::{Finder, Node, is_blank, merge_fields, same_but_for_blanks},
+    json::{Finder, Node, Step, is_blank, merge_fields, same_but_for_blanks},
 };
 
 /// Each trial converts the whole object, so their number is bounded.
 const MAX_TRIALS: usize = 128;
 const MAX_SUSPECT_TRIALS: usize = 24;
+/// Apart from the others, which a large subtree that has gained a place uses up.
+const MAX_HOMELESS_TRIALS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -51,6 +53,17 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
     trials.bisect(&others, false);
     suspects.iter().take(MAX_SUSPECT_TRIALS).for_each(|suspect| trials.bisect(&[*suspect], false));
 
+    // Values can hide each other, as the items of a list do that is unconvertible as a whole. Halving
+    // may have parted them, so those of one container get another chance together.
+    let mut parted: Vec<usize> =
+        others.into_iter().filter(|at| trials.so_far.verdicts[*at] == Verdict::Stale).collect();
+    parted.sort_by_key(|at| &edits[*at].path);
+    for group in parted.chunk_by(|a, b| container(edits[*a]) == container(edits[*b])).take(MAX_SUSPECT_TRIALS) {
+        if trials.trial(group, false) == Verdict::Restored {
+            group.iter().for_each(|at| trials.so_far.verdicts[*at] = Verdict::Restored);
+        }
+    }
+
     // Objects outlive rules: a value that had no place may show in a place that the writer left empty.
     let mut in_plain = Finder::new(plain);
     let homeless = |at: &usize| {
@@ -59,8 +72,15 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
         edit.no_place && unset && trials.so_far.verdicts[*at] != Verdict::Restored
     };
     let homeless: Vec<usize> = (0..edits.len()).filter(homeless).collect();
+    trials.left += MAX_HOMELESS_TRIALS;
     trials.bisect(&homeless, true);
     Ok(trials.so_far)
+}
+
+/// The outermost list that an edit is in, or else its parent.
+fn container(edit: &Edit) -> &[Step] {
+    let list = edit.path.iter().position(|step| !matches!(step, Step::Field(_)));
+    &edit.path[..list.unwrap_or(edit.path.len().saturating_sub(1))]
 }
 
 /// Finds in one pass the edits that probably show: those that change their own place even after

@@ -264,3 +264,18 @@ fn moving_the_hub_keeps_old_rules_and_old_annotations() {
         object("Thing", "v3", "t", json!({"c": "x", "mid": "m"}))
     );
 }
+
+#[test]
+fn a_list_that_is_unconvertible_as_a_whole_survives_an_edit_to_another_field() {
+    let set = "{type: array, items: {type: string}, x-kubernetes-list-type: set}";
+    let schemas = [
+        with_spec(&format!("{{l: {set}, z: {{type: string}}}}")),
+        with_spec("{l: {type: string}, z: {type: integer}}"),
+    ];
+    let rules = "- {at: spec.l, as: {reverse: {split: ','}}}\n- {at: spec.z, as: durationSeconds}";
+    let converter = things(rules, &schemas).unwrap();
+    let list = json!(["a", "b", "c", "y,z"]);
+    let mut shown = there_and_back(&converter, &object("Thing", "v1", "t", json!({"l": list, "z": "90s"})), "v2");
+    shown["spec"]["z"] = 5.into();
+    assert_eq!(converter.convert(&shown, "example.com/v1").unwrap()["spec"], json!({"l": list, "z": "5s"}));
+}
