@@ -23,6 +23,8 @@ pub(super) struct Place {
     pub(super) children: BTreeMap<Arc<str>, Place>,
     /// The source's value here goes elsewhere.
     pub(super) taken: bool,
+    /// It is a constant of the source's, which goes nowhere and so empties no parent.
+    pub(super) is_constant: bool,
     /// Whether this place or one below it is taken, and the same for written.
     pub(super) takes: bool,
     pub(super) writes: bool,
@@ -113,7 +115,8 @@ impl Plan {
         problems: &mut Vec<Problem>,
     ) {
         for source in &sources {
-            self.root.mark(source, |place| place.takes = true).taken = true;
+            let place = self.root.mark(source, |place| place.takes = true);
+            (place.taken, place.is_constant) = (true, targets.is_empty());
         }
         // Rules that only carry nested ones say nothing that the others would contradict.
         let is_frame = |part: &&Part<'_>| {

@@ -129,6 +129,7 @@ impl<'a> Run<'a> {
             (Built::Unchanged, Some(Some(value))) => Built::Value(value),
             (Built::Unchanged, _) if copied.is_none() => Built::Unchanged,
             (Built::Unchanged, Some(None)) if !taken => Built::Absent,
+            (Built::Unchanged, _) if taken && place.is_constant => Built::Absent,
             (Built::Unchanged, _) if taken => Built::Moved,
             (inner, _) => inner,
         }
@@ -259,19 +260,22 @@ fn read(frame: &Frame<'_>, source: &Names) -> Option<Node> {
 }
 
 fn remainder(value: &Node, place: &Place) -> Built {
-    let mut changes = Vec::new();
+    let (mut changes, mut moved) = (Vec::new(), false);
     for (name, child) in place.children.iter().filter(|(_, child)| child.takes) {
         match value.get(name).map(|inner| if child.taken { Built::Moved } else { remainder(inner, child) }) {
             None | Some(Built::Unchanged) => {}
             Some(Built::Value(rest)) => changes.push((Text::from(name), Some(rest))),
-            Some(Built::Moved | Built::Absent) => changes.push((Text::from(name), None)),
+            Some(Built::Moved | Built::Absent) => {
+                moved |= !child.is_constant;
+                changes.push((Text::from(name), None));
+            }
         }
     }
     if changes.is_empty() {
         return Built::Unchanged;
     }
     let fields = patched(value.fields().unwrap_or_default(), changes);
-    if fields.is_empty() { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
+    if fields.is_empty() && moved { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
 }
 
 /// Sets or removes fields. Both lists are sorted by name.

@@ -81,6 +81,8 @@ fn rules_read_the_source_and_the_more_specific_wins() {
             "{b: [{l: [{k: 1}]}]}",
         ),
         ("- {spoke: 'spec.a[]', hub: 'spec.b[]', rules: [{spoke: k, value: 1}]}", "{a: [{k: 1}]}", "{b: [{}]}"),
+        ("- {spoke: spec.a, hub: spec.b, rules: [{spoke: k, value: 1}]}", "{a: {k: 1}}", "{b: {}}"),
+        ("- {spoke: spec.a.k, value: 1}", "{a: {k: 1}}", "{a: {}}"),
         ("- {spoke: spec.a, hub: [spec.a, spec.b], as: copy}", "{a: 1}", "{a: 1, b: 1}"),
         ("- {at: spec.a, as: [{split: ','}, {each: stringNumber}]}", "{a: '1,2.5'}", "{a: [1, 2.5]}"),
         ("- {at: spec.a, as: [json, {rules: [{spoke: b, hub: c}]}]}", "{a: '{\"b\":1}'}", "{a: {c: 1}}"),
