@@ -1,6 +1,6 @@
 //! The restore law: a kept value goes back only if the writer could not tell.
 
-use super::{Edit, apply::apply};
+use super::{Change, Edit, apply::apply};
 use crate::{
     convert::Hop,
     json::{Finder, Node, Step, is_blank, merge_fields, same_but_for_blanks},
@@ -68,13 +68,13 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
     let mut in_plain = Finder::new(plain);
     let homeless = |at: &usize| {
         let edit = edits[*at];
-        let unset = !matches!(edit.change, super::Change::Set(_)) || is_blank(in_plain.get(&edit.path));
+        let unset = !matches!(edit.change, Change::Set(_)) || is_blank(in_plain.get(&edit.path));
         edit.no_place && unset && trials.so_far.verdicts[*at] != Verdict::Restored
     };
     let homeless: Vec<usize> = (0..edits.len()).filter(homeless).collect();
     trials.left += MAX_HOMELESS_TRIALS;
     trials.bisect(&homeless, true);
-    Ok(trials.so_far)
+    Ok(trials.with_parents())
 }
 
 /// The outermost list that an edit is in, or else its parent.
@@ -103,6 +103,38 @@ struct Trials<'a> {
 }
 
 impl Trials<'_> {
+    /// Restoring a value can bring back its parent, and the way back then puts that parent's
+    /// constants in it. They come of an empty container, which counts as none, and not of the value.
+    fn with_parents(self) -> Judgement {
+        let mut restored = Finder::new(&self.so_far.object);
+        let parent = |at: &usize| match &self.edits[*at].change {
+            Change::Set(value) if value.is_object() && value.is_empty_container() => &self.edits[*at].path[..],
+            _ => container(self.edits[*at]),
+        };
+        let is_orphan = |at: &usize| {
+            let path = &self.edits[*at].path;
+            let has_only_fields = path.iter().all(|step| matches!(step, Step::Field(_)));
+            self.so_far.verdicts[*at] == Verdict::Stale && has_only_fields && restored.get(parent(at)).is_none()
+        };
+        let orphans: Vec<usize> = (0..self.edits.len()).filter(is_orphan).collect();
+        let empty = |at: &usize| Edit {
+            path: parent(at).to_vec(),
+            change: Change::Set(Node::empty_object()),
+            parents: 0,
+            no_place: false,
+        };
+        let parents: Vec<Edit> = orphans.iter().map(empty).collect();
+        let without =
+            (!parents.is_empty()).then(|| self.hop.back(&apply(&self.so_far.object, &parents)).ok()).flatten();
+        let Some(without) = without.filter(|without| !same_but_for_blanks(Some(without), Some(&self.so_far.returned)))
+        else {
+            return self.so_far;
+        };
+        let mut trials = Trials { without: &without, left: MAX_HOMELESS_TRIALS, ..self };
+        trials.bisect(&orphans, false);
+        trials.so_far
+    }
+
     /// Restores the whole group if the law allows, and otherwise tries its halves.
     fn bisect(&mut self, group: &[usize], may_fill: bool) {
         if group.is_empty() {

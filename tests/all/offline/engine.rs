@@ -279,3 +279,18 @@ fn a_list_that_is_unconvertible_as_a_whole_survives_an_edit_to_another_field() {
     shown["spec"]["z"] = 5.into();
     assert_eq!(converter.convert(&shown, "example.com/v1").unwrap()["spec"], json!({"l": list, "z": "5s"}));
 }
+
+#[test]
+fn a_parent_comes_back_although_the_other_version_would_put_a_constant_in_it() {
+    let schemas = [
+        with_spec("{a: {type: string}, k: {type: string}}"),
+        with_spec("{b: {type: integer}, hidden: {type: string}}"),
+    ];
+    let converter =
+        things("- {spoke: spec.a, hub: spec.b, as: stringNumber}\n- {spoke: spec.k, value: usual}", &schemas).unwrap();
+    let mut shown = there_and_back(&converter, &object("Thing", "v2", "t", json!({"b": 1, "hidden": "h"})), "v1");
+    shown["spec"] = json!({"a": "unconvertible", "k": "other"});
+    let stored = converter.convert(&shown, "example.com/v2").unwrap();
+    assert_eq!(stored["spec"], json!({"hidden": "h"}));
+    assert_eq!(converter.convert(&stored, "example.com/v1").unwrap()["spec"], shown["spec"]);
+}
