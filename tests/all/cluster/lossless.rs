@@ -144,11 +144,12 @@ fn two_appliers(cluster: &Cluster) {
 
 fn watches(cluster: &Cluster, storage: &str) {
     let other = if storage == "v1" { "v2" } else { "v1" };
+    // Without a version, a watch waits for news of etcd's latest, which etcd 3.4 does not send.
     let watch = |version: &str| {
-        Process::start(
-            &mut cluster
-                .aim(command(tool("kubectl"), &["get", "--raw", &format!("{}?watch=true", widgets(version, ""))])),
-        )
+        Process::start(&mut cluster.aim(command(
+            tool("kubectl"),
+            &["get", "--raw", &format!("{}?watch=true&resourceVersion=0", widgets(version, ""))],
+        )))
     };
     let watches = [watch("v1"), watch("v2")];
     let sees = |name: &str| {
