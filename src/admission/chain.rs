@@ -150,9 +150,9 @@ impl Admission {
         let unseen =
             report.unconvertible.iter().filter_map(|note| note.place.parse().ok()).flat_map(|path| places(sent, &path));
         let changed = convert(&object, &text(sent, "apiVersion"), &mut Report::default())?;
-        let put_back = unseen.filter(|path| changed.find(path).is_some()).filter_map(|path| {
-            Some(Edit { change: Change::Set(sent.find(&path)?.clone()), path, parents: 0, no_place: false })
-        });
+        let put_back = unseen
+            .filter(|path| changed.find(path).is_some())
+            .filter_map(|path| sent.find(&path).map(|value| Edit::plain(path, Change::Set(value.clone()))));
         Ok(Some(kept::apply(&changed, &put_back.collect::<Vec<_>>())))
     }
 }

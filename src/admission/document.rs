@@ -258,7 +258,7 @@ impl Mutation {
                 && scope.holds(self.when.as_ref(), object, &place)?
             {
                 let change = scope.value(&self.source, object, &place)?.map_or(Change::Remove, Change::Set);
-                edits.push(Edit { path: place, change, parents: 0, no_place: false });
+                edits.push(Edit::plain(place, change));
             }
         }
         *object = kept::apply(object, &edits);

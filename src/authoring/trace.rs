@@ -38,10 +38,7 @@ pub(crate) fn is_identity(path: &[Step]) -> bool {
 }
 
 pub(crate) fn with(object: &Node, path: &[Step], value: Option<Node>) -> Node {
-    kept::apply(
-        object,
-        [&Edit { path: path.to_vec(), change: value.map_or(Change::Remove, Change::Set), parents: 0, no_place: false }],
-    )
+    kept::apply(object, [&Edit::plain(path.to_vec(), value.map_or(Change::Remove, Change::Set))])
 }
 
 /// One object and what it plainly becomes, with nothing kept or restored.

@@ -92,6 +92,11 @@ fn reorder(items: &mut [Option<Node>], order: Vec<usize>) {
 }
 
 impl Edit {
+    /// An edit that comes from no annotation, and is only to be applied.
+    pub(crate) fn plain(path: Vec<Step>, change: Change) -> Self {
+        Self { path, change, parents: 0, no_place: false }
+    }
+
     /// Whether this makes the places on its path if they are missing.
     pub(crate) fn adds(&self) -> bool {
         !matches!(self.change, Change::Remove | Change::Order(_))

@@ -117,12 +117,7 @@ impl Trials<'_> {
             self.so_far.verdicts[*at] == Verdict::Stale && has_only_fields && restored.get(parent(at)).is_none()
         };
         let orphans: Vec<usize> = (0..self.edits.len()).filter(is_orphan).collect();
-        let empty = |at: &usize| Edit {
-            path: parent(at).to_vec(),
-            change: Change::Set(Node::empty_object()),
-            parents: 0,
-            no_place: false,
-        };
+        let empty = |at: &usize| Edit::plain(parent(at).to_vec(), Change::Set(Node::empty_object()));
         let parents: Vec<Edit> = orphans.iter().map(empty).collect();
         let without =
             (!parents.is_empty()).then(|| self.hop.back(&apply(&self.so_far.object, &parents)).ok()).flatten();

@@ -128,5 +128,5 @@ fn is_part(path: &[Step]) -> bool {
 fn empty_parent(edit: &Edit, length: usize) -> Edit {
     let is_object = matches!(edit.path.get(length), Some(Step::Field(_)));
     let empty = if is_object { Node::empty_object() } else { Node::list(Vec::new()) };
-    Edit { path: edit.path[..length].to_vec(), change: Change::Set(empty), parents: 0, no_place: false }
+    Edit::plain(edit.path[..length].to_vec(), Change::Set(empty))
 }
