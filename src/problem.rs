@@ -69,14 +69,16 @@ impl Problem {
         choices.sort_unstable();
         choices.dedup();
         let likeness = |choice: &str| strsim::jaro_winkler(&written.to_lowercase(), &choice.to_lowercase());
-        let scored = choices.iter().map(|choice| (likeness(choice), choice));
-        match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let mut scored: Vec<(f64, &str)> = choices.iter().map(|choice| (likeness(choice), *choice)).collect();
+        scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+        match scored.last() {
             None => self,
-            Some((score, best)) if score > 0.8 => self.with_help(format!("did you mean `{best}`?")),
+            Some((score, best)) if *score > 0.8 => self.with_help(format!("did you mean `{best}`?")),
             Some(_) => {
-                let more = if choices.len() > 24 { ", ..." } else { "" };
-                choices.truncate(24);
-                self.with_help(format!("expected one of: {}{more}", choices.join(", ")))
+                let mut closest: Vec<&str> = scored.iter().rev().take(24).map(|(_, choice)| *choice).collect();
+                closest.sort_unstable();
+                let more = if choices.len() > closest.len() { ", ..." } else { "" };
+                self.with_help(format!("expected one of: {}{more}", closest.join(", ")))
             }
         }
     }
@@ -125,15 +127,20 @@ impl fmt::Display for Problem {
 pub struct Problems(Vec<Problem>);
 
 impl Problems {
-    /// `Ok` if there are none. A mistake in a rule set is found at each use, and reported once.
+    /// `Ok` if there are none.
     pub(crate) fn check(mut found: Vec<Problem>) -> Result<(), Self> {
+        Self::tidy(&mut found);
+        if found.is_empty() { Ok(()) } else { Err(Self(found)) }
+    }
+
+    /// Sorts by place. A mistake in a rule set is found at each use, and reported once.
+    pub(crate) fn tidy(found: &mut Vec<Problem>) {
         let order = |problem: &Problem| {
             let place = problem.position.as_ref().map(|at| (at.source.name.clone(), at.line, at.column));
             (place, problem.message.clone())
         };
         found.sort_by_cached_key(order);
         found.dedup_by_key(|problem| order(problem));
-        if found.is_empty() { Ok(()) } else { Err(Self(found)) }
     }
 
     /// The mistakes, by file and line.

@@ -1,4 +1,4 @@
-//! Two servers over the same axum and rustls, to hold the webhook against.
+//! Servers over the same axum and rustls, to hold the webhook against.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 struct Move([String; 4]);
 
 /// `explained` is the output of `hubspoke explain`. Without it, the server echoes.
-pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>) {
+pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>, mut runtime: tokio::runtime::Builder) {
     let convert = match explained.map(|text| Arc::new(moves(&text))) {
         Some(moves) => post(move |body: Bytes| std::future::ready(plain_kube(&body, &moves))),
         None => post(async |body: Bytes| body),
@@ -45,7 +45,7 @@ pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>) {
             });
         }
     };
-    tokio::runtime::Runtime::new().unwrap().block_on(accept);
+    runtime.enable_all().build().unwrap().block_on(accept);
 }
 
 fn moves(explained: &str) -> Vec<Move> {

@@ -13,6 +13,7 @@ use std::{
 
 use serde_json::{Value, json};
 use support::{apiserver::*, http::Connection, install::serve_by_url, process::Server, *};
+use tokio::runtime::Builder;
 
 const MIB: f64 = 1024.0 * 1024.0;
 const ROUNDS: usize = 9;
@@ -101,9 +102,11 @@ fn template(review: &Value, count: usize, bytes: usize) -> String {
 
 fn main() {
     let arguments: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    if let Some(mode @ ("--echo" | "--kube")) = arguments.first().map(String::as_str) {
+    if let Some(mode @ ("--echo" | "--echo-on-one-thread" | "--kube")) = arguments.first().map(String::as_str) {
         let flag = |name: &str| arguments[arguments.iter().position(|argument| argument == name).unwrap() + 1].clone();
-        return baselines::serve(flag, (mode == "--kube").then(|| flag(mode)));
+        let runtime =
+            if mode.ends_with("one-thread") { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+        return baselines::serve(flag, (mode == "--kube").then(|| flag(mode)), runtime);
     }
     let (folder, sources) =
         arguments.split_first().map_or(("testdata", &[][..]), |(folder, sources)| (folder, sources));
@@ -133,7 +136,8 @@ fn main() {
     let largest =
         &reviews.iter().max_by_key(|(_, review)| review.to_string().len()).expect("no review of one object converts").1;
 
-    small(&reviews, subjects());
+    let [ours, echo, kube] = subjects();
+    small(&reviews, [ours, echo, kube, Subject::start(command(&own, &["--echo-on-one-thread"]))]);
     large(largest, subjects());
     scaling();
     if env::var_os("KUBEBUILDER_ASSETS").is_some() {
@@ -141,21 +145,24 @@ fn main() {
     }
 }
 
-fn small(reviews: &[(String, Value)], mut subjects: [Subject; 3]) {
-    println!(
-        "| Review | CPU, µs | echo | kube-rs | times echo | p50, µs | echo | p99, µs | echo |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
-    );
+fn small(reviews: &[(String, Value)], mut subjects: [Subject; 4]) {
+    println!("| Review | CPU, µs | echo | kube-rs | one-thread echo | times echo | p50, µs | echo | p99, µs | echo |");
+    println!("|---|{}", "--:|".repeat(9));
     for (name, review) in reviews {
-        let (template, mut samples) = (template(review, 1, 0), <[Sample; 3]>::default());
+        let (template, mut samples) = (template(review, 1, 0), <[Sample; 4]>::default());
         // The servers take turns, so that a busy moment hits all alike.
-        for _ in 0..ROUNDS {
-            subjects.iter_mut().zip(&mut samples).for_each(|(subject, sample)| subject.round(&template, 2000, sample));
+        for _ in 0..4 * ROUNDS {
+            subjects.iter_mut().zip(&mut samples).for_each(|(subject, sample)| subject.round(&template, 500, sample));
         }
-        let [ours, echo, kube] = samples.each_mut().map(|sample| sample.cpu() * 1e6);
+        let [ours, echo, kube, alone] = samples.each_mut().map(|sample| sample.cpu() * 1e6);
         let latencies = [50, 99].map(|percent| {
             format!("{} | {}", samples[0].latency(percent).as_micros(), samples[1].latency(percent).as_micros())
         });
-        println!("| {name} | {ours:.1} | {echo:.1} | {kube:.1} | {:.2} | {} |", ours / echo, latencies.join(" | "));
+        println!(
+            "| {name} | {ours:.1} | {echo:.1} | {kube:.1} | {alone:.1} | {:.2} | {} |",
+            ours / echo,
+            latencies.join(" | ")
+        );
     }
 }
 
@@ -192,8 +199,8 @@ fn large(review: &Value, mut subjects: [Subject; 3]) {
     );
 }
 
-/// The CPU and the memory that one review takes, with this many of each thing.
-fn cost([objects, items, hidden, rules]: [usize; 4]) -> [f64; 2] {
+/// A server, a review for each direction with this many of each thing, and the server's files.
+fn sized([objects, items, hidden, rules]: [usize; 4]) -> (Subject, [String; 2], Folder) {
     let fields = |prefix: &str, count: usize, value: Value| {
         (0..count).map(|index| (format!("{prefix}{index}"), value.clone())).collect::<Value>()
     };
@@ -221,14 +228,8 @@ fn cost([objects, items, hidden, rules]: [usize; 4]) -> [f64; 2] {
     let converted =
         run(&mut hubspoke(&["replay", "-c", &config, "-"]), &there).exits(0).json()["response"]["convertedObjects"][0]
             .take();
-    let mut subject = Subject::start(hubspoke(&["serve", "-c", &config]));
-    let mut cpu = 0.0;
-    for review in [there, review(&[converted], "v1")] {
-        let (template, mut sample) = (template(&yaml(&review), objects, 0), Sample::default());
-        (0..ROUNDS).for_each(|_| subject.round(&template, 10, &mut sample));
-        cpu += sample.cpu();
-    }
-    [cpu, subject.memory("VmHWM")]
+    let templates = [there, review(&[converted], "v1")].map(|review| template(&yaml(&review), objects, 0));
+    (Subject::start(hubspoke(&["serve", "-c", &config])), templates, folder)
 }
 
 fn scaling() {
@@ -236,9 +237,17 @@ fn scaling() {
     for (which, name, from) in
         [(0, "objects", 1000), (1, "list items", 2000), (2, "hidden fields", 200), (3, "rules", 50), (3, "rules", 500)]
     {
-        let [few, many] =
-            [from, from * 10].map(|count| cost(std::array::from_fn(|at| if at == which { count } else { 1 })));
-        println!("| {name} | {from} | {:.1} | {:.1} |", many[0] / few[0], many[1] / few[1]);
+        let mut sizes =
+            [from, from * 10].map(|count| sized(std::array::from_fn(|at| if at == which { count } else { 1 })));
+        let mut samples = <[[Sample; 2]; 2]>::default();
+        for _ in 0..ROUNDS {
+            for ((subject, templates, _), samples) in sizes.iter_mut().zip(&mut samples) {
+                templates.iter().zip(samples).for_each(|(template, sample)| subject.round(template, 10, sample));
+            }
+        }
+        let cpu = samples.map(|mut both| both.iter_mut().map(Sample::cpu).sum::<f64>());
+        let memory = sizes.map(|(subject, ..)| subject.memory("VmHWM"));
+        println!("| {name} | {from} | {:.1} | {:.1} |", cpu[1] / cpu[0], memory[1] / memory[0]);
     }
 }
 

@@ -23,8 +23,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             let answer: Value = serde_json::from_str(&ours.unwrap()).unwrap();
             assert_eq!(answer["response"]["convertedObjects"][0]["spec"], value);
         }
-        // The tree keeps numbers as text, and nests deeper.
-        (Err(error), _) if !["out of range", "recursion"].iter().any(|limit| error.to_string().contains(limit)) => assert!(ours.is_err()),
+        // The tree keeps numbers as text, nests deeper, and takes half a surrogate pair as Go does.
+        (Err(error), _) if !["out of range", "recursion", "surrogate", "end of hex escape"].iter().any(|limit| error.to_string().contains(limit)) => assert!(ours.is_err()),
         _ => {}
     }
 });

@@ -1,6 +1,7 @@
 //! Runs a request through the plugins.
 
 use std::{
+    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
@@ -99,7 +100,10 @@ impl Admission {
                         decision.failure.get_or_insert(format!("the plugin {} failed: {cause}", plugin.name));
                         "error"
                     }
-                    Ok(_) if decision.verdict.violations.len() > violations => "denied",
+                    Ok(_) if decision.verdict.violations.len() > violations => {
+                        note_version(resource, request, &mut decision.verdict);
+                        "denied"
+                    }
                     Ok(None) => "allowed",
                     Ok(Some(changed)) => {
                         decision.object = changed;
@@ -128,32 +132,57 @@ impl Admission {
         verdict: &mut Verdict,
     ) -> Result<Option<Node>, String> {
         let text = |object: &Node, name: &str| object.get(name).and_then(Node::as_str).unwrap_or_default().to_owned();
-        let convert = |object: &Node, to: &str, report: &mut Report| {
+        let convert = |object: &Node, to: &str| {
             if resource.version() == ANY_VERSION
                 || text(object, "kind") != resource.kind
                 || text(object, "apiVersion") == to
             {
                 return Ok(object.clone());
             }
-            self.converter.convert_node(object, to, report).map_err(|failure| failure.to_string())
+            self.converter.convert_node(object, to, &mut Report::default()).map_err(|failure| failure.to_string())
         };
-        let (old, mut report) = (request.get("oldObject").unwrap_or(&Node::Null), Report::default());
-        let old = convert(old, &resource.api_version, &mut Report::default())?;
-        let before = convert(sent, &resource.api_version, &mut report)?;
+        let old = convert(request.get("oldObject").unwrap_or(&Node::Null), &resource.api_version)?;
+        let before = convert(sent, &resource.api_version)?;
         let mut object = before.clone();
         let call = Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter };
         (stage.body)(&call, &mut object, verdict)?;
         if object == before {
             return Ok(None);
         }
-        // The plugin did not see an unconvertible value, and must not replace it with a default.
-        let unseen =
-            report.unconvertible.iter().filter_map(|note| note.place.parse().ok()).flat_map(|path| places(sent, &path));
-        let changed = convert(&object, &text(sent, "apiVersion"), &mut Report::default())?;
-        let put_back = unseen
-            .filter(|path| changed.find(path).is_some())
-            .filter_map(|path| sent.find(&path).map(|value| Edit::plain(path, Change::Set(value.clone()))));
-        Ok(Some(kept::apply(&changed, &put_back.collect::<Vec<_>>())))
+        let owners: BTreeSet<&str> = kept::decode_all(&before).into_iter().map(|(_, owner, _)| owner).collect();
+        for owner in owners {
+            object = self.with_unconvertible_values(&before, &object, owner).unwrap_or(object);
+        }
+        convert(&object, &text(sent, "apiVersion")).map(Some)
+    }
+
+    /// A plugin does not see a value of `owner` that is unconvertible in its own version, and must
+    /// not replace it with a default. `None` if it has not.
+    fn with_unconvertible_values(&self, before: &Node, after: &Node, owner: &str) -> Option<Node> {
+        let route = self.converter.route_of(before)?;
+        let (here, there) = (before.get("apiVersion")?.as_str()?, &route.end(owner).ok()?.api_version);
+        let convert = |object: &Node, to: &str| route.convert(object, to, &mut Report::default()).ok();
+        let (original, changed, mut report) = (convert(before, there)?, convert(after, there)?, Report::default());
+        route.convert(&original, here, &mut report).ok()?;
+        let unseen = report.unconvertible.iter().filter_map(|note| note.place.parse().ok());
+        let put_back = unseen.flat_map(|path| places(&original, &path)).filter_map(|path| {
+            let value = original.find(&path).filter(|value| changed.find(&path).is_some_and(|now| now != *value))?;
+            Some(Edit::plain(path, Change::Set(value.clone())))
+        });
+        let put_back: Vec<Edit> = put_back.collect();
+        if put_back.is_empty() { None } else { convert(&kept::apply(&changed, &put_back), here) }
+    }
+}
+
+/// A denial's paths are the plugin's, which a client of another version would not find.
+fn note_version(resource: &Resource, request: &Node, verdict: &mut Verdict) {
+    let text = |path: &[&str]| request.at(path).and_then(Node::as_str);
+    let written =
+        text(&["requestKind", "version"]).or(text(&["object", "apiVersion"]).map(|text| split_api_version(text).1));
+    let is_its_kind = text(&["object", "kind"]) == Some(&resource.kind);
+    let note = format!("the paths in this denial are those of {}", resource.api_version);
+    if is_its_kind && written != Some(resource.version()) && !verdict.warnings.contains(&note) {
+        verdict.warn(note);
     }
 }
 

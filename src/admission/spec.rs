@@ -55,6 +55,7 @@ impl Spec {
         if name.as_str().is_some_and(|name| !names::is_subdomain(name)) {
             problems.push(name.problem("a plugin's name is made of lower-case letters, digits, `-` and `.`"));
         }
+        check_registration(spec, problems);
         let declared = spec.get("lookups").and_then(Tree::entries).unwrap_or_default();
         let lookup = |entry: &Entry| Some((entry.key.clone(), resource(&entry.value, problems)?));
         let lookups: Vec<(String, Resource)> = declared.iter().filter_map(lookup).collect();
@@ -87,6 +88,47 @@ impl Spec {
             paths,
             position: Some(name.position.clone()),
         })
+    }
+}
+
+/// Finds what the API server would refuse in the webhook's rules and selectors.
+fn check_registration(spec: &Tree, problems: &mut Vec<Problem>) {
+    let webhooks = ["mutatingWebhook", "validatingWebhook"].map(|key| spec.get(key));
+    let operations = webhooks.into_iter().flatten().chain([spec]).filter_map(|tree| tree.get("operations"));
+    for list in operations.chain(spec.get("subresources")).filter(|list| list.items().is_some_and(<[Tree]>::is_empty)) {
+        problems
+            .push(list.problem("with an empty list the plugin is never called").with_help("write `enabled: false`"));
+    }
+    let subresources = texts(spec.get("subresources")).unwrap_or_default();
+    let is_named = |name: &String| !matches!(name.as_str(), "" | "*");
+    if subresources.iter().any(|name| name == "*") && subresources.iter().any(is_named) {
+        problems.extend(
+            spec.get("subresources").map(|list| list.problem("`*` already stands for every named subresource")),
+        );
+    }
+    let selectors = webhooks
+        .into_iter()
+        .flatten()
+        .flat_map(|tree| ["namespaceSelector", "objectSelector"].map(|key| tree.get(key)));
+    selectors.flatten().for_each(|selector| check_selector(selector, problems));
+}
+
+fn check_selector(selector: &Tree, problems: &mut Vec<Problem>) {
+    let mut check = |tree: &Tree, key: &str, values: &[Tree]| {
+        if !names::is_key("labels", key) || !values.iter().filter_map(Tree::as_str).all(names::is_label_value) {
+            problems.push(tree.problem("this is not a valid key and value for a label"));
+        }
+    };
+    for entry in selector.get("matchLabels").and_then(Tree::entries).unwrap_or_default() {
+        check(&entry.value, &entry.key, std::slice::from_ref(&entry.value));
+    }
+    let requirements = selector.get("matchExpressions").and_then(Tree::items).unwrap_or_default();
+    let values = |requirement| Tree::get(requirement, "values").and_then(Tree::items).unwrap_or_default();
+    requirements.iter().for_each(|requirement| check(requirement, requirement.text("key"), values(requirement)));
+    for requirement in requirements {
+        if matches!(requirement.text("operator"), "In" | "NotIn") == values(requirement).is_empty() {
+            problems.push(requirement.problem("In and NotIn need `values`, and the other operators take none"));
+        }
     }
 }
 

@@ -7,8 +7,9 @@ use serde_json::json;
 use super::{
     compare::{differences, exact, without_kept},
     generate::{Generator, Style},
-    laws::{Breach, Drift, Trip, shrink},
+    laws::{Breach, Drift, EDIT_WINS, Trip, shrink},
     lints,
+    trace::with,
 };
 use crate::{
     admission::Admission,
@@ -97,7 +98,11 @@ impl Findings {
                     "{} from {} to {} and back breaks the law that {law}: {detail}",
                     trip.route.crd.kind, trip.from.version, trip.to.version
                 );
-                let review = review::conversion::request(vec![smallest], &trip.to.api_version).compact();
+                let edited = edit.as_ref().filter(|_| law == EDIT_WINS).and_then(|(path, value)| {
+                    Some((with(&trip.go(&smallest, trip.to).ok()?, path, value.clone()), trip.from))
+                });
+                let (sent, to) = edited.unwrap_or((smallest, trip.to));
+                let review = review::conversion::request(vec![sent], &to.api_version).compact();
                 self.errors.push(Problem { review: Some(review), ..Problem::new(message).at(position) });
             }
         }
@@ -127,7 +132,7 @@ impl Findings {
             let Ok(end) = route.end(resource.version()) else { continue };
             let (alone, mut generator) =
                 (Admission { enabled: [Arc::clone(plugin)].into(), ..admission.clone() }, Generator::new(&route, seed));
-            let failures = (0..8).map(|_| {
+            let failures = (0..24).map(|_| {
                 let (object, user) =
                     (generator.object(end, Style::Full).to_value(), json!({"username": "u", "groups": []}));
                 let request = json!({
@@ -136,9 +141,12 @@ impl Findings {
                 });
                 alone.decide(None, &Node::from(&request), &Vec::new(), &mut |_| {}).failure
             });
-            let first = failures.collect::<Option<Vec<String>>>().and_then(|failures| failures.into_iter().next());
+            let failures: Vec<Option<String>> = failures.collect();
+            let always = failures.iter().all(Option::is_some);
+            let first = failures.into_iter().flatten().find(|failure| always || failure.contains("no such key: "));
             self.warnings.extend(first.map(|failure| {
-                Problem::new(format!("on every generated object, {failure}")).at(plugin.position.as_ref())
+                let objects = if always { "every generated object" } else { "an object that has every field" };
+                Problem::new(format!("on {objects}, {failure}")).at(plugin.position.as_ref())
             }));
         }
     }

@@ -10,7 +10,7 @@ use crate::{
     convert::{End, Route},
     json::{Node, Pattern, Segment, Text},
     rules::{Builtin, Conversion, RuleMapping},
-    schema::{Schema, Type, as_in_go},
+    schema::{Schema, Type, go_regex},
 };
 
 /// Strings that conversions often parse, and some that none does.
@@ -235,7 +235,7 @@ impl<'a> Generator<'a> {
             ("ip" | "ipv4", _) => format!("192.0.2.{}", self.rng.u8(1..)),
             ("uuid", _) => format!("00000000-0000-4000-8000-00000000000{}", self.rng.u8(..10)),
             (_, Some(pattern)) if attempt > 3 => {
-                let parse = || regex_syntax::parse(&as_in_go(pattern)).ok();
+                let parse = || regex_syntax::parse(&go_regex::translate(pattern)).ok();
                 let mut text = String::new();
                 self.patterns
                     .entry(pattern.clone())

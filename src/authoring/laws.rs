@@ -15,6 +15,8 @@ use crate::{
 
 const MAX_SHRINK_TRIALS: usize = 3000;
 
+pub(super) const EDIT_WINS: &str = "an edit wins";
+
 /// A law that an object breaks.
 #[derive(Debug)]
 pub(super) struct Breach {
@@ -67,7 +69,7 @@ impl Trip<'_> {
         if same_but_for_blanks(Some(&without_kept(&edited, None)), Some(&without_kept(&read_back, None))) {
             return Ok(());
         }
-        let outcome = self.same("an edit wins", &without_kept(&edited, None), &without_kept(&read_back, None));
+        let outcome = self.same(EDIT_WINS, &without_kept(&edited, None), &without_kept(&read_back, None));
         let change = value.as_ref().map_or("removed".to_owned(), |value| format!("set to {}", value.compact()));
         outcome.map_err(|breach| Breach {
             detail: format!("with {} {change} in {}, {}", exact(path), self.to.version, breach.detail),

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     Findings,
     fates::{Fate, fates, folded},
+    generate::{Generator, Style},
     matching,
     types::misfit,
 };
@@ -97,9 +98,18 @@ impl Lint<'_> {
             .at(self.leg.position.as_ref())
     }
 
+    fn stuck(&self, hop: &Hop<'_>, path: &Pattern, rule: &Rule) -> Problem {
+        let (object, mut skipped) = (Generator::new(self.route, 1).object(hop.from, Style::Full), Vec::new());
+        _ = hop.run(&object, &mut skipped);
+        let note = skipped.iter().find(|note| note.place == path.to_string());
+        let reason = note.map_or(String::new(), |note| format!(": {}", note.reason));
+        let problem = self.problem(hop, &format!("no generated value could be converted at {path}{reason}"));
+        problem.at(&rule.position).with_help("check the conversion, or give the schema an `example`")
+    }
+
     fn direction(&self, hop: &Hop<'_>, fates: &BTreeMap<Pattern, Fate>, findings: &mut Findings) {
         let (from, to) = (&hop.from.schema, &hop.to.schema);
-        let [mut narrower, mut defaults, mut unbounded, mut exposed, mut stuck] = [const { Vec::new() }; 5];
+        let [mut narrower, mut defaults, mut unbounded, mut exposed] = [const { Vec::new() }; 4];
         for (path, fate) in fates {
             let rule = rule_at(hop, path);
             let targets = match fate {
@@ -114,13 +124,14 @@ impl Lint<'_> {
                 && matches!(rule.conversion, Conversion::Cel(_) | Conversion::Function(_))
                 && rule.whole.oriented(hop.direction).0.contains(path)
             {
-                stuck.push(path.to_string());
+                findings.warnings.push(self.stuck(hop, path, rule));
             }
             let ([target], Some(source_schema)) = (targets, from.at(path)) else { continue };
             let Some(target_schema) = to.at(target).filter(|_| !is_under(target, "metadata")) else { continue };
             let mut limits =
                 if matches!(fate, Fate::Goes(_)) { tighter(source_schema, target_schema) } else { Vec::new() };
-            limits.extend((is_required(to, target) && !is_required(from, path)).then_some("required"));
+            let is_assumed = rule.is_some_and(|rule| rule.when_absent.oriented(hop.direction).0.is_some());
+            limits.extend((is_required(to, target) && !is_required(from, path) && !is_assumed).then_some("required"));
             if !limits.is_empty() {
                 narrower.push(format!("{target} ({})", limits.join(", ")));
             }
@@ -167,7 +178,6 @@ impl Lint<'_> {
                 "status moves into metadata",
                 "the status subresource does not write labels or annotations that users can rely on",
             ),
-            (stuck, "no generated value could be converted", "check the conversion, or give the schema an `example`"),
         ] {
             if !paths.is_empty() {
                 let more = paths

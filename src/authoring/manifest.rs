@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::{
     compare::{exact, losses, without_kept},
+    refusals::refusals,
     trace::{Path, Tracer, is_identity, leaves, with},
 };
 use crate::{
-    convert::{Report, Route, kept, object_name, schema_at, split_api_version},
+    convert::{Report, Route, kept, object_name, split_api_version},
     converter::Converter,
     json::{Node, Step, describe},
     problem::Problem,
@@ -31,6 +32,7 @@ pub(crate) struct Rewritten {
     /// Objects that are in the wanted version now, and objects whose kind has no such version.
     pub(crate) matched: usize,
     pub(crate) unmatched: Vec<Problem>,
+    /// What the new text lacks, or the API server would refuse in it.
     pub(crate) losses: Vec<Problem>,
 }
 
@@ -120,7 +122,7 @@ impl Rewriter<'_> {
         let own_schema = route.end(split_api_version(tree.text("apiVersion")).1).map_or(&to.schema, |end| &end.schema);
         for (path, value) in losses(object, &returned) {
             let note = report.unconvertible.iter().find(|note| note.place == describe(&path));
-            let cause = match (note, schema_at(own_schema, &path), returned.find(&path)) {
+            let cause = match (note, own_schema.find(&path), returned.find(&path)) {
                 (Some(note), ..) => format!(": {}", note.reason),
                 (_, None, _) => ", which its own version does not declare either".to_owned(),
                 (_, Some(own), _) if !own.of_type.admits(value.token()) => {
@@ -139,6 +141,9 @@ impl Rewriter<'_> {
             brought.filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(kept::Leaf::holds_a_value)?)))
         {
             lose(tree, format!("{} of {owner}, which is in an annotation", exact(&leaf.path)));
+        }
+        for (path, reason) in refusals((object, own_schema), (&converted, &to.schema)) {
+            result.losses.push(tree.problem(format!("{name}: {version} would refuse {}: {reason}", exact(&path))));
         }
         if object.get("metadata").is_none() && converted.get("metadata").is_some_and(Node::is_empty_container) {
             converted.remove("metadata");

@@ -13,6 +13,7 @@ mod matching;
 pub(crate) mod ownership;
 #[cfg(test)]
 mod properties;
+mod refusals;
 mod samples;
 pub(crate) mod scaffold;
 pub(crate) mod trace;

@@ -7,7 +7,7 @@ use super::{
     trace::{Path, Tracer, is_identity},
 };
 use crate::{
-    convert::{End, Hop, Report, Route, kept, schema_at},
+    convert::{End, Hop, Report, Route, kept},
     json::{Node, Step},
     schema::Schema,
 };
@@ -29,7 +29,7 @@ fn isolate(node: &Node, schema: &Schema, path: Option<&[Step]>) -> (Node, Path) 
     let (mut fields, mut items, mut inner_path) = (Vec::new(), Vec::new(), Vec::new());
     for (own, child) in children {
         let on_path = rest.filter(|_| step == Some(&own));
-        let (child, below) = match schema_at(schema, std::slice::from_ref(&own)) {
+        let (child, below) = match schema.find(std::slice::from_ref(&own)) {
             Some(inner) if on_path.is_some() || inner.children().next().is_some() => isolate(child, inner, on_path),
             _ => (child.clone(), Vec::new()),
         };
@@ -79,10 +79,9 @@ impl Translator<'_> {
         for keys in owned {
             let Some((path, node)) = self.old.locate(keys) else { continue };
             let Some((last, above)) = path.split_last() else { continue };
-            let [own, parent] =
-                [&path[..], above].map(|path| schema_at(&self.from.schema, path).unwrap_or(Schema::any()));
+            let [own, parent] = [&path[..], above].map(|path| self.from.schema.find(path).unwrap_or(Schema::any()));
             let is_leaf = own.atomic || node.children().next().is_none() || (node.is_list() && own.list_keys.is_none());
-            let is_entry = matches!(last, Step::Index(_)) || parent.values.is_some();
+            let is_entry = parent.is_entry(last);
             let item = &keys[..keys.len() - 1];
             match last {
                 _ if keys[0] == "f:metadata" && is_identity(&path) => _ = result.insert(keys.clone()),
@@ -94,12 +93,12 @@ impl Translator<'_> {
                 _ if is_leaf && !keys[keys.len() - 1].starts_with("k:") => {
                     // A map's entry that becomes an item is owned with its keys.
                     result.extend(self.successors(&path).into_iter().chain(if is_entry {
-                        self.entry(&path, false)
+                        self.entry(keys, &path, false)
                     } else {
                         Vec::new()
                     }));
                 }
-                _ if is_entry => result.extend(self.entry(&path, own.atomic)),
+                _ if is_entry => result.extend(self.entry(keys, &path, own.atomic)),
                 // Someone applied an empty object here, and defaults or others have filled it.
                 _ if path.len() > 1 && !has_more_under(owned, keys) && self.new.locate(keys).is_some() => {
                     _ = result.insert(keys.clone())
@@ -134,18 +133,28 @@ impl Translator<'_> {
     }
 
     /// What the mark of a list's item or a map's entry becomes.
-    fn entry(&self, path: &[Step], is_atomic: bool) -> Vec<Keys> {
+    fn entry(&self, keys: &[String], path: &[Step], is_atomic: bool) -> Vec<Keys> {
         let successors = self.successors(path);
         let Some(first) = successors.first() else { return Vec::new() };
         let shared =
             (0..first.len()).take_while(|at| successors.iter().all(|other| other.get(*at) == first.get(*at))).count();
         let is_entry = |keys: &&[String]| {
-            let parent =
-                self.new.locate(&keys[..keys.len() - 1]).and_then(|(path, _)| schema_at(&self.to.schema, &path));
-            parent.is_some_and(|parent| parent.values.is_some() || parent.list_keys.is_some())
+            let path = self.new.locate(keys).map(|(path, _)| path).unwrap_or_default();
+            path.split_last()
+                .is_some_and(|(last, above)| self.to.schema.find(above).is_some_and(|parent| parent.is_entry(last)))
         };
-        let mark = (1..=shared).rev().map(|length| &first[..length]).find(is_entry).map(item_paths).unwrap_or_default();
+        // Entries nest, in a schemaless value at every level. Ours has below it what it had before.
+        let mut entries = (1..=shared).map(|length| &first[..length]).filter(is_entry);
+        let has_the_rest = |entry: &&[String]| self.old.locate(&[keys, &first[entry.len()..]].concat()).is_some();
+        let entry = entries.clone().find(has_the_rest).or_else(|| entries.next_back());
+        let mark = entry.map(|keys| self.marks(keys)).unwrap_or_default();
         if is_atomic { [mark, successors].concat() } else { mark }
+    }
+
+    /// What whoever made a place of the new object owns. An atomic item has no keys apart from itself.
+    fn marks(&self, keys: &[String]) -> Vec<Keys> {
+        let schema = self.new.locate(keys).and_then(|(path, _)| self.to.schema.find(&path));
+        if schema.is_some_and(|schema| schema.atomic) { vec![keys.to_vec()] } else { item_paths(keys) }
     }
 
     /// Owning the annotation that held a field becomes owning the field.
@@ -154,7 +163,7 @@ impl Translator<'_> {
             return self.new.locate(keys).map(|_| keys.clone()).into_iter().collect();
         };
         let is_there = leaf.edits.iter().any(kept::Edit::adds) && self.new.root.find(&leaf.path).is_some();
-        if is_there { item_paths(&spell(self.new.root, &self.to.schema, &leaf.path)) } else { Vec::new() }
+        if is_there { self.marks(&spell(self.new.root, &self.to.schema, &leaf.path)) } else { Vec::new() }
     }
 }
 

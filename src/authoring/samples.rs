@@ -7,6 +7,7 @@ use super::{
     check::trips,
     compare::{differences, exact, without_kept},
     laws::Breach,
+    refusals::refusals,
 };
 use crate::{
     convert::{Report, object_name, split_api_version},
@@ -31,7 +32,8 @@ impl Findings {
         };
         // The API server prunes before it converts, and stores no `null` where the schema allows none.
         let mut object = object.clone();
-        from.schema.prune(&mut object);
+        object.edit("metadata", |metadata| metadata.edit_fields(|_| ()));
+        from.schema.prune(&mut object, &mut || false);
         let object = from.schema.without_nulls(&object);
         self.objects += 1;
         let mut notes = BTreeMap::new();
@@ -39,6 +41,11 @@ impl Findings {
             let mut report = Report::default();
             let outcome =
                 route.convert(&object, &trip.to.api_version, &mut report).map_err(|failure| failure.cause.to_string());
+            let refused =
+                outcome.iter().flat_map(|result| refusals((&object, &from.schema), (result, &trip.to.schema)));
+            self.warnings.extend(refused.map(|(path, reason)| {
+                problem(format!("a write through {} may be refused for {}: {reason}", trip.to.version, exact(&path)))
+            }));
             let breach = || {
                 trip.round_trip(&object)
                     .err()

@@ -52,20 +52,27 @@ pub(crate) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub(crate) fn new(hops: &'a [Hop<'a>], source: &'a Node) -> Result<Self, String> {
         let mut skipped = Vec::new();
-        let result = hops.iter().try_fold(source.clone(), |object, hop| hop.run(&object, &mut skipped))?;
+        let result = hops.iter().try_fold(source.clone(), |object, hop| hop.trace(&object, &mut skipped))?;
         Ok(Self { hops, source, result, skipped })
     }
 
     /// The leaves of the result that depend on the value at `path`.
     pub(crate) fn successors(&self, path: &[Step]) -> Vec<Path> {
-        // Taking out an item would shift the others, so it is blanked where it stands.
-        let blank = matches!(path.last(), Some(Step::Index(_))).then_some(Node::Null);
-        let Ok(without) = Tracer::new(self.hops, &with(self.source, path, blank)).map(|tracer| tracer.result) else {
-            return Vec::new();
+        let changed_by = |blank: Option<Node>| {
+            let (reduced, mut found) = (with(self.source, path, blank), Vec::new());
+            let Ok(without) = Tracer::new(self.hops, &reduced) else { return Default::default() };
+            changed(&self.result, Some(&without.result), &mut Vec::new(), &mut found);
+            (found, without.result)
         };
-        let mut found = Vec::new();
-        changed(&self.result, Some(&without), &mut Vec::new(), &mut found);
-        found
+        // Taking out an item would shift the others, so it is blanked where it stands.
+        let is_item = matches!(path.last(), Some(Step::Index(_)));
+        let (found, _): (Vec<Path>, Node) = changed_by(is_item.then_some(Node::Null));
+        if is_item || !found.is_empty() {
+            return found;
+        }
+        // Taking out what `whenAbsent` assumes shows nothing, but a `null` goes where the value went.
+        let (found, blanked) = changed_by(Some(Node::Null));
+        found.into_iter().filter(|target| blanked.find(target).is_some_and(Node::is_null)).collect()
     }
 }
 

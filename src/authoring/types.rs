@@ -125,7 +125,7 @@ fn one_way(from: &Schema, to: &Schema, from_name: &str, to_name: &str) -> Option
         (Type::String, ..) if is_number => {
             Some(("stringNumber".to_owned(), (from_name != to_name).then_some("the string may have a unit")))
         }
-        (Type::String, Type::String, ..) if (from_name, to_name) == ("apiVersion", "apiGroup") => {
+        (Type::String, Type::String, ..) if from_name == "apiVersion" && matches!(to_name, "apiGroup" | "group") => {
             Some(("{apiGroup: v1}".to_owned(), Some("replace v1 with the version that the way back should add")))
         }
         (Type::String, Type::String, ..) => {
@@ -160,7 +160,7 @@ fn one_way(from: &Schema, to: &Schema, from_name: &str, to_name: &str) -> Option
             let extra: Vec<&str> = item
                 .properties
                 .keys()
-                .filter(|name| !value.properties.contains_key(name))
+                .filter(|name| !value.properties.contains_key(*name))
                 .map(|name| &**name)
                 .collect();
             let key =

@@ -57,17 +57,17 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let (configuration, mistakes) = arguments.sources.load_anyway(cli, &arguments.switches)?;
     let mut findings = Findings { errors: mistakes, ..Findings::default() };
     let is_loaded = findings.errors.is_empty();
+    let offline = configuration.bind(&[]);
     let converter = if arguments.live && is_loaded {
         connect::block_on(live(&configuration, &arguments.cluster, &mut findings))?
     } else {
-        let bound = configuration.bind(&[]);
-        findings.errors.extend(bound.gaps);
-        bound.converter
+        findings.errors.extend(offline.gaps);
+        offline.converter
     };
     // With a rule missing, the laws would be about something that nobody wrote.
     if is_loaded {
         findings.prove(&converter, seed, arguments.cases);
-        findings.plugins(&configuration.bind(&[]).admission, &configuration.crds, seed);
+        findings.plugins(&offline.admission, &configuration.crds, seed);
         let samples = files::objects(&arguments.samples)?;
         let tried = samples
             .iter()
@@ -78,10 +78,9 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         }
     }
 
-    let sorted = |found: Vec<Problem>| {
-        Problems::check(found).err().map_or_else(Vec::new, |found| found.iter().cloned().collect())
-    };
-    let (errors, warnings) = (sorted(findings.errors), sorted(findings.warnings));
+    let (mut errors, mut warnings) = (findings.errors, findings.warnings);
+    Problems::tidy(&mut errors);
+    Problems::tidy(&mut warnings);
     if arguments.output == Format::Json {
         let listed = |found: &[Problem]| found.iter().map(as_json).collect::<Value>();
         output::print(format!(
@@ -120,6 +119,10 @@ async fn live(configuration: &Configuration, cluster: &Cluster, findings: &mut F
     let lacking = configuration.lacking();
     let bound =
         configuration.bind(&installed.iter().filter(|crd| lacking.contains(&crd.name)).cloned().collect::<Vec<_>>());
+    if !bound.gaps.is_empty() && !lacking.is_empty() {
+        let problem = Problem::new(format!("the rules were held against the cluster's {}", lacking.join(", ")));
+        findings.warnings.push(problem.with_help("for a CRD that is yet to be applied, add its file with -c"));
+    }
     findings.errors.extend(bound.gaps);
     for crd in &installed {
         objects(&client, crd, &bound.converter, findings).await?;

@@ -111,8 +111,21 @@ impl Configuration {
             Converter { pairs: Arc::clone(&self.pairs), ..Converter::bind(&self.definitions, &crds, &mut gaps) };
         let admission = Admission { converter: converter.clone(), ..self.admission.clone() };
         admission.gaps(&crds, &mut gaps);
-        let gaps = Problems::check(gaps).err().map(|gaps| gaps.iter().cloned().collect()).unwrap_or_default();
+        gaps.extend(self.crds.iter().filter_map(|crd| self.overridden(crd)));
+        Problems::tidy(&mut gaps);
         Bound { converter, admission, gaps }
+    }
+
+    /// A file may replace a CRD of the binary's, but which of two files was meant is a guess.
+    fn overridden(&self, crd: &Crd) -> Option<Problem> {
+        let used = self.crds.iter().rfind(|other| other.name == crd.name)?;
+        let outline = |crd: &Crd| -> Vec<_> {
+            crd.versions.iter().map(|version| (version.name.clone(), version.storage, version.schema.shape)).collect()
+        };
+        let (here, there) =
+            crd.position.as_ref().zip(used.position.as_ref()).filter(|_| outline(crd) != outline(used))?;
+        let problem = Problem::new(format!("the CRD {} is defined again, differently, at {there}", crd.name));
+        Some(problem.at(here).with_help("the later one is used; name only one of the files with -c"))
     }
 
     /// The configured CRDs that no file supplied.

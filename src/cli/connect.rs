@@ -8,7 +8,7 @@ use kube::{
 };
 
 use super::Error;
-use crate::expr::duration;
+use crate::{expr::duration, server::lanes::STACK_BYTES};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -31,18 +31,20 @@ impl Cluster {
                 None => Config::infer().await?,
             })
         };
-        Ok(Client::try_from(config.await.map_err(|error| format!("cannot find a cluster: {error}"))?)?)
+        let mut config = config.await.map_err(|error| format!("cannot find a cluster: {error}"))?;
+        // kube would repeat a call in silence for minutes, beneath our own retries and their messages.
+        config.default_retry = false;
+        Ok(Client::try_from(config)?)
     }
 }
 
 pub(super) fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     // kube takes the process's provider, which is ambiguous in a binary that links two.
     _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    // A node's core count says nothing about a pod's share, and each thread costs memory.
-    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+    // Reviews have threads of their own. With two here, a long list from the API server delays no probe.
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .thread_stack_size(8 << 20)
+        .worker_threads(2)
+        .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()?;
     let result = runtime.block_on(work);

@@ -38,7 +38,7 @@ pub(super) struct Arguments {
     /// Keep what the version cannot hold in annotations. Applying those later rolls the fields back
     #[arg(long)]
     keep: bool,
-    /// Replace files even if that loses values
+    /// Replace files even if that loses values, or gives objects that the API server would refuse
     #[arg(long, requires = "in_place")]
     allow_loss: bool,
 }
@@ -70,7 +70,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     all().flat_map(|file| file.unmatched.iter().chain(&file.losses)).for_each(output::warn);
     if arguments.in_place && !arguments.allow_loss && all().any(|file| !file.losses.is_empty()) {
         return Err(
-            "no file was changed, since that would lose what is listed above; add --allow-loss, or --keep to save values".into()
+            "no file was changed, because of what is listed above; add --allow-loss, or --keep to save values".into()
         );
     }
 

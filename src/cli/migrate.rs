@@ -72,8 +72,8 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
             .into());
     }
     let client = arguments.cluster.client().await?;
-    let live = api::api(&client, &api::crds(), None)
-        .get(name)
+    let crds = api::api(&client, &api::crds(), None);
+    let live = api::patiently(|| crds.get(name))
         .await
         .map_err(|error| format!("cannot read the CRD: {}", api::explain(&error)))?;
     let generation = live.metadata.generation;
@@ -124,6 +124,10 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let deleted =
         if tally.deleted > 0 { format!(" {} had been deleted meanwhile.", tally.deleted) } else { String::new() };
     output::print(format!("Rewrote {} in {}.{deleted}\n", counted(tally.rewritten, "object"), storage.name))?;
+    if let Some(first) = tally.changed.iter().min() {
+        let changed = counted(tally.changed.len(), "object");
+        output::warn(format!("a default or an admission webhook raised the generation of {changed}, such as {first}"));
+    }
     if !tally.failed.is_empty() {
         output::print(output::table(
             &tally.failed.iter().map(|(name, reason)| vec![name.clone(), reason.clone()]).collect::<Vec<_>>(),

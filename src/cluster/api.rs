@@ -2,14 +2,10 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use futures_util::{Stream, StreamExt, stream};
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind, PatchParams},
-    runtime::watcher::{self, Event},
 };
-
-use tokio::time::Instant;
 
 use crate::{convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely};
 
@@ -73,78 +69,6 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
     }
 }
 
-/// A watch that logs its errors, waits a little after each, and then starts again with a list.
-pub(crate) fn watch(
-    api: Api<DynamicObject>,
-    plural: String,
-    name: Option<String>,
-) -> impl Stream<Item = Result<Event<DynamicObject>, String>> + Send {
-    // RBAC by resource name allows list and watch only with this selector.
-    let config = watcher::Config {
-        field_selector: name.as_ref().map(|name| format!("metadata.name={name}")),
-        ..Default::default()
-    };
-    let start = move || watcher::watcher(api.clone(), config.clone()).boxed();
-    let describe = move |error: watcher::Error| {
-        let name = name.as_deref().unwrap_or("*");
-        match error {
-            // An expired watch is routine.
-            watcher::Error::WatchError(status) if status.code == 410 => None,
-            watcher::Error::WatchError(status) => Some(report("watch", &plural, name, &kube::Error::Api(status))),
-            watcher::Error::InitialListFailed(error) => Some(report("list", &plural, name, &error)),
-            watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
-                Some(report("watch", &plural, name, &error))
-            }
-            watcher::Error::NoResourceVersion => Some(format!("{plural} cannot be watched")),
-        }
-    };
-    stream::unfold((start(), 0u32, Instant::now()), move |(mut events, mut failures, mut failed_at)| {
-        let (start, describe) = (start.clone(), describe.clone());
-        async move {
-            loop {
-                tokio::time::sleep_until(
-                    failed_at + Duration::from_millis(if failures > 0 { 50 << failures.min(5) } else { 0 }),
-                )
-                .await;
-                match events.next().await? {
-                    Ok(event) => return Some((Ok(event), (events, failures, failed_at))),
-                    Err(error) => {
-                        // kube would resume the watch in silence. A new list shows that it works again.
-                        failures =
-                            if failed_at.elapsed() > Duration::from_secs(10) { 1 } else { failures.saturating_add(1) };
-                        (events, failed_at) = (start(), Instant::now());
-                        if let Some(reason) = describe(error) {
-                            return Some((Err(reason), (events, failures, failed_at)));
-                        }
-                    }
-                }
-            }
-        }
-    })
-}
-
-/// One object as it changes: `None` while it does not exist.
-pub(crate) fn watch_one(
-    client: &Client,
-    resource: &ApiResource,
-    namespace: Option<&str>,
-    name: &str,
-) -> stream::BoxStream<'static, Result<Option<DynamicObject>, String>> {
-    let mut listed = None;
-    let events = watch(api(client, resource, namespace), resource.plural.clone(), Some(name.to_owned()));
-    let changes = events.filter_map(move |event| {
-        std::future::ready(match event {
-            Ok(Event::Init) => listed.take().and(None),
-            Ok(Event::InitApply(object)) => listed.replace(object).and(None),
-            Ok(Event::InitDone) => Some(Ok(listed.take())),
-            Ok(Event::Apply(object)) => Some(Ok(Some(object))),
-            Ok(Event::Delete(_)) => Some(Ok(None)),
-            Err(reason) => Some(Err(reason)),
-        })
-    });
-    changes.boxed()
-}
-
 /// As [`report`], without the object's name, which the API server's message would hold too.
 pub(crate) fn report_kind(verb: &str, resource: &str, error: &kube::Error) -> String {
     let status = status_of(error);
@@ -187,7 +111,8 @@ pub(crate) async fn patiently<T, F: Future<Output = kube::Result<T>>>(call: impl
         match call().await {
             // A watch cache that cannot convert an object says the same, and never recovers.
             Err(kube::Error::Api(status))
-                if status.code == 429 && (attempt < 2 || !status.message.contains("initializing")) =>
+                if matches!(status.code, 429 | 503 | 504)
+                    && (attempt < 2 || !status.message.contains("initializing")) =>
             {
                 let asked = status.details.map_or(0, |details| u64::from(details.retry_after_seconds)) * 1000;
                 tokio::time::sleep(Duration::from_millis(asked.max(100 << attempt).min(10_000))).await;

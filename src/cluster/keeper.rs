@@ -12,6 +12,7 @@ use super::{
     Certificates, Holder, ServingCertificate, api,
     injection::Slots,
     secret::{self, Secret},
+    watch_one,
 };
 use crate::{
     pki::{Action, Lifetimes, Replica, Target, View},
@@ -77,13 +78,13 @@ impl Keeper {
     pub(super) async fn run(mut self) {
         let Certificates { client, service, secret, holders, .. } = &self.settings;
         let (client, mut wanted) = (client.clone(), holders.subscribe());
-        let mut secrets = api::watch_one(&client, &secret::resource(), Some(&service.namespace), secret);
+        let mut secrets = watch_one(&client, &secret::resource(), Some(&service.namespace), secret);
         loop {
             let holders = wanted.borrow_and_update().clone();
             self.holders.retain(|holder, _| holders.contains(holder));
             let mut changes = stream::select_all(holders.into_iter().map(|holder| {
                 self.holders.entry(holder.clone()).or_insert_with(Known::unknown);
-                api::watch_one(&client, &holder.resource(), None, holder.name()).map(move |news| (holder.clone(), news))
+                watch_one(&client, &holder.resource(), None, holder.name()).map(move |news| (holder.clone(), news))
             }));
             loop {
                 tokio::select! {

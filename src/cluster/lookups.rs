@@ -15,7 +15,7 @@ use kube::{
 };
 use tokio::{runtime::Handle, task::AbortHandle};
 
-use super::api;
+use super::{api, watch::watch};
 use crate::{
     admission::{Objects, Resource},
     json::Node,
@@ -77,13 +77,13 @@ impl Lookups {
         lock(&texts).as_ref().map(read)
     }
 
-    fn ask<T>(
+    fn ask<T, F: Future<Output = kube::Result<T>>>(
         &self,
         verb: &str,
         resource: &Resource,
-        call: impl Future<Output = kube::Result<T>>,
+        call: impl Fn() -> F,
     ) -> Result<T, String> {
-        let answer = self.runtime.block_on(async { tokio::time::timeout(CALL_TIMEOUT, call).await });
+        let answer = self.runtime.block_on(async { tokio::time::timeout(CALL_TIMEOUT, api::patiently(call)).await });
         let answer = answer.map_err(|_| format!("the API server did not answer about {}", resource.plural))?;
         // The name came out of an object, so it stays out of the log.
         answer.map_err(|error| api::report_kind(verb, &resource.plural, &error))
@@ -92,9 +92,8 @@ impl Lookups {
 
 impl Objects for Lookups {
     fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
-        // Names come out of objects and go into a URL.
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c));
+        // No object has a name that cannot be one segment of a path.
+        let is_name = !matches!(name, "" | "." | "..") && !name.contains(['/', '%']);
         if !is_name || !namespace.is_none_or(names::is_dns_label) {
             return Ok(None);
         }
@@ -102,9 +101,10 @@ impl Objects for Lookups {
         let text = match self.cached(resource, |texts| texts.get(&key).cloned()).flatten() {
             Some(text) => Some(text),
             // The object may be newer than the cache, and a miss usually means a denial.
-            None => self
-                .ask("get", resource, self.api(resource, namespace).get_opt(name))?
-                .map(|object| entry(object, resource).1),
+            None => {
+                let api = self.api(resource, namespace);
+                self.ask("get", resource, || api.get_opt(name))?.map(|object| entry(object, resource).1)
+            }
         };
         text.as_deref().map(parse).transpose()
     }
@@ -120,7 +120,8 @@ impl Objects for Lookups {
         let texts = match self.cached(resource, select) {
             Some(texts) => texts,
             None => {
-                let listed = self.ask("list", resource, self.api(resource, namespace).list(&ListParams::default()))?;
+                let (api, all) = (self.api(resource, namespace), ListParams::default());
+                let listed = self.ask("list", resource, || api.list(&all))?;
                 select(&listed.into_iter().map(|object| entry(object, resource)).collect())
             }
         };
@@ -141,7 +142,7 @@ fn entry(mut object: DynamicObject, resource: &Resource) -> ((String, String), A
 
 async fn fill(api: Api<DynamicObject>, resource: Resource, shared: Arc<Mutex<Option<Texts>>>) {
     let mut listed = Texts::new();
-    let mut events = pin!(api::watch(api, resource.plural.clone(), None));
+    let mut events = pin!(watch(api, resource.plural.clone(), None));
     while let Some(event) = events.next().await {
         let mut shown = lock(&shared);
         match event {

@@ -10,8 +10,10 @@ pub(crate) mod migrate;
 pub(crate) mod pages;
 mod secret;
 mod serving;
+mod watch;
 
 pub use certificates::Certificates;
 pub(crate) use injection::{Holder, bundle_of};
 pub(crate) use lookups::Lookups;
 pub use serving::ServingCertificate;
+pub(crate) use watch::watch_one;

@@ -7,7 +7,7 @@ use std::{
 
 use rustls::{
     ServerConfig,
-    server::{ClientHello, ResolvesServerCert},
+    server::{ClientHello, NoServerSessionStorage, ResolvesServerCert},
     sign::CertifiedKey,
 };
 
@@ -53,6 +53,8 @@ impl ServingCertificate {
         let builder = ServerConfig::builder_with_provider(pki::provider()).with_safe_default_protocol_versions()?;
         let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(self.clone()));
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        // The API server never resumes a session, and stored ones would keep a burst's memory from being freed.
+        (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
         Ok(config)
     }
 

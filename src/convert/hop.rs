@@ -1,6 +1,9 @@
 //! One step between a spoke and its hub, in one direction.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    cell::LazyCell,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use super::{Direction, Mapping, Note, metadata};
 use crate::{
@@ -43,15 +46,30 @@ impl Hop<'_> {
 
     /// Maps and prunes. Nothing is kept or restored, and `apiVersion` stays as it was.
     pub(crate) fn run(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+        // What can be stored must stay so. What apply has left half done, it expects back as it was.
+        let can_be_stored = LazyCell::new(|| !self.from.schema.has_strays(object));
+        self.map(object, skipped, &mut || *can_be_stored)
+    }
+
+    /// As [`Self::run`], for an object that was cut down to follow one of its fields.
+    pub(crate) fn trace(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+        self.map(object, skipped, &mut || false)
+    }
+
+    fn map(
+        &self,
+        object: &Node,
+        skipped: &mut Vec<Note>,
+        drops_stray: &mut dyn FnMut() -> bool,
+    ) -> Result<Node, String> {
         let mapped = catch_unwind(AssertUnwindSafe(|| self.mapping.map(self, object, skipped)));
         let mut result = mapped.unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(format!("the function to {} panicked: {}", self.to.version, text.unwrap_or("no message")))
         })?;
-        let mistyped = self.to.schema.prune(&mut result);
-        skipped.extend(mistyped.iter().map(|path| Note {
-            place: describe(path),
-            reason: format!("{} has another type here", self.to.version).into(),
+        skipped.extend(self.to.schema.prune(&mut result, drops_stray).iter().map(|misfit| Note {
+            place: describe(&misfit.path),
+            reason: format!("{} {}", self.to.version, misfit.reason).into(),
         }));
         metadata::remove_invalid(object, &mut result, skipped);
         Ok(result)

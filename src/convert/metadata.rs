@@ -23,6 +23,19 @@ pub(super) fn set_entries(object: &mut Node, map: &'static str, entries: Vec<Fie
     });
 }
 
+/// Apply can send `null` as a value. The API server stores that as "", and refuses it in an answer.
+pub(super) fn fill_nulls(object: &mut Node) {
+    for map in MAPS {
+        let may_have_null = object.at(&["metadata", map]).is_some_and(|all| all.may_mention("null"));
+        if may_have_null && entries(object, map).iter().any(|(_, value)| value.is_null()) {
+            let filled =
+                |(key, value): &Field| (key.clone(), if value.is_null() { Node::string("") } else { value.clone() });
+            let filled = entries(object, map).iter().map(filled).collect();
+            set_entries(object, map, filled);
+        }
+    }
+}
+
 pub(super) fn size(entries: &[Field]) -> usize {
     entries.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum()
 }

@@ -9,10 +9,7 @@ mod route;
 
 use std::borrow::Cow;
 
-use crate::{
-    json::{Node, Step},
-    schema::Schema,
-};
+use crate::json::{Node, Step};
 pub use failure::Failure;
 pub(crate) use failure::{Cause, object_name};
 pub(crate) use hop::{End, Hop};
@@ -69,12 +66,4 @@ pub(crate) struct Report {
     pub(crate) rejected: Vec<Note>,
     pub(crate) unconvertible: Vec<Note>,
     pub(crate) overflowed: bool,
-}
-
-/// The schema at a path, if the path has a place.
-pub(crate) fn schema_at<'a>(schema: &'a Schema, path: &[Step]) -> Option<&'a Schema> {
-    path.iter().try_fold(schema, |schema, step| match step {
-        Step::Field(name) => schema.field(name),
-        Step::Item(_) | Step::Index(_) => schema.item(),
-    })
 }

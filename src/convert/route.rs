@@ -6,6 +6,7 @@ use super::{
     Cause, Direction, Failure, Hop, Mapping, Report,
     hop::End,
     kept::{self, Store},
+    metadata,
 };
 use crate::{
     json::{Node, Pattern},
@@ -62,6 +63,7 @@ impl Route {
         if !object.get("metadata").is_some_and(Node::is_object) {
             object.set("metadata", Node::empty_object());
         }
+        metadata::fill_nulls(&mut object);
         if from == to {
             return Ok(object);
         }

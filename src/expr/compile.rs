@@ -16,7 +16,8 @@ use super::{
 
 const MAX_SOURCE_BYTES: usize = 8 * 1024;
 const MAX_NESTING: usize = 96;
-const TYPES: [&str; 8] = ["bool", "int", "double", "string", "list", "map", "null_type", "type"];
+const MAX_REGEX_BYTES: usize = 16 << 20;
+const TYPES: [&str; 9] = ["bool", "int", "double", "string", "list", "map", "null_type", "optional_type", "type"];
 
 #[derive(Debug)]
 pub(super) enum Expr {
@@ -191,7 +192,7 @@ impl Compiler<'_> {
             self.reads.get_mut(slot).into_iter().for_each(|read| *read = true);
             return Expr::Variable(slot);
         }
-        match TYPES.iter().find(|known| **known == name) {
+        match TYPES.iter().find(|known| **known == if name == "uint" { "int" } else { name }) {
             Some(known) => Expr::Type(known),
             None => self.unknown(
                 "variable",
@@ -300,10 +301,13 @@ impl Compiler<'_> {
         if !function.arguments.contains(&arguments.len()) {
             return self.refuse(format!("`{name}` does not take this number of arguments"));
         }
-        if let (true, Some(Expr::String(pattern))) = (library::takes_regex(name), arguments.get(1)) {
-            match library::regex(pattern) {
-                Ok(regex) => arguments[1] = Expr::Regex(regex),
-                Err(_) => return self.refuse(format!("invalid regular expression `{pattern}`")),
+        if library::takes_regex(name) {
+            self.loops |= !library::searches_once(name) || !matches!(arguments[1], Expr::String(_));
+            if let Expr::String(pattern) = &arguments[1] {
+                match library::regex(pattern, MAX_REGEX_BYTES) {
+                    Ok(regex) => arguments[1] = Expr::Regex(regex),
+                    Err(reason) => return self.refuse(format!("{reason}: `{pattern}`")),
+                }
             }
         }
         Expr::Call(function, arguments)

@@ -28,10 +28,15 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         if (whole.is_empty() && fraction.is_empty()) || fraction.contains('.') {
             return None;
         }
-        let digits = |text: &str| if text.is_empty() { Some(0) } else { text.parse::<u64>().ok().map(i128::from) };
-        let (unit, fraction) = (i128::from(unit(name)?), &fraction[..fraction.len().min(18)]);
-        total =
-            total.checked_add(digits(whole)? * unit + digits(fraction)? * unit / 10i128.pow(fraction.len() as u32))?;
+        let whole = if whole.is_empty() { 0 } else { i128::from(whole.parse::<u64>().ok()?) };
+        // Go reads as many of the fraction's digits as fit in 63 bits, and scales them in floating point.
+        let digits = fraction.bytes().scan(0, |read: &mut u128, digit| {
+            *read = *read * 10 + u128::from(digit - b'0');
+            (*read <= 1 << 63).then_some(*read)
+        });
+        let (fraction, scale) = digits.fold((0, 1.0), |(_, scale), read| (read, scale * 10.0));
+        let unit = unit(name)?;
+        total = total.checked_add(whole * i128::from(unit) + (fraction as f64 * (unit as f64 / scale)) as i128)?;
         rest = after;
         if rest.is_empty() {
             return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
@@ -76,6 +81,7 @@ mod tests {
             ("-1500us", "-1.5ms"),
             ("1100ns", "1.1µs"),
             ("1.s", "1s"),
+            ("0.3333333333333333333h", "20m0s"),
             ("2562047h47m16.854775807s", "2562047h47m16.854775807s"),
             ("-2562047h47m16.854775808s", "-2562047h47m16.854775808s"),
         ] {

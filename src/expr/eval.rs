@@ -69,6 +69,11 @@ impl<'a> Evaluator<'a> {
         self.eval(expr)?.as_bool()
     }
 
+    fn key(&mut self, expr: &Expr) -> Outcome {
+        let key = self.eval(expr)?;
+        self.meter.charge_text(&key).map(|()| key)
+    }
+
     fn each(&mut self, exprs: &[Expr]) -> Result<Vec<Value>, Error> {
         exprs.iter().map(|expr| self.eval(expr)).collect()
     }
@@ -86,18 +91,19 @@ impl<'a> Evaluator<'a> {
     fn map(&mut self, entries: &[(Expr, Expr, bool)]) -> Outcome {
         let mut map = BTreeMap::new();
         for (key, value, optional) in entries {
-            let key = self.eval(key)?.to_key()?;
+            let key = self.key(key)?.to_key()?;
             map.extend(self.element(value, *optional)?.map(|value| (key, value)));
         }
         Ok(Value::Map(Rc::new(map)))
     }
 
     fn index(&mut self, [container, key_expr]: &[Expr; 2], optional: bool) -> Outcome {
-        let (container, key) = (self.eval(container)?, self.eval(key_expr)?);
+        let (container, key) = (self.eval(container)?, self.key(key_expr)?);
         let optional = optional || matches!(container, Value::Optional(_));
         let container = container.as_optional().unwrap_or(Some(&container));
-        // Apply leaves `null` in place of objects, which has no fields.
-        let found = match container.filter(|container| !matches!(container, Value::Null)) {
+        // A scalar has no fields, and neither has the `null` that apply leaves in place of an object.
+        let has_children = |value: &&Value| matches!(value, Value::Json(_) | Value::List(_) | Value::Map(_));
+        let found = match container.filter(has_children) {
             Some(container) => container.get(&key)?,
             None => None,
         };
@@ -206,6 +212,7 @@ impl<'a> Evaluator<'a> {
             let entries = if kind == Macro::TransformMap { vec![(key, result)] } else { result.entries()?.collect() };
             self.meter.charge(entries.len())?;
             for (key, value) in entries {
+                self.meter.charge_text(&key)?;
                 if map.insert(key.to_key()?, value).is_some() {
                     return Err("a key occurs twice".into());
                 }

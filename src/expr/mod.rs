@@ -56,7 +56,7 @@ pub(crate) struct Program {
     pub(crate) source: String,
     root: Expr,
     reads: Vec<bool>,
-    /// Whether it has a comprehension, and so may take long on a small value.
+    /// Whether it has a comprehension or searches more than once, and so may take long on a small value.
     pub(crate) loops: bool,
 }
 

@@ -53,7 +53,7 @@ impl Operator {
             Self::Greater => left.compare(right, meter)?.is_gt(),
             Self::AtLeast => left.compare(right, meter)?.is_ge(),
             Self::In if right.is_list() => contains(right.entries()?.map(|(_, item)| item), &left, meter)?,
-            Self::In => right.get(&left)?.is_some(),
+            Self::In => meter.charge_text(&left).and_then(|()| right.get(&left))?.is_some(),
             Self::Add if left.is_list() => return concatenate(left, right, meter),
             _ => return self.calculate(&left, right, meter),
         }))

@@ -22,8 +22,8 @@ pub(crate) fn parse(text: &str) -> Option<i128> {
     let (tens, twos) = powers(suffix)?;
     let digits = [whole, fraction].concat().parse::<i128>().ok()?.checked_mul(1 << twos)?;
     let tens = tens + 9 - i32::try_from(fraction.len()).ok()?;
-    let scale = 10i128.checked_pow(tens.unsigned_abs())?;
-    let amount = if tens >= 0 { digits.checked_mul(scale)? } else { divide_up(digits, scale) };
+    let scale = 10i128.checked_pow(tens.unsigned_abs());
+    let amount = if tens >= 0 { digits.checked_mul(scale?)? } else { divide_up(digits, scale.unwrap_or(i128::MAX)) };
     Some(if text.starts_with('-') { -amount } else { amount })
 }
 
@@ -42,7 +42,7 @@ mod tests {
         assert_eq!(parse("250m"), Some(ONE / 4));
         assert_eq!(parse("-2e3"), Some(-2000 * ONE));
         assert_eq!(parse("1E"), Some(10i128.pow(18) * ONE));
-        assert_eq!(parse("0.1n"), Some(1));
+        assert_eq!([parse("0.1n"), parse("1e-50")], [Some(1); 2]);
         for text in ["", "Mi", "1K", "1.2.3", "1 Mi", "1e999", "--1"] {
             assert_eq!(parse(text), None, "{text}");
         }

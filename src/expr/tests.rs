@@ -56,6 +56,45 @@ fn evaluates_the_library() {
     }
 }
 
+/// The expected values are kube-apiserver's, or from cel-go's source where it lacks the function.
+#[test]
+fn corners_agree_with_kubernetes() {
+    for (source, expected) in [
+        ("'%x %o %b %X %x %b'.format([-255, -8, -2, 255, 'hi', true])", r#""-ff -10 -10 FF 6869 1""#),
+        ("'%s %s %s'.format([[1, 2], {1: 'a', 2: null}, type(1)])", r#""[1, 2] {1:\"a\", 2:null} int""#),
+        (
+            "[1000000.0, 100000.0, 0.00001, 0.0, 1.0 / 0.0].map(x, string(x))",
+            r#"["1e+06","100000","1e-05","0","+Inf"]"#,
+        ),
+        ("[has('s'.a), dyn(1).?a.orValue(3), null in {'a': 1}, 1 in self]", "[false,3,false,false]"),
+        ("[[1, 2, 3][1.0], {1: 'a'}[1.0], [1.0, 1].distinct().size()]", r#"[2,"a",1]"#),
+        ("[regex.extract('k=', 'k=(.*)').hasValue(), regex.extractAll('k=,k=1', 'k=([0-9]*)')]", r#"[false,["1"]]"#),
+        (r"'é'.matches(r'^[\p{L}\p{N}_]{1,128}$')", "true"),
+        ("['abc'.indexOf('a', 30), 'abc'.lastIndexOf('c', 3), 'abc'.lastIndexOf('c', 2)]", "[-1,-1,2]"),
+        ("[bool('T'), duration(duration('1s')), type(optional.none()) == optional_type]", r#"[true,"1s",true]"#),
+        ("[isSemver('v1.2', true), isSemver('01.00.0-a', true), isSemver('v1.2.3')]", "[true,true,false]"),
+        (r"strings.quote('\a\v\n')", r#""\"\\a\\v\\n\"""#),
+        ("[[1]].flatten(2000000)", "[1]"),
+    ] {
+        assert_eq!(run(source, "{}").as_deref(), Ok(expected), "{source}");
+    }
+    for source in [
+        "'%03d'.format([7])",
+        "'%2f'.format([1.5])",
+        "'%d'.format([1, 2])",
+        "regex.extract('a@b', '(.*)@(.*)')",
+        r"regex.replace('ab', '(a)', r'\2')",
+        "[1, 2, 1].indexOf(1, 1)",
+        "uint(-0.5)",
+        "['a', 'b'].sum()",
+        "dyn(5).min()",
+        "{'a': 1}.first()",
+        "[[1]].flatten(-1)",
+    ] {
+        assert!(run(source, "{}").is_err_and(|error| !error.contains("invalid CEL")), "{source}");
+    }
+}
+
 #[test]
 fn mistakes_are_found_at_load() {
     for (source, expected) in [
@@ -90,6 +129,9 @@ fn work_is_bounded_by_steps() {
         "self.map(x, self)",
         "lists.range(9223372036854775807)",
         "cel.bind(s, self.map(x, 'aaaaaaaaaa').join(), s.replace('a', s))",
+        "cel.bind(s, self.map(x, 'aaaaaaaaaa').join(), self.all(x, !(s in {'a': 1})))",
+        "self.map(x, 'aaaaaaaaaa').join().findAll('[a-z]')",
+        "'a'.matches(self.map(x, '[a-z]').join())",
     ] {
         assert_eq!(run(source, &items).unwrap_err(), "the expression ran out of steps", "{source}");
     }

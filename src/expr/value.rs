@@ -25,6 +25,12 @@ impl Meter {
         self.0.map(drop).ok_or(Error::Borrowed("the expression ran out of steps"))
     }
 
+    /// Pays for reading a value that may be a string.
+    #[inline]
+    pub(super) fn charge_text(&mut self, value: &Value) -> Result<(), Error> {
+        self.charge_bytes(if let Value::String(text) = value { text.len() } else { 0 })
+    }
+
     pub(super) fn charge_bytes(&mut self, bytes: usize) -> Result<(), Error> {
         self.charge(bytes / 16)
     }
@@ -65,7 +71,7 @@ impl From<&Node> for Value {
                 _ => Self::Double(node.as_f64().unwrap_or(f64::NAN)),
             },
             Node::String(text) => Self::String(text.clone()),
-            Node::List(_) | Node::Object(_) => Self::Json(node.clone()),
+            Node::List(_) | Node::Object(_) | Node::Deep(_) => Self::Json(node.clone()),
         }
     }
 }
@@ -141,6 +147,7 @@ impl Value {
         match self {
             Self::Bool(flag) => Ok(Key::Bool(*flag)),
             Self::Int(number) => Ok(Key::Int(*number)),
+            Self::Double(number) if (*number as i64) as f64 == *number => Ok(Key::Int(*number as i64)),
             Self::String(text) => Ok(Key::String(text.clone())),
             _ => Err(self.not_a("a map key")),
         }
@@ -183,14 +190,18 @@ impl Value {
         Ok(self.entries()?.map(|(_, item)| item).collect())
     }
 
+    /// A key of the wrong type is not found in a map.
     pub(super) fn get(&self, key: &Self) -> Result<Option<Self>, Error> {
-        let position = || key.as_int().map(|index| usize::try_from(index).unwrap_or(usize::MAX));
+        let position = || match key.to_key() {
+            Ok(Key::Int(index)) => Ok(usize::try_from(index).unwrap_or(usize::MAX)),
+            _ => Err(key.not_a("int")),
+        };
         match self {
             Self::List(items) => Ok(items.get(position()?).cloned()),
-            Self::Map(entries) => Ok(entries.get(&key.to_key()?).cloned()),
+            Self::Map(entries) => Ok(key.to_key().ok().and_then(|key| entries.get(&key)).cloned()),
             Self::Json(node) => match node.items() {
                 Some(items) => Ok(items.get(position()?).map(Self::from)),
-                None => Ok(node.get(key.as_str()?).map(Self::from)),
+                None => Ok(key.as_str().ok().and_then(|name| node.get(name)).map(Self::from)),
             },
             _ => Err(self.not_a("a list or map")),
         }
@@ -233,9 +244,7 @@ impl Value {
     }
 
     pub(super) fn compare(&self, other: &Self, meter: &mut Meter) -> Result<Ordering, Error> {
-        if let Self::String(text) = self {
-            meter.charge_bytes(text.len())?;
-        }
+        meter.charge_text(self)?;
         self.order(other)
             .ok_or_else(|| format!("cannot compare {} with {}", self.type_name(), other.type_name()).into())
     }

@@ -11,7 +11,7 @@ impl PartialEq for Node {
         match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::String(a), Self::String(b)) => a == b,
+            (Self::String(a), Self::String(b)) | (Self::Deep(a), Self::Deep(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => {
                 a == b || self.number_value().is_some_and(|a| Some(a) == other.number_value())
             }
@@ -48,6 +48,7 @@ impl Node {
             Self::Bool(flag) => hasher.update(if *flag { "t" } else { "f" }),
             Self::Number(text) => word(hasher, "n", self.number_value().as_deref().unwrap_or(text)),
             Self::String(text) => word(hasher, "s", text),
+            Self::Deep(text) => word(hasher, "d", text),
             Self::List(_) => {
                 hasher.update("[");
                 self.items().unwrap_or_default().iter().for_each(|item| item.digest(hasher));

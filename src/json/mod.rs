@@ -6,13 +6,20 @@ mod node;
 mod path;
 mod pattern;
 mod read;
+mod scan;
+#[cfg(test)]
+mod tests;
 mod text;
 mod write;
 
 pub(crate) use compare::{is_blank, merge_fields, same_but_for_blanks};
-pub(crate) use node::{Field, Node};
+pub(crate) use node::{Cursor, Field, Node};
 pub(crate) use path::{Finder, ItemKeys, Step, describe};
 pub(crate) use pattern::{Pattern, Segment, write_name};
-pub(crate) use read::{Reader, SyntaxError, Token};
+pub(crate) use read::{Reader, Token};
+pub(crate) use scan::SyntaxError;
 pub(crate) use text::Text;
 pub(crate) use write::write_string;
+
+/// Things by the names of fields. The names come from schemas and rules, never from requests.
+pub(crate) type ByName<T> = indexmap::IndexMap<std::sync::Arc<str>, T, foldhash::fast::FixedState>;

@@ -2,12 +2,13 @@
 
 use std::{
     cell::{Cell, OnceCell},
+    cmp::Ordering,
     rc::Rc,
 };
 
 use serde_json::Value;
 
-use super::{Reader, SyntaxError, Text, text::order};
+use super::{Reader, Text, scan::Stop, text::order};
 
 pub(crate) type Field = (Text, Node);
 
@@ -22,6 +23,8 @@ pub(crate) enum Node {
     List(Rc<Lazy<Node>>),
     /// Fields are sorted by name.
     Object(Rc<Lazy<Field>>),
+    /// The text of a container that lies too deep to be opened. It is copied and compared as it is.
+    Deep(Text),
 }
 
 /// A container's valid text, its children, or both.
@@ -30,21 +33,34 @@ pub(crate) struct Lazy<T> {
     raw: Option<Text>,
     children: OnceCell<Vec<T>>,
     stamp: Cell<u64>,
+    /// How many containers lie around the text in its document.
+    depth: u16,
 }
 
 impl<T: Clone> Lazy<T> {
-    pub(super) fn new(raw: Option<Text>, children: Option<Vec<T>>) -> Rc<Self> {
-        let children = children.map_or_else(OnceCell::new, OnceCell::from);
-        Rc::new(Self { raw, children, stamp: Cell::new(0) })
+    fn new(children: Vec<T>) -> Rc<Self> {
+        Rc::new(Self { raw: None, children: children.into(), stamp: Cell::new(0), depth: 0 })
     }
 
     #[inline]
-    fn open(&self, read: fn(&mut Reader<'_>) -> Result<Vec<T>, SyntaxError>) -> &[T] {
+    pub(super) fn read(raw: Text, depth: u16, children: Option<Vec<T>>) -> Rc<Self> {
+        let children = children.map_or_else(OnceCell::new, OnceCell::from);
+        Rc::new(Self { raw: Some(raw), children, stamp: Cell::new(0), depth })
+    }
+
+    /// How many children the text may have. Room for more would be wasted on each item of a long list.
+    fn likely_length(&self) -> usize {
+        self.raw.as_ref().map_or(0, |raw| raw.raw_bytes().len().div_ceil(20).min(16))
+    }
+
+    fn unopened(&self) -> Option<Reader<'_>> {
+        Reader::over(self.raw.as_ref().filter(|_| self.children.get().is_none())?, self.depth)
+    }
+
+    #[inline]
+    fn open(&self, read: impl FnOnce(&mut Reader<'_>) -> Result<Vec<T>, Stop>) -> &[T] {
         // The text was checked when its document was read, so reading it again cannot fail.
-        self.children.get_or_init(|| {
-            let reader = self.raw.as_ref().and_then(Reader::over);
-            reader.and_then(|mut reader| read(&mut reader).ok()).unwrap_or_default()
-        })
+        self.children.get_or_init(|| self.unopened().and_then(|mut reader| read(&mut reader).ok()).unwrap_or_default())
     }
 
     /// Changes the children of an opened container. Other holders keep the old ones.
@@ -52,7 +68,7 @@ impl<T: Clone> Lazy<T> {
         let lazy = Rc::make_mut(this);
         let mut children = lazy.children.take().unwrap_or_default();
         let result = change(&mut children);
-        *lazy = Self { raw: None, children: children.into(), stamp: Cell::new(0) };
+        *lazy = Self { raw: None, children: children.into(), stamp: Cell::new(0), depth: 0 };
         result
     }
 }
@@ -61,12 +77,12 @@ impl Node {
     /// Takes fields in any order. Of two with one name, the later counts.
     pub(crate) fn object(mut fields: Vec<Field>) -> Self {
         sort_fields(&mut fields);
-        Self::Object(Lazy::new(None, Some(fields)))
+        Self::Object(Lazy::new(fields))
     }
 
     /// Takes fields that are sorted by name, each name once.
     pub(crate) fn sorted_object(fields: Vec<Field>) -> Self {
-        Self::Object(Lazy::new(None, Some(fields)))
+        Self::Object(Lazy::new(fields))
     }
 
     pub(crate) fn empty_object() -> Self {
@@ -74,7 +90,7 @@ impl Node {
     }
 
     pub(crate) fn list(items: Vec<Node>) -> Self {
-        Self::List(Lazy::new(None, Some(items)))
+        Self::List(Lazy::new(items))
     }
 
     pub(crate) fn string(text: impl Into<Text>) -> Self {
@@ -93,7 +109,7 @@ impl Node {
     #[inline]
     pub(crate) fn fields(&self) -> Option<&[Field]> {
         match self {
-            Self::Object(lazy) => Some(lazy.open(|reader| reader.fields(1))),
+            Self::Object(lazy) => Some(lazy.open(|reader| reader.fields(1, lazy.likely_length()))),
             _ => None,
         }
     }
@@ -109,7 +125,7 @@ impl Node {
     pub(crate) fn get(&self, name: &str) -> Option<&Node> {
         let fields = self.fields()?;
         if fields.len() <= 16 {
-            return fields.iter().find(|(key, _)| key.raw_bytes() == name.as_bytes()).map(|(_, value)| value);
+            return fields.iter().find(|(key, _)| key.is(name)).map(|(_, value)| value);
         }
         position(fields, name).ok().map(|index| &fields[index].1)
     }
@@ -208,7 +224,7 @@ impl Node {
         }
     }
 
-    /// `false` if no name or string in this can contain `word`, which is known without opening it.
+    /// `false` if `word` is nowhere in this, however it is spelled, which is known without opening it.
     pub(crate) fn may_mention(&self, word: &str) -> bool {
         self.raw().is_none_or(|raw| raw.contains(word) || raw.contains("\\u"))
     }
@@ -216,7 +232,7 @@ impl Node {
     /// About how many bytes this takes as text.
     pub(crate) fn approximate_size(&self) -> usize {
         match (self, self.raw()) {
-            (_, Some(text)) | (Self::Number(text) | Self::String(text), _) => text.len() + 2,
+            (_, Some(text)) | (Self::Number(text) | Self::String(text) | Self::Deep(text), _) => text.len() + 2,
             _ => {
                 let fields =
                     self.fields().unwrap_or_default().iter().map(|(name, value)| name.len() + value.approximate_size());
@@ -227,12 +243,11 @@ impl Node {
 
     /// Reads a container that nothing has opened, without opening it.
     pub(crate) fn unopened(&self) -> Option<Reader<'_>> {
-        let closed = match self {
-            Self::List(lazy) => lazy.children.get().is_none(),
-            Self::Object(lazy) => lazy.children.get().is_none(),
-            _ => false,
-        };
-        self.raw().filter(|_| closed).and_then(Reader::over)
+        match self {
+            Self::List(lazy) => lazy.unopened(),
+            Self::Object(lazy) => lazy.unopened(),
+            _ => None,
+        }
     }
 
     /// A note that a container keeps until it changes. It starts as zero.
@@ -253,10 +268,10 @@ impl Node {
         }
     }
 
-    /// A number beyond the range of `f64` becomes `null`.
+    /// A number beyond the range of `f64` becomes `null`, and so does what is too deep to be opened.
     pub(crate) fn to_value(&self) -> Value {
         match self {
-            Self::Null => Value::Null,
+            Self::Null | Self::Deep(_) => Value::Null,
             Self::Bool(flag) => Value::Bool(*flag),
             Self::Number(text) => text.parse().map_or(Value::Null, Value::Number),
             Self::String(text) => Value::String(text.to_string()),
@@ -284,6 +299,31 @@ impl From<&Value> for Node {
     }
 }
 
+/// Finds fields in the order of their names, in one pass over an object.
+pub(crate) struct Cursor<'a> {
+    fields: &'a [Field],
+    /// Where the name that was sought last is, or would be.
+    pub(crate) at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(crate) fn new(node: Option<&'a Node>) -> Self {
+        Self { fields: node.and_then(Node::fields).unwrap_or_default(), at: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn seek(&mut self, name: &str) -> Option<&'a Node> {
+        loop {
+            let (key, value) = self.fields.get(self.at)?;
+            match order(key.raw_bytes(), name.as_bytes()) {
+                Ordering::Less => self.at += 1,
+                Ordering::Equal => return Some(value),
+                Ordering::Greater => return None,
+            }
+        }
+    }
+}
+
 pub(super) fn whole_number(text: &str) -> Option<i128> {
     text.parse().ok().or_else(|| {
         let number: f64 = text.parse().ok()?;
@@ -296,7 +336,7 @@ fn position(fields: &[Field], name: &str) -> Result<usize, usize> {
 }
 
 pub(super) fn sort_fields(fields: &mut Vec<Field>) {
-    if !fields.is_sorted_by(|a, b| a.0 < b.0) {
+    if !fields.is_sorted_by(|a, b| a.0.cmp(&b.0).is_lt()) {
         fields.reverse();
         fields.sort_by(|a, b| a.0.cmp(&b.0));
         fields.dedup_by(|a, b| a.0 == b.0);

@@ -1,25 +1,18 @@
-//! Checks JSON text and builds as much of its tree as is asked for.
+//! Builds as much of a text's tree as is asked for.
 
-use std::{borrow::Cow, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 use super::{
-    Field, Node, Text,
+    Field, Node, SyntaxError, Text,
     node::{Lazy, sort_fields, whole_number},
+    scan::{self, Reason, Stop},
 };
 
-/// Bounds the recursion of everything that walks a tree.
-pub(crate) const MAX_NESTING: usize = 256;
+/// Deeper containers stay text, which bounds the recursion of everything that walks a tree.
+const MAX_OPENED_DEPTH: u16 = 256;
 
 /// Bounds the memory that opening containers ahead of need can take.
 const MAX_OPENED_AHEAD: usize = 200_000;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{reason} at line {line}, column {column}")]
-pub(crate) struct SyntaxError {
-    reason: &'static str,
-    line: usize,
-    column: usize,
-}
 
 /// What kind of value comes next.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,44 +26,27 @@ pub(crate) enum Token {
     Object,
 }
 
-/// Why reading stopped. Small, so that results fit in registers.
-#[derive(Clone, Copy)]
-enum Stop {
-    Value,
-    Name,
-    Separator,
-    String,
-    Number,
-    Nesting,
-    Trailing,
-    Size,
-    Width,
-    Declined,
-}
-
 pub(crate) struct Reader<'a> {
     document: &'a Rc<String>,
     bytes: &'a [u8],
     at: usize,
-    depth: usize,
+    depth: u16,
     /// How many more values may be built.
     allowance: usize,
+    /// Inside a list's item, lists are not opened ahead: most are only ever copied.
+    is_in_item: bool,
 }
 
 impl Node {
     /// Checks all of `text`, and opens containers down to `levels` deep in the same pass.
     pub(crate) fn parse(text: String, levels: usize) -> Result<Self, SyntaxError> {
         let document = Rc::new(text);
-        let mut reader =
-            Reader { document: &document, bytes: document.as_bytes(), at: 0, depth: 0, allowance: MAX_OPENED_AHEAD };
-        if u32::try_from(document.len()).is_err() {
-            return Err(reader.error(Stop::Size));
-        }
-        let node = reader.value(levels).map_err(|stop| reader.error(stop))?;
-        match reader.peek() {
-            None => Ok(node),
-            Some(_) => Err(reader.error(Stop::Trailing)),
-        }
+        let mut reader = Reader { allowance: MAX_OPENED_AHEAD, ..Reader::new(&document, 0, 0) };
+        let result = if u32::try_from(document.len()).is_ok() { reader.value(levels) } else { Err(Reason::Size.at(0)) };
+        reader.peek();
+        let is_whole = reader.at == document.len();
+        let result = result.and_then(|node| if is_whole { Ok(node) } else { Err(Reason::Trailing.at(reader.at)) });
+        result.map_err(|stop| stop.error(reader.bytes))
     }
 
     /// A list's items, each opened `levels` deep. An unopened list is read as it is consumed.
@@ -78,18 +54,22 @@ impl Node {
         let mut reader = self.unopened().filter(|_| self.is_list());
         let opened = if reader.is_some() { &[] } else { self.items().unwrap_or_default() };
         opened.iter().cloned().chain(std::iter::from_fn(move || {
-            let reader = reader.as_mut()?;
-            reader.peek().filter(|byte| *byte != b']')?;
-            reader.at += 1;
-            let start = reader.at;
-            reader.allowance = MAX_OPENED_AHEAD;
-            reader.value(levels).ok().or_else(|| {
-                (reader.at, reader.depth, reader.allowance) = (start, 0, 1);
-                reader.value(0).ok()
-            })
+            let list = reader.as_mut()?;
+            if list.peek() == b']' {
+                return None;
+            }
+            let read = |levels: usize| {
+                let start = Reader::new(list.document, list.at + 1, list.depth + 1);
+                let mut item = Reader { allowance: MAX_OPENED_AHEAD, is_in_item: true, ..start };
+                item.value(levels).ok().map(|node| (node, item.at))
+            };
+            let (node, end) = read(levels).or_else(|| read(0))?;
+            list.at = end;
+            Some(node)
         }))
     }
 
+    #[inline]
     pub(crate) fn token(&self) -> Token {
         match self {
             Self::Null => Token::Null,
@@ -97,28 +77,40 @@ impl Node {
             Self::Number(text) => number_token(text),
             Self::String(_) => Token::String,
             Self::List(_) => Token::List,
-            Self::Object(_) => Token::Object,
+            Self::Deep(text) if text.starts_with('[') => Token::List,
+            Self::Object(_) | Self::Deep(_) => Token::Object,
         }
     }
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn over(raw: &'a Text) -> Option<Self> {
+    fn new(document: &'a Rc<String>, at: usize, depth: u16) -> Self {
+        Self { document, bytes: document.as_bytes(), at, depth, allowance: usize::MAX, is_in_item: false }
+    }
+
+    /// Reads a container's text, which lies inside `depth` others.
+    pub(super) fn over(raw: &'a Text, depth: u16) -> Option<Self> {
         let Text::Slice { document, start, .. } = raw else { return None };
-        Some(Self { document, bytes: document.as_bytes(), at: *start as usize, depth: 0, allowance: usize::MAX })
+        Some(Self::new(document, *start as usize, depth))
     }
 
     /// Names the next value, and steps over it unless it is a container.
+    #[inline]
     pub(crate) fn token(&mut self) -> Option<Token> {
-        let token = match self.peek()? {
-            b'{' => return Some(Token::Object),
-            b'[' => return Some(Token::List),
-            b'"' => Token::String,
-            b'n' => Token::Null,
-            b't' | b'f' => Token::Bool,
-            _ => return self.number().ok().map(|range| number_token(&self.document[range])),
-        };
-        self.skip().ok().map(|()| token)
+        let (first, start) = (self.peek(), self.at);
+        match first {
+            b'{' => Some(Token::Object),
+            b'[' => Some(Token::List),
+            b'"' => self.string().ok().map(|_| Token::String),
+            _ => {
+                self.at = scan::scalar(self.bytes, start).ok()?;
+                Some(match first {
+                    b'n' => Token::Null,
+                    b't' | b'f' => Token::Bool,
+                    _ => number_token(&self.document[start..self.at]),
+                })
+            }
+        }
     }
 
     /// Steps over the next value.
@@ -127,101 +119,100 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether `visit`, which must step over the value, accepts every field of the next object.
+    #[inline]
     pub(crate) fn all_fields(&mut self, mut visit: impl FnMut(&str, &mut Self) -> bool) -> bool {
         let each = |reader: &mut Self| {
-            let (range, escaped) = reader.name()?;
-            let name = reader.unescape(range, escaped)?;
-            visit(&name, reader).then_some(()).ok_or(Stop::Declined)
+            let (inside, escaped) = reader.name()?;
+            let name = &reader.document[inside];
+            let unescaped = escaped.then(|| scan::unescape(name));
+            visit(unescaped.as_deref().unwrap_or(name), reader).then_some(()).ok_or(Reason::Declined.at(0))
         };
         self.sequence(b'}', each).is_ok()
     }
 
     /// The same for the items of the next list.
+    #[inline]
     pub(crate) fn all_items(&mut self, mut visit: impl FnMut(&mut Self) -> bool) -> bool {
-        self.sequence(b']', |reader| visit(reader).then_some(()).ok_or(Stop::Declined)).is_ok()
+        self.sequence(b']', |reader| visit(reader).then_some(()).ok_or(Reason::Declined.at(0))).is_ok()
     }
 
-    pub(super) fn fields(&mut self, levels: usize) -> Result<Vec<Field>, SyntaxError> {
-        self.read_fields(levels).map_err(|stop| self.error(stop))
-    }
-
-    pub(super) fn items(&mut self, levels: usize) -> Result<Vec<Node>, SyntaxError> {
-        self.read_items(levels).map_err(|stop| self.error(stop))
-    }
-
-    fn read_fields(&mut self, levels: usize) -> Result<Vec<Field>, Stop> {
-        let mut fields = Vec::new();
+    pub(super) fn fields(&mut self, levels: usize, expected: usize) -> Result<Vec<Field>, Stop> {
+        let mut fields = Vec::with_capacity(expected);
         self.sequence(b'}', |reader| {
-            let (range, escaped) = reader.name()?;
+            let (inside, escaped) = reader.name()?;
             // Often the larger half of an object, and rarely looked into.
-            let levels = if reader.bytes[range.clone()] == *b"metadata" { levels.min(2) } else { levels };
-            if fields.is_empty() {
-                fields.reserve(if levels > 1 { 10 } else { 6 });
-            }
-            fields.push((reader.text(range, escaped)?, reader.value(levels - 1)?));
+            let levels = if reader.bytes[inside.clone()] == *b"metadata" { levels.min(2) } else { levels };
+            fields.push((reader.text(inside, escaped), reader.value(levels - 1)?));
             Ok(())
         })?;
         sort_fields(&mut fields);
         Ok(fields)
     }
 
-    fn read_items(&mut self, levels: usize) -> Result<Vec<Node>, Stop> {
-        let mut items = Vec::new();
+    pub(super) fn items(&mut self, levels: usize) -> Result<Vec<Node>, Stop> {
+        let (mut items, was_in_item) = (Vec::new(), std::mem::replace(&mut self.is_in_item, true));
         self.sequence(b']', |reader| reader.value(levels - 1).map(|item| items.push(item)))?;
+        self.is_in_item = was_in_item;
         Ok(items)
     }
 
+    #[inline(always)]
     fn value(&mut self, levels: usize) -> Result<Node, Stop> {
-        let first = self.peek().ok_or(Stop::Value)?;
-        self.allowance = self.allowance.checked_sub(1).ok_or(Stop::Width)?;
-        let start = self.at;
-        let raw = |reader: &Self| Some(Text::slice(reader.document, start..reader.at));
-        Ok(match first {
-            b'{' => {
-                let fields = if levels > 0 { Some(self.read_fields(levels)?) } else { self.skip().map(|()| None)? };
-                Node::Object(Lazy::new(raw(self), fields))
+        let (first, start) = (self.peek(), self.at);
+        self.allowance = self.allowance.checked_sub(1).ok_or(Reason::Width.at(start))?;
+        match first {
+            b'"' => self.string().map(|(inside, escaped)| Node::String(self.text(inside, escaped))),
+            b'{' | b'[' => self.container(first, levels),
+            _ => {
+                self.at = scan::scalar(self.bytes, start)?;
+                Ok(match first {
+                    b'n' => Node::Null,
+                    b't' | b'f' => Node::Bool(first == b't'),
+                    _ => Node::Number(Text::slice(self.document, start..self.at)),
+                })
             }
-            b'[' => {
-                let items = if levels > 0 { Some(self.read_items(levels)?) } else { self.skip().map(|()| None)? };
-                Node::List(Lazy::new(raw(self), items))
-            }
-            b'"' => {
-                let (range, escaped) = self.string()?;
-                Node::String(self.text(range, escaped)?)
-            }
-            b'n' => self.skip().map(|()| Node::Null)?,
-            b't' | b'f' => self.skip().map(|()| Node::Bool(first == b't'))?,
-            _ => Node::Number(Text::slice(self.document, self.number()?)),
+        }
+    }
+
+    fn container(&mut self, bracket: u8, levels: usize) -> Result<Node, Stop> {
+        let (start, depth) = (self.at, self.depth);
+        let raw = |reader: &Self| Text::slice(reader.document, start..reader.at);
+        if depth >= MAX_OPENED_DEPTH {
+            return self.skip().map(|()| Node::Deep(raw(self)));
+        }
+        Ok(if bracket == b'{' {
+            let fields = if levels > 0 {
+                Some(self.fields(levels, if levels > 2 { 12 } else { 4 })?)
+            } else {
+                self.skip().map(|()| None)?
+            };
+            Node::Object(Lazy::read(raw(self), depth, fields))
+        } else {
+            let opens = levels > 0 && !self.is_in_item;
+            let items = if opens { Some(self.items(levels)?) } else { self.skip().map(|()| None)? };
+            Node::List(Lazy::read(raw(self), depth, items))
         })
     }
 
     fn skip(&mut self) -> Result<(), Stop> {
-        match self.peek().ok_or(Stop::Value)? {
-            b'{' => self.sequence(b'}', |reader| reader.name().and_then(|_| reader.skip())),
-            b'[' => self.sequence(b']', Self::skip),
-            b'"' => self.string().map(drop),
-            b'n' => self.word(b"null"),
-            b't' => self.word(b"true"),
-            b'f' => self.word(b"false"),
-            _ => self.number().map(drop),
-        }
+        scan::value(self.bytes, self.at, self.depth.into()).map(|end| self.at = end)
     }
 
     /// Reads from an opening bracket to `close`, with `each` for what lies between the commas.
-    #[inline]
+    #[inline(always)]
     fn sequence(&mut self, close: u8, mut each: impl FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
-        if self.depth == MAX_NESTING {
-            return Err(Stop::Nesting);
+        if self.depth >= MAX_OPENED_DEPTH {
+            return Err(Reason::Declined.at(self.at));
         }
         self.depth += 1;
         self.at += 1;
-        if self.peek() != Some(close) {
+        if self.peek() != close {
             loop {
                 each(self)?;
                 match self.peek() {
-                    Some(b',') => self.at += 1,
-                    Some(byte) if byte == close => break,
-                    _ => return Err(Stop::Separator),
+                    b',' => self.at += 1,
+                    byte if byte == close => break,
+                    _ => return Err(Reason::Separator.at(self.at)),
                 }
             }
         }
@@ -231,147 +222,35 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a field's name and the colon after it.
-    #[inline]
+    #[inline(always)]
     fn name(&mut self) -> Result<(Range<usize>, bool), Stop> {
-        if self.peek() != Some(b'"') {
-            return Err(Stop::Name);
+        if self.peek() != b'"' {
+            return Err(Reason::Name.at(self.at));
         }
         let name = self.string()?;
-        if self.peek() != Some(b':') {
-            return Err(Stop::Separator);
-        }
-        self.at += 1;
+        self.at = scan::colon(self.bytes, self.at)?;
         Ok(name)
     }
 
     /// The range inside the quotes, and whether it has escapes.
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<(Range<usize>, bool), Stop> {
-        let start = self.at + 1;
-        self.at = start + plain_length(&self.bytes[start..]);
-        let escaped = self.bytes.get(self.at) != Some(&b'"');
-        if escaped {
-            self.escaped_rest(start)?;
-        }
-        self.at += 1;
-        Ok((start..self.at - 1, escaped))
+        let (end, escaped) = scan::string(self.bytes, self.at)?;
+        Ok((std::mem::replace(&mut self.at, end) + 1..end - 1, escaped))
     }
 
-    fn escaped_rest(&mut self, start: usize) -> Result<(), Stop> {
-        let (bytes, mut at, mut has_code_points) = (self.bytes, self.at, false);
-        let is_closed = loop {
-            match bytes[at..] {
-                [b'"', ..] => break true,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => {}
-                [b'\\', b'u', ..] => has_code_points = true,
-                _ => break false,
-            }
-            at += 2 + plain_length(&bytes[at + 2..]);
-        };
-        self.at = at;
-        if is_closed { self.unescape(start..at, has_code_points).map(drop) } else { Err(Stop::String) }
+    #[inline(always)]
+    fn text(&self, inside: Range<usize>, escaped: bool) -> Text {
+        if escaped { scan::unescape(&self.document[inside]).into() } else { Text::slice(self.document, inside) }
     }
 
-    #[inline]
-    fn unescape(&self, inside: Range<usize>, escaped: bool) -> Result<Cow<'a, str>, Stop> {
-        if !escaped {
-            return Ok(Cow::Borrowed(&self.document[inside]));
-        }
-        let quoted = &self.document[inside.start - 1..=inside.end];
-        serde_json::from_str(quoted).map(Cow::Owned).map_err(|_| Stop::String)
-    }
-
-    #[inline]
-    fn text(&self, inside: Range<usize>, escaped: bool) -> Result<Text, Stop> {
-        if escaped { Ok(Text::from(&*self.unescape(inside, true)?)) } else { Ok(Text::slice(self.document, inside)) }
-    }
-
-    fn number(&mut self) -> Result<Range<usize>, Stop> {
-        let start = self.at;
-        self.accept(b"-");
-        if !self.accept(b"0") {
-            self.digits().map_err(|_| Stop::Value)?;
-        }
-        if self.accept(b".") {
-            self.digits()?;
-        }
-        if self.accept(b"eE") {
-            self.accept(b"+-");
-            self.digits()?;
-        }
-        Ok(start..self.at)
-    }
-
-    fn digits(&mut self) -> Result<(), Stop> {
-        let count = self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
-        if count == 0 { Err(Stop::Number) } else { Ok(()) }
-    }
-
-    #[inline]
-    fn accept(&mut self, any_of: &[u8]) -> bool {
-        let found = self.bytes.get(self.at).is_some_and(|byte| any_of.contains(byte));
-        self.at += usize::from(found);
-        found
-    }
-
-    fn word(&mut self, word: &[u8]) -> Result<(), Stop> {
-        if !self.bytes[self.at..].starts_with(word) {
-            return Err(Stop::Value);
-        }
-        self.at += word.len();
-        Ok(())
-    }
-
-    /// The next byte that is not white space.
-    #[inline]
-    fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.bytes.get(self.at)? {
-                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
-                byte => return Some(byte),
-            }
-        }
-    }
-
-    #[cold]
-    fn error(&self, stop: Stop) -> SyntaxError {
-        let reason = match stop {
-            Stop::Nesting => "nested more than 256 levels deep",
-            Stop::Size => "larger than 4 GiB",
-            Stop::Width => "too many values in its outer levels",
-            _ if self.at >= self.bytes.len() => "the JSON ends early",
-            Stop::Value | Stop::Declined => "expected a JSON value",
-            Stop::Name => "expected a field name in quotes",
-            Stop::Separator => "expected `,`, `:` or a closing bracket",
-            Stop::String => "invalid character or escape in a string",
-            Stop::Number => "invalid number",
-            Stop::Trailing => "more text after the JSON value",
-        };
-        let before = &self.bytes[..self.at.min(self.bytes.len())];
-        let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-        let column = before.iter().rev().take_while(|byte| **byte != b'\n').count() + 1;
-        SyntaxError { reason, line, column }
+    #[inline(always)]
+    fn peek(&mut self) -> u8 {
+        scan::peek(self.bytes, &mut self.at)
     }
 }
 
 fn number_token(text: &str) -> Token {
     let whole = text.bytes().all(|byte| byte.is_ascii_digit()) || whole_number(text).is_some();
     if whole { Token::Integer } else { Token::Fraction }
-}
-
-/// How many bytes come before the first quote, backslash or control character.
-#[inline]
-pub(super) fn plain_length(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let special = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
-        if special != 0 {
-            return index * 8 + special.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
 }

@@ -11,7 +11,8 @@ use std::{
 
 #[derive(Clone)]
 pub(crate) enum Text {
-    /// Part of a document, which [`Reader`](super::Reader) keeps under 4 GiB.
+    /// Part of a document, which [`Reader`](super::Reader) keeps under 4 GiB. A name or a string of
+    /// this form has nothing that needs escaping.
     Slice {
         document: Rc<String>,
         start: u32,
@@ -32,6 +33,13 @@ impl Text {
             Self::Slice { document, start, end } => &document.as_bytes()[*start as usize..*end as usize],
             Self::Shared(text) => text.as_bytes(),
         }
+    }
+
+    /// Most names differ in length, which is known without reading them.
+    #[inline]
+    pub(super) fn is(&self, other: &str) -> bool {
+        !matches!(self, Self::Slice { start, end, .. } if (end - start) as usize != other.len())
+            && self.raw_bytes() == other.as_bytes()
     }
 
     #[inline]
@@ -93,6 +101,7 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl PartialOrd for Text {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Node, read::plain_length};
+use super::{Node, Text, scan::next_special};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -48,12 +48,15 @@ fn write(node: &Node, style: Style, out: &mut String) {
     match node {
         Node::Null => out.push_str("null"),
         Node::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-        Node::Number(text) => out.push_str(text),
-        Node::String(text) => write_string(text, out),
+        Node::Number(text) | Node::Deep(text) => out.push_str(text),
+        Node::String(text) => write_text(text, out),
         Node::List(_) => sequence(['[', ']'], node.items().unwrap_or_default(), style, out, write),
         Node::Object(_) => sequence(['{', '}'], node.fields().unwrap_or_default(), style, out, |field, style, out| {
-            write_string(&field.0, out);
-            out.push_str(if matches!(style, Style::Indented(_)) { ": " } else { ":" });
+            write_text(&field.0, out);
+            out.push(':');
+            if let Style::Indented(_) = style {
+                out.push(' ');
+            }
             write(&field.1, style, out);
         }),
     }
@@ -88,10 +91,20 @@ fn new_line(style: Style, out: &mut String) {
     }
 }
 
+#[inline]
+fn write_text(text: &Text, out: &mut String) {
+    if let Text::Shared(text) = text {
+        return write_string(text, out);
+    }
+    out.push('"');
+    out.push_str(text);
+    out.push('"');
+}
+
 pub(crate) fn write_string(mut text: &str, out: &mut String) {
     out.push('"');
     loop {
-        let (plain, rest) = text.split_at(plain_length(text.as_bytes()));
+        let (plain, rest) = text.split_at(next_special(text.as_bytes(), 0));
         out.push_str(plain);
         match rest.bytes().next() {
             None => break,

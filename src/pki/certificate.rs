@@ -102,10 +102,18 @@ impl Pair {
         let chain = chain.map_err(|_| Error::Unusable("the certificate is not complete PEM"))?;
         let certificate = chain.first().and_then(|der| Certificate::parse(der.to_vec()));
         let certificate = certificate.ok_or(Error::Unusable("there is no certificate in PEM"))?;
-        let key_der =
-            PrivateKeyDer::from_pem_slice(key).map_err(|_| Error::Unusable("there is no private key in PEM"))?;
-        let tls = CertifiedKey::from_der(chain, key_der, &provider());
-        let tls = tls.map_err(|_| Error::Unusable("the key is not the certificate's, or is of an unsupported kind"))?;
+        // As in Go, the bytes decide the key's format, whatever its label says.
+        let block =
+            pem::parse_many(key).unwrap_or_default().into_iter().find(|block| block.tag().ends_with("PRIVATE KEY"));
+        let der = block.ok_or(Error::Unusable("there is no private key in PEM"))?.into_contents();
+        let unsupported = Error::Unusable("the key is encrypted, or is not ECDSA, Ed25519 or RSA of 2048 bits or more");
+        let tls = match PrivateKeyDer::try_from(der).map(|der| CertifiedKey::from_der(chain, der, &provider())) {
+            Ok(Ok(tls)) => tls,
+            Ok(Err(rustls::Error::InconsistentKeys(_))) => {
+                return Err(Error::Unusable("the key is not the certificate's"));
+            }
+            _ => return Err(unsupported),
+        };
         Ok(Self { certificate, tls: Arc::new(tls), key_pem: String::from_utf8_lossy(key).into_owned() })
     }
 

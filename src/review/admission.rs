@@ -29,7 +29,9 @@ pub(crate) fn answer(
     if let Some(path) = path.filter(|path| !paths.contains(path)) {
         return Err(BadReview(format!("no enabled plugin answers at {path:?}; the paths are: [{}]", paths.join(", "))));
     }
-    if body.len() > 2 * MAX_OBJECT_BYTES {
+    // Go writes `<` as six bytes, which count as one.
+    let escapes = || body.windows(2).filter(|pair| pair == b"\\u").count();
+    if body.len() > 2 * MAX_OBJECT_BYTES && body.len().saturating_sub(5 * escapes()) > 2 * MAX_OBJECT_BYTES {
         return Err(BadReview("an AdmissionReview has at most 8 MiB".to_owned()));
     }
     let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", 3)?;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{Conversion, Rule, Sides};
 use crate::{
     convert::Direction,
-    json::{Pattern, Segment, Step},
+    json::{ByName, Pattern, Segment, Step},
     problem::Problem,
 };
 
@@ -15,34 +15,58 @@ pub(super) type Names = Vec<Arc<str>>;
 pub(super) struct Plan {
     pub(super) root: Place,
     pub(super) writers: Vec<Writer>,
+    /// How many places there are below the root.
+    pub(super) places: usize,
 }
 
 /// A place that some rule reads or writes, or that lies on the way to one.
 #[derive(Default)]
 pub(super) struct Place {
-    pub(super) children: BTreeMap<Arc<str>, Place>,
+    /// Sorted by name.
+    pub(super) children: ByName<Place>,
+    /// The root's is 0.
+    pub(super) number: usize,
     /// The source's value here goes elsewhere.
     pub(super) taken: bool,
     /// It is a constant of the source's, which goes nowhere and so empties no parent.
     pub(super) is_constant: bool,
-    /// Whether this place or one below it is taken, and the same for written.
-    pub(super) takes: bool,
+    /// Whether a place below this one is taken.
+    pub(super) takes_inside: bool,
+    /// Whether this place or one below it is written.
     pub(super) writes: bool,
-    /// The writer, and which of its targets this is.
-    pub(super) written: Option<(usize, usize)>,
+    pub(super) written: Option<Written>,
+}
+
+/// Holds enough that moving a field, which most rules do, reads neither the writer nor its rule.
+#[derive(Clone, Copy)]
+pub(super) struct Written {
+    pub(super) writer: usize,
+    /// Which of the writer's targets this is.
+    pub(super) part: usize,
+    pub(super) is_constant: bool,
+    /// The number of the writer's one source, if its value comes as it is.
+    pub(super) moved_from: Option<usize>,
+}
+
+/// A place that a writer reads.
+pub(super) struct Source {
+    pub(super) names: Names,
+    /// The numbers of the place, and of the one above it.
+    pub(super) number: usize,
+    pub(super) holder: Option<usize>,
 }
 
 pub(super) struct Writer {
     /// A constant has none.
-    pub(super) sources: Vec<Names>,
+    pub(super) sources: Vec<Source>,
     /// What a constant sees as `self`.
     pub(super) within: Names,
     pub(super) targets: usize,
     pub(super) rule: Arc<Rule>,
     /// Whether `rule` is about the value itself, and not only about what lies inside.
     pub(super) converts: bool,
-    pub(super) items: Option<Plan>,
-    pub(super) values: Option<Plan>,
+    pub(super) items: Option<Box<Plan>>,
+    pub(super) values: Option<Box<Plan>>,
 }
 
 /// A rule, with what is left of its paths after some wildcards.
@@ -103,6 +127,7 @@ impl Plan {
         for ((sources, targets), group) in groups {
             plan.add(sources, &targets, group, direction, problems);
         }
+        plan.root.sort();
         plan
     }
 
@@ -114,16 +139,17 @@ impl Plan {
         direction: Direction,
         problems: &mut Vec<Problem>,
     ) {
-        for source in &sources {
-            let place = self.root.mark(source, |place| place.takes = true);
+        let take = |names: Names| {
+            let mut holder = None;
+            let place = self.mark(&names, |above| (above.takes_inside, holder) = (true, Some(above.number)));
             (place.taken, place.is_constant) = (true, targets.is_empty());
-        }
-        // Rules that only carry nested ones say nothing that the others would contradict.
-        let is_frame = |part: &&Part<'_>| {
-            part.rule.is_parent
-                && matches!(part.rule.conversion, Conversion::Same)
-                && part.rule.when_absent == Sides::default()
+            Source { number: place.number, holder, names }
         };
+        let sources: Vec<Source> = sources.into_iter().map(take).collect();
+        // Rules that only carry nested ones say nothing that the others would contradict.
+        let is_plain =
+            |rule: &Rule| matches!(rule.conversion, Conversion::Same) && rule.when_absent == Sides::default();
+        let is_frame = |part: &&Part<'_>| part.rule.is_parent && is_plain(part.rule);
         let mut direct = group.direct.iter().filter(|part| !is_frame(part));
         let (own, inner) = (direct.next(), group.items.first().or(group.values.first()));
         let Some(first) = own.or(group.direct.first()).or(inner).filter(|_| !targets.is_empty()).cloned() else {
@@ -131,18 +157,34 @@ impl Plan {
         };
         let converted = inner.filter(|_| own.is_some_and(|own| !matches!(own.rule.conversion, Conversion::Same)));
         problems.extend(direct.chain(converted).map(|other| conflict(first.rule, other.rule, direction)));
-        for (index, target) in targets.iter().enumerate() {
-            let place = self.root.mark(target, |place| place.writes = true);
-            if let Some((other, _)) = place.written.replace((self.writers.len(), index)) {
-                let other = self.writers.get(other).map_or(first.rule, |writer| &writer.rule);
+        let is_move = inner.is_none() && targets.len() == 1 && is_plain(first.rule);
+        let moved_from = if let ([source], true) = (&sources[..], is_move) { Some(source.number) } else { None };
+        for (part, target) in targets.iter().enumerate() {
+            let (writer, place) = (self.writers.len(), self.mark(target, |above| above.writes = true));
+            place.writes = true;
+            let written = Written { writer, part, is_constant: sources.is_empty(), moved_from };
+            if let Some(other) = place.written.replace(written) {
+                let other = self.writers.get(other.writer).map_or(first.rule, |writer| &writer.rule);
                 problems.push(conflict(other, first.rule, direction));
             }
         }
         let converts = own.is_some();
-        let mut plan = |parts: Vec<Part<'_>>| (!parts.is_empty()).then(|| Self::new(parts, direction, problems));
+        let mut plan =
+            |parts: Vec<Part<'_>>| (!parts.is_empty()).then(|| Box::new(Self::new(parts, direction, problems)));
         let (items, values) = (plan(group.items), plan(group.values));
         let (within, rule) = (split(first.within).0, Arc::clone(first.rule));
         self.writers.push(Writer { sources, within, targets: targets.len(), rule, converts, items, values });
+    }
+
+    /// Makes a place, and those on the way to it.
+    fn mark(&mut self, names: &[Arc<str>], mut on_the_way: impl FnMut(&mut Place)) -> &mut Place {
+        names.iter().fold(&mut self.root, |place, name| {
+            on_the_way(place);
+            place.children.entry(Arc::clone(name)).or_insert_with(|| {
+                self.places += 1;
+                Place { number: self.places, ..Place::default() }
+            })
+        })
     }
 
     /// Whether a rule reads or writes this path, something above it or something below it.
@@ -161,13 +203,10 @@ impl Plan {
 }
 
 impl Place {
-    fn mark(&mut self, names: &[Arc<str>], on_the_way: impl Fn(&mut Self)) -> &mut Self {
-        on_the_way(self);
-        names.iter().fold(self, |place, name| {
-            let child = place.children.entry(Arc::clone(name)).or_default();
-            on_the_way(child);
-            child
-        })
+    fn sort(&mut self) {
+        self.children.sort_unstable_keys();
+        self.children.shrink_to_fit();
+        self.children.values_mut().for_each(Self::sort);
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) fn reserved(path: &Pattern) -> Option<&'static str> {
     match names[..] {
         [] | [None, ..] => Some("a path starts with a field of the object, such as `spec`"),
         [Some("apiVersion" | "kind"), ..] => Some("apiVersion and kind are set by the engine"),
-        [Some("metadata"), Some("labels" | "annotations"), Some(key)] if !names::is_key(key) => {
+        [Some("metadata"), Some(map @ ("labels" | "annotations")), Some(key)] if !names::is_key(map, key) => {
             Some("this is not a valid key for a label or an annotation")
         }
         [Some("metadata"), Some("labels" | "annotations"), Some(key)] => {

@@ -1,13 +1,17 @@
 //! Carries out a plan. Every rule reads the source, so their order does not matter.
 
+use std::{cell::OnceCell, collections::HashMap, sync::Arc};
+
+use foldhash::fast::FixedState;
+
 use super::{
     Conversion, Sides,
-    plan::{Names, Place, Plan, Writer},
+    plan::{Place, Plan, Source, Writer, Written},
 };
 use crate::{
     convert::{Direction, Hop, Note},
     expr::{Budget, Error},
-    json::{Field, Node, Pattern, Text},
+    json::{Cursor, Field, Node, Pattern},
     schema::Schema,
 };
 
@@ -44,6 +48,7 @@ pub(super) struct Run<'a> {
     skipped: &'a mut Vec<Note>,
     pub(super) budget: Budget,
     depth: usize,
+    identity: OnceCell<Node>,
 }
 
 /// One plan at work on one value.
@@ -53,8 +58,18 @@ struct Frame<'a> {
     source: &'a Node,
     /// What holds `source`.
     parent: &'a Node,
+    /// The source's value at each place that rules take from, by the place's number.
+    found: Vec<Option<&'a Node>>,
     /// The results of writers with several targets.
-    lists: Vec<(usize, Option<Node>)>,
+    lists: HashMap<usize, Option<Node>, FixedState>,
+}
+
+/// A field to set or remove, and where it is or would be among the old ones.
+struct Patch<'a> {
+    name: &'a Arc<str>,
+    at: usize,
+    replaces: bool,
+    value: Option<Node>,
 }
 
 /// What a place comes to.
@@ -73,7 +88,7 @@ impl<'a> Run<'a> {
         object: &'a Node,
         skipped: &'a mut Vec<Note>,
     ) -> Self {
-        Self { plans, hop, object, skipped, budget: Budget::default(), depth: 0 }
+        Self { plans, hop, object, skipped, budget: Budget::default(), depth: 0, identity: OnceCell::new() }
     }
 
     pub(super) fn scope(&mut self, scope: usize, direction: Direction, source: &Node) -> Option<Node> {
@@ -92,15 +107,22 @@ impl<'a> Run<'a> {
 
     /// The part of the object that is the same in every version and in every request.
     pub(super) fn identity(&self) -> Node {
-        let metadata = self.object.get("metadata").and_then(Node::fields).unwrap_or_default();
-        let names = metadata.iter().filter(|(name, _)| matches!(name.as_str(), "name" | "namespace"));
-        Node::object(vec![("metadata".into(), Node::object(names.cloned().collect()))])
+        let identity = self.identity.get_or_init(|| {
+            let metadata = self.object.get("metadata").and_then(Node::fields).unwrap_or_default();
+            let names = metadata.iter().filter(|(name, _)| matches!(name.raw_bytes(), b"name" | b"namespace"));
+            Node::sorted_object(vec![("metadata".into(), Node::sorted_object(names.cloned().collect()))])
+        });
+        identity.clone()
     }
 
     fn plan(&mut self, plan: &Plan, direction: Direction, source: &Node, parent: &Node) -> Option<Node> {
-        let mut frame = Frame { plan, direction, source, parent, lists: Vec::new() };
-        let stays_in_place = match plan.root.written.map(|(writer, _)| &plan.writers[writer]) {
-            Some(writer) => writer.sources == [Names::new()] && matches!(writer.rule.conversion, Conversion::Same),
+        let mut found = vec![None; plan.places + 1];
+        gather(&plan.root, source, &mut found);
+        let mut frame = Frame { plan, direction, source, parent, found, lists: HashMap::default() };
+        let stays_in_place = match plan.root.written.map(|written| &plan.writers[written.writer]) {
+            Some(writer) => {
+                matches!((&writer.sources[..], &writer.rule.conversion), ([Source { number: 0, .. }], Conversion::Same))
+            }
             None => !plan.root.taken,
         };
         match self.build(&mut frame, &plan.root, Some(source), true) {
@@ -113,9 +135,10 @@ impl<'a> Run<'a> {
     }
 
     /// `copied` is what would stand here without rules. `in_place` says that it has not been moved.
+    #[inline(always)]
     fn build(&mut self, frame: &mut Frame<'_>, place: &Place, copied: Option<&Node>, in_place: bool) -> Built {
         let taken = in_place && place.taken;
-        let written = place.written.map(|(writer, part)| self.write(frame, writer, part));
+        let written = place.written.map(|written| self.write(frame, written));
         let base = match &written {
             Some(value) => value.as_ref(),
             None => copied.filter(|_| !taken),
@@ -136,65 +159,60 @@ impl<'a> Run<'a> {
     }
 
     fn children(&mut self, frame: &mut Frame<'_>, place: &Place, base: Option<&Node>, in_place: bool) -> Built {
-        let plan = frame.plan;
-        let (mut changes, mut constants, mut moved) = (Vec::new(), Vec::new(), false);
-        if base.is_some() && place.children.len() > 4 {
-            changes.reserve(place.children.len().min(16));
-        }
+        let (mut cursor, mut patches, mut constants, mut moved) = (Cursor::new(base), Vec::new(), Vec::new(), false);
         for (name, child) in &place.children {
-            let copied = base.and_then(|base| base.get(name));
+            let copied = cursor.seek(name);
             if !child.writes && (copied.is_none() || !in_place) {
                 continue;
             }
-            if child.written.is_some_and(|(writer, _)| plan.writers[writer].sources.is_empty()) {
-                constants.push((name, child, copied));
+            if child.written.is_some_and(|written| written.is_constant) {
+                constants.push((name, child, copied, cursor.at));
                 continue;
             }
-            match self.build(frame, child, copied, in_place) {
-                Built::Unchanged => {}
-                Built::Value(value) => changes.push((Text::from(name), Some(value))),
-                gone => {
-                    moved |= matches!(gone, Built::Moved);
-                    changes.push((Text::from(name), None));
+            let built = self.build(frame, child, copied, in_place);
+            moved |= matches!(built, Built::Moved);
+            if let Some(patch) = built.patch(name, cursor.at, copied) {
+                if patches.is_empty() {
+                    patches.reserve_exact(place.children.len().min(16));
                 }
+                patches.push(patch);
             }
         }
         // A constant never makes its parent.
-        if base.is_some_and(Node::is_object) || changes.iter().any(|(_, value)| value.is_some()) {
-            for (name, child, copied) in &constants {
-                match self.build(frame, child, *copied, in_place) {
-                    Built::Unchanged => {}
-                    Built::Value(value) => changes.push((Text::from(*name), Some(value))),
-                    _ => changes.push((Text::from(*name), None)),
-                }
+        let has_parent = || base.is_some_and(Node::is_object) || patches.iter().any(|patch| patch.value.is_some());
+        if !constants.is_empty() && has_parent() {
+            for (name, child, copied, at) in constants {
+                patches.extend(self.build(frame, child, copied, in_place).patch(name, at, copied));
             }
+            patches.sort_unstable_by_key(|patch| patch.name);
         }
-        if changes.is_empty() {
-            return Built::Unchanged;
-        }
-        if !constants.is_empty() {
-            changes.sort_by(|a, b| a.0.cmp(&b.0));
-        }
-        let fields = patched(base.and_then(Node::fields).unwrap_or_default(), changes);
-        if fields.is_empty() && moved { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
+        patched(base, patches, moved)
     }
 
-    fn write(&mut self, frame: &mut Frame<'_>, number: usize, part: usize) -> Option<Node> {
+    #[inline]
+    fn write(&mut self, frame: &mut Frame<'_>, written: Written) -> Option<Node> {
+        let Written { writer: number, part, moved_from, .. } = written;
+        // More specific rules may take something out of an object.
+        if let Some(value) =
+            moved_from.map(|source| frame.found[source]).filter(|value| !value.is_some_and(Node::is_object))
+        {
+            return value.cloned();
+        }
         let writer = &frame.plan.writers[number];
         if writer.targets == 1 {
             return self.value(frame, writer);
         }
-        if !frame.lists.iter().any(|(done, _)| *done == number) {
+        if !frame.lists.contains_key(&number) {
             let list = self.value(frame, writer);
-            frame.lists.push((number, list));
+            frame.lists.insert(number, list);
         }
-        let list = frame.lists.iter().find(|(done, _)| *done == number)?.1.as_ref()?;
+        let list = frame.lists.get(&number)?.as_ref()?;
         list.items()?.get(part).filter(|item| !item.is_null()).cloned()
     }
 
     fn value(&mut self, frame: &Frame<'_>, writer: &Writer) -> Option<Node> {
         let (direction, rule) = (frame.direction, &writer.rule);
-        let holder = |names: &Names| names.split_last().map_or(Some(frame.parent), |(_, above)| frame.source.at(above));
+        let holder = |source: &Source| source.holder.map_or(Some(frame.parent), |number| frame.found[number]);
         let input = match &writer.sources[..] {
             [] => Some(frame.source.at(&writer.within).cloned().unwrap_or_default()),
             [source] => read(frame, source),
@@ -245,13 +263,26 @@ impl<'a> Run<'a> {
     }
 }
 
+/// Notes the values at the places that rules take from, and at those above them.
+fn gather<'a>(place: &Place, value: &'a Node, found: &mut [Option<&'a Node>]) {
+    found[place.number] = Some(value);
+    if place.takes_inside {
+        let mut cursor = Cursor::new(Some(value));
+        for (name, child) in place.children.iter().filter(|(_, child)| child.taken || child.takes_inside) {
+            if let Some(inner) = cursor.seek(name) {
+                gather(child, inner, found);
+            }
+        }
+    }
+}
+
 /// The value at a source, without what more specific rules take out of it.
-fn read(frame: &Frame<'_>, source: &Names) -> Option<Node> {
-    let value = frame.source.at(source)?;
+fn read(frame: &Frame<'_>, source: &Source) -> Option<Node> {
+    let value = frame.found[source.number]?;
     if !value.is_object() {
         return Some(value.clone());
     }
-    let place = source.iter().try_fold(&frame.plan.root, |place, name| place.children.get(name))?;
+    let place = source.names.iter().try_fold(&frame.plan.root, |place, name| place.children.get(name))?;
     match remainder(value, place) {
         Built::Unchanged => Some(value.clone()),
         Built::Value(rest) => Some(rest),
@@ -260,33 +291,48 @@ fn read(frame: &Frame<'_>, source: &Names) -> Option<Node> {
 }
 
 fn remainder(value: &Node, place: &Place) -> Built {
-    let (mut changes, mut moved) = (Vec::new(), false);
-    for (name, child) in place.children.iter().filter(|(_, child)| child.takes) {
-        match value.get(name).map(|inner| if child.taken { Built::Moved } else { remainder(inner, child) }) {
-            None | Some(Built::Unchanged) => {}
-            Some(Built::Value(rest)) => changes.push((Text::from(name), Some(rest))),
-            Some(Built::Moved | Built::Absent) => {
-                moved |= !child.is_constant;
-                changes.push((Text::from(name), None));
-            }
-        }
-    }
-    if changes.is_empty() {
+    if !place.takes_inside {
         return Built::Unchanged;
     }
-    let fields = patched(value.fields().unwrap_or_default(), changes);
-    if fields.is_empty() && moved { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
+    let (mut cursor, mut patches, mut moved) = (Cursor::new(Some(value)), Vec::new(), false);
+    for (name, child) in &place.children {
+        let Some(inner) = cursor.seek(name) else { continue };
+        let built = if child.taken { Built::Moved } else { remainder(inner, child) };
+        moved |= matches!(built, Built::Moved) && !child.is_constant;
+        patches.extend(built.patch(name, cursor.at, Some(inner)));
+    }
+    patched(Some(value), patches, moved)
 }
 
-/// Sets or removes fields. Both lists are sorted by name.
-fn patched(mut old: &[Field], changes: Vec<(Text, Option<Node>)>) -> Vec<Field> {
-    let mut fields = Vec::with_capacity(old.len() + changes.len());
-    for (name, value) in changes {
-        let (before, rest) = old.split_at(old.iter().take_while(|field| field.0 < name).count());
-        fields.extend_from_slice(before);
-        old = &rest[usize::from(rest.first().is_some_and(|field| field.0 == name))..];
-        fields.extend(value.map(|value| (name, value)));
+impl Built {
+    #[inline(always)]
+    fn patch<'a>(self, name: &'a Arc<str>, at: usize, old: Option<&Node>) -> Option<Patch<'a>> {
+        let value = match self {
+            Self::Unchanged => return None,
+            Self::Value(value) => Some(value),
+            Self::Moved | Self::Absent => None,
+        };
+        Some(Patch { name, at, replaces: old.is_some(), value })
     }
-    fields.extend_from_slice(old);
-    fields
+}
+
+/// `patches` are sorted by name. An object goes if it is left empty and something has `moved` out.
+fn patched(base: Option<&Node>, patches: Vec<Patch<'_>>, moved: bool) -> Built {
+    if patches.is_empty() {
+        return Built::Unchanged;
+    }
+    let old = base.and_then(Node::fields).unwrap_or_default();
+    let length = patches
+        .iter()
+        .fold(old.len(), |length, patch| length + usize::from(patch.value.is_some()) - usize::from(patch.replaces));
+    let (mut fields, mut copied) = (Vec::with_capacity(length), 0);
+    for Patch { name, at, replaces, value } in patches {
+        fields.extend_from_slice(&old[copied..at]);
+        copied = at + usize::from(replaces);
+        if let Some(value) = value {
+            fields.push((if replaces { old[at].0.clone() } else { name.into() }, value));
+        }
+    }
+    fields.extend_from_slice(&old[copied..]);
+    if fields.is_empty() && moved { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
 }

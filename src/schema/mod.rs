@@ -1,9 +1,10 @@
 //! What a CRD says about its objects.
 
 mod crd;
+mod defaults;
+pub(crate) mod go_regex;
 pub(crate) mod names;
 mod parse;
-mod properties;
 mod prune;
 mod validate;
 
@@ -11,9 +12,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use crate::json::{ItemKeys, Pattern, Segment, Text, Token};
+use crate::json::{ByName, ItemKeys, Pattern, Segment, Step, Text, Token};
 pub(crate) use crd::{Crd, ServiceName};
-pub(crate) use validate::{Bound, Limits, as_in_go};
+pub(crate) use validate::{Bound, Limits};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -32,7 +33,8 @@ pub(crate) enum Type {
 pub(crate) struct Schema {
     pub(crate) of_type: Type,
     pub(crate) nullable: bool,
-    pub(crate) properties: properties::Properties,
+    /// Sorted by name.
+    pub(crate) properties: ByName<Schema>,
     /// The schema of a map's values.
     pub(crate) values: Option<Box<Schema>>,
     pub(crate) items: Option<Box<Schema>>,
@@ -41,6 +43,11 @@ pub(crate) struct Schema {
     pub(crate) atomic: bool,
     /// A keyed list's keys, sorted; a set has an empty list of them.
     pub(crate) list_keys: Option<Vec<Arc<str>>>,
+    /// Whether this field is a key of its list and has no default, and how many such an item has.
+    is_key: bool,
+    key_count: usize,
+    /// Whether the API server drops this field when it is empty, as in embedded metadata.
+    omits_empty: bool,
     pub(crate) required: Vec<String>,
     pub(crate) default: Option<Box<Value>>,
     pub(crate) example: Option<Box<Value>>,
@@ -102,7 +109,11 @@ impl Schema {
 
     /// `None` if this is not a list.
     pub(crate) fn item(&self) -> Option<&Self> {
-        self.items.as_deref().or_else(|| matches!(self.of_type, Type::Any | Type::Array).then(Self::any))
+        self.items.as_deref().or_else(|| match self.of_type {
+            Type::Any if !self.preserves_unknown => Some(self),
+            Type::Any | Type::Array => Some(Self::any()),
+            _ => None,
+        })
     }
 
     pub(crate) fn child(&self, segment: &Segment) -> Option<&Self> {
@@ -124,8 +135,24 @@ impl Schema {
         pattern.0.iter().try_fold(self, Self::child)
     }
 
+    /// The schema of a place in an object, if it has one.
+    pub(crate) fn find(&self, path: &[Step]) -> Option<&Self> {
+        path.iter().try_fold(self, |schema, step| match step {
+            Step::Field(name) => schema.field(name),
+            Step::Item(_) | Step::Index(_) => schema.item(),
+        })
+    }
+
     pub(crate) fn item_keys(&self) -> Option<ItemKeys> {
         self.list_keys.as_ref().map(|keys| ItemKeys(keys.iter().map(Text::from).collect()))
+    }
+
+    /// Whether apply gives this child a mark of its own: an item of a keyed list, or an undeclared field.
+    pub(crate) fn is_entry(&self, step: &Step) -> bool {
+        match step {
+            Step::Field(name) => self.value().is_some() && !self.properties.contains_key(name.as_str()),
+            Step::Item(_) | Step::Index(_) => true,
+        }
     }
 
     pub(crate) fn is_required(&self, name: &str) -> bool {

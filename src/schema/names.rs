@@ -17,8 +17,9 @@ pub(crate) fn is_label_value(text: &str) -> bool {
     text.is_empty() || (text.len() <= MAX_NAME_LENGTH && is_name(text, b"-_."))
 }
 
-/// Whether `text` can be the key of a label or an annotation.
-pub(crate) fn is_key(text: &str) -> bool {
+/// Whether `text` can be a key in this map of the metadata: `labels` or `annotations`.
+pub(crate) fn is_key(map: &str, text: &str) -> bool {
+    let text = if map == "annotations" { &text.to_ascii_lowercase() } else { text };
     let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }

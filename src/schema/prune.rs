@@ -1,78 +1,77 @@
 //! Takes out of a value what a schema has no place for.
 
 use super::{Schema, Type};
-use crate::json::{Node, Reader, Step, Text, Token};
+use crate::json::{Node, Reader, Step, Token};
+
+/// A value that had a place by its name, and was taken out for what it is.
+pub(crate) struct Misfit {
+    pub(crate) path: Vec<Step>,
+    pub(crate) reason: &'static str,
+}
+
+enum Pruned {
+    Unchanged,
+    Changed(Node),
+    Gone,
+}
+
+struct Pruner<'a> {
+    drops_stray: &'a mut dyn FnMut() -> bool,
+    strays_left: usize,
+    misfits: Vec<Misfit>,
+}
 
 impl Schema {
-    /// Removes undeclared fields and values of the wrong type. Returns the paths of the latter.
-    pub(crate) fn prune(&self, node: &mut Node) -> Vec<Vec<Step>> {
-        let mut mistyped = Vec::new();
-        if !self.fits(node) && !self.cut(node, &mut Vec::new(), &mut mistyped) {
-            *node = Node::Null;
+    /// Removes undeclared fields and values of the wrong type.
+    ///
+    /// `drops_stray` decides about what apply's partial objects can have and a stored object cannot:
+    /// a `null` or empty value that the API server would drop, and an item without its keys.
+    pub(crate) fn prune(&self, node: &mut Node, drops_stray: &mut dyn FnMut() -> bool) -> Vec<Misfit> {
+        let mut pruner = Pruner { drops_stray, strays_left: 0, misfits: Vec::new() };
+        match pruner.value(self, node) {
+            Pruned::Unchanged => {}
+            Pruned::Changed(pruned) => *node = pruned,
+            Pruned::Gone => *node = Node::Null,
         }
-        mistyped
+        pruner.misfits.iter_mut().for_each(|misfit| misfit.path.reverse());
+        pruner.misfits
     }
 
-    /// Prunes a value that does not fit. `false` if all of it must go.
-    fn cut(&self, node: &mut Node, path: &mut Vec<Step>, mistyped: &mut Vec<Vec<Step>>) -> bool {
-        if !self.of_type.admits(node.token()) {
-            mistyped.push(path.clone());
-            return false;
-        }
-        let mut stays = |step: &dyn Fn() -> Step, schema: Option<&Self>, child: &mut Node| {
-            let Some(schema) = schema else { return false };
-            if schema.fits(child) {
-                return true;
-            }
-            path.push(step());
-            let stays = schema.cut(child, path, mistyped);
-            path.pop();
-            stays
-        };
-        if let Some(items) = node.items() {
-            let mut items = items.to_vec();
-            items.retain_mut(|item| stays(&|| Step::Index(0), self.item(), item));
-            *node = Node::list(items);
-        } else {
-            node.edit_fields(|fields| {
-                fields.retain_mut(|(name, value)| stays(&|| Step::Field(name.clone()), self.field(name), value));
-            });
-        }
-        if let Some(stamp) = node.stamp() {
-            stamp.set(self.shape);
-        }
-        true
+    pub(crate) fn has_strays(&self, node: &Node) -> bool {
+        let mut found = false;
+        self.prune(&mut node.clone(), &mut || {
+            found = true;
+            false
+        });
+        found
     }
 
-    /// Whether pruning would change nothing. A container remembers the answer for like schemas.
-    fn fits(&self, node: &Node) -> bool {
-        let Some(stamp) = node.stamp() else { return self.of_type.admits(node.token()) };
-        if stamp.get() == self.shape || self.takes_anything() {
-            return true;
-        }
-        let fits = if let Some(mut reader) = node.unopened() {
-            self.fits_text(&mut reader)
-        } else if let Some(fields) = node.fields() {
-            let fits = |(name, value): &(Text, Node)| self.field(name).is_some_and(|schema| schema.fits(value));
-            self.of_type.admits(Token::Object) && fields.iter().all(fits)
-        } else {
-            self.item().is_some_and(|schema| node.items().unwrap_or_default().iter().all(|item| schema.fits(item)))
-        };
-        if fits {
-            stamp.set(self.shape);
-        }
-        fits
+    fn is_stray_field(&self, value: &Node) -> bool {
+        (value.is_null() && !self.nullable)
+            || (self.omits_empty && (value.is_empty_container() || value.as_str() == Some("")))
     }
 
-    fn fits_text(&self, reader: &mut Reader<'_>) -> bool {
-        if self.takes_anything() {
-            return reader.skip_value();
-        }
-        match reader.token().filter(|token| self.of_type.admits(*token)) {
+    fn lacks_a_key(&self, item: &Node) -> bool {
+        let is_missing = |(name, field): (&std::sync::Arc<str>, &Self)| field.is_key && item.get(name).is_none();
+        self.key_count > 0 && item.is_object() && self.properties.iter().any(is_missing)
+    }
+
+    /// `true` if pruning would certainly change nothing. Cheaper than opening the text.
+    fn fits_text(&self, reader: &mut Reader<'_>, is_field: bool) -> bool {
+        match reader.token().filter(|token| self.of_type.admits(*token) && !self.omits_empty) {
+            Some(Token::Object | Token::List) if self.takes_anything() => reader.skip_value(),
             Some(Token::Object) => {
-                reader.all_fields(|name, reader| self.field(name).is_some_and(|schema| schema.fits_text(reader)))
+                let mut keys = 0;
+                let fits = reader.all_fields(|name, reader| {
+                    let schema = self.field(name).inspect(|schema| keys += usize::from(schema.is_key));
+                    schema.is_some_and(|schema| schema.fits_text(reader, true))
+                });
+                fits && keys == self.key_count
             }
-            Some(Token::List) => self.item().is_some_and(|schema| reader.all_items(|reader| schema.fits_text(reader))),
+            Some(Token::List) => {
+                self.item().is_some_and(|schema| reader.all_items(|reader| schema.fits_text(reader, false)))
+            }
+            Some(Token::Null) => self.nullable || !is_field,
             scalar => scalar.is_some(),
         }
     }
@@ -80,29 +79,98 @@ impl Schema {
     fn takes_anything(&self) -> bool {
         self.of_type == Type::Any && self.preserves_unknown && self.properties.is_empty()
     }
+}
 
-    /// The value without the fields that equal their default, or `None` if it has none.
-    pub(crate) fn without_defaults(&self, node: &Node) -> Option<Node> {
-        if !self.has_defaults {
-            return None;
+impl Pruner<'_> {
+    /// A container that fits remembers it, for like schemas.
+    #[inline]
+    fn value(&mut self, schema: &Schema, node: &Node) -> Pruned {
+        if !schema.of_type.admits(node.token()) {
+            self.misfits.push(Misfit { path: Vec::new(), reason: "has another type here" });
+            return Pruned::Gone;
         }
-        let mut changed = false;
-        let mut inner = |schema: Option<&Self>, child: &Node, is_field: bool| {
-            let default = schema.and_then(|schema| schema.default.as_deref());
-            if is_field && default.is_some_and(|default| Node::from(default) == *child) {
-                changed = true;
-                return None;
-            }
-            let stripped = schema.and_then(|schema| schema.without_defaults(child));
-            changed |= stripped.is_some();
-            stripped.or_else(|| Some(child.clone()))
-        };
-        let stripped = if let Some(items) = node.items() {
-            Node::list(items.iter().filter_map(|item| inner(self.item(), item, false)).collect())
-        } else {
-            let field = |(name, value): &(Text, Node)| Some((name.clone(), inner(self.field(name), value, true)?));
-            Node::object(node.fields()?.iter().filter_map(field).collect())
-        };
-        changed.then_some(stripped)
+        match node.stamp() {
+            Some(stamp) if stamp.get() != schema.shape && !schema.takes_anything() => self.container(schema, node),
+            _ => Pruned::Unchanged,
+        }
     }
+
+    fn container(&mut self, schema: &Schema, node: &Node) -> Pruned {
+        let strays_before = self.strays_left;
+        let pruned = if node.unopened().is_some_and(|mut reader| schema.fits_text(&mut reader, false)) {
+            None
+        } else if let Some(fields) = node.fields() {
+            let pruned = rebuilt(
+                fields,
+                |(name, _), value| (name.clone(), value),
+                |(name, value)| {
+                    let Some(schema) = schema.field(name) else { return Pruned::Gone };
+                    if schema.is_stray_field(value) && self.drops_stray() {
+                        return Pruned::Gone;
+                    }
+                    self.child(schema, value, || Step::Field(name.clone()))
+                },
+            );
+            pruned.map(Node::sorted_object)
+        } else {
+            let (items, schema) = (node.items().unwrap_or_default(), schema.item().unwrap_or(Schema::any()));
+            rebuilt(items, |_, item| item, |item| self.item(schema, item)).map(Node::list)
+        };
+        if let Some(stamp) = pruned.as_ref().unwrap_or(node).stamp().filter(|_| self.strays_left == strays_before) {
+            stamp.set(schema.shape);
+        }
+        pruned.map_or(Pruned::Unchanged, Pruned::Changed)
+    }
+
+    fn item(&mut self, schema: &Schema, item: &Node) -> Pruned {
+        let pruned = self.child(schema, item, || Step::Index(0));
+        let lacks_a_key = match &pruned {
+            Pruned::Unchanged => schema.lacks_a_key(item),
+            Pruned::Changed(item) => schema.lacks_a_key(item),
+            Pruned::Gone => false,
+        };
+        if lacks_a_key && self.drops_stray() {
+            self.misfits.push(Misfit { path: vec![Step::Index(0)], reason: "needs a key that the item lacks" });
+            return Pruned::Gone;
+        }
+        pruned
+    }
+
+    /// The paths of misfits grow from their end, on the way out.
+    #[inline]
+    fn child(&mut self, schema: &Schema, node: &Node, step: impl Fn() -> Step) -> Pruned {
+        let known = self.misfits.len();
+        let pruned = self.value(schema, node);
+        self.misfits[known..].iter_mut().for_each(|misfit| misfit.path.push(step()));
+        pruned
+    }
+
+    fn drops_stray(&mut self) -> bool {
+        let drops = (self.drops_stray)();
+        self.strays_left += usize::from(!drops);
+        drops
+    }
+}
+
+/// The pruned children, or `None` if none changes.
+#[inline]
+fn rebuilt<T: Clone>(
+    children: &[T],
+    with_value: impl Fn(&T, Node) -> T,
+    mut prune: impl FnMut(&T) -> Pruned,
+) -> Option<Vec<T>> {
+    let (mut result, mut copied) = (None, 0);
+    for (at, child) in children.iter().enumerate() {
+        let replacement = match prune(child) {
+            Pruned::Unchanged => continue,
+            Pruned::Changed(value) => Some(with_value(child, value)),
+            Pruned::Gone => None,
+        };
+        let result: &mut Vec<T> = result.get_or_insert_with(|| Vec::with_capacity(children.len()));
+        result.extend_from_slice(&children[copied..at]);
+        result.extend(replacement);
+        copied = at + 1;
+    }
+    result.as_mut()?.extend_from_slice(&children[copied..]);
+    result
 }

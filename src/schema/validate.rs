@@ -5,7 +5,7 @@ use std::{cmp::Ordering, collections::HashSet, sync::OnceLock};
 use regex::Regex;
 use serde_json::Value;
 
-use super::Schema;
+use super::{Schema, go_regex};
 use crate::json::Node;
 
 #[derive(Debug, Default)]
@@ -78,32 +78,14 @@ impl Limits {
             return Some("bounds");
         }
         let steps = number / self.multiple_of?;
-        ((steps - steps.round()).abs() > 1e-9).then_some("multipleOf")
+        ((steps - steps.round()).abs() > 1e-9 * steps.abs().max(1.0)).then_some("multipleOf")
     }
 
     /// A pattern that only Go can compile holds nothing back.
     fn matches(&self, text: &str) -> bool {
-        let compiled = self.compiled.get_or_init(|| Regex::new(&as_in_go(self.pattern.as_ref()?)).ok());
+        let compiled = self.compiled.get_or_init(|| Regex::new(&go_regex::translate(self.pattern.as_ref()?)).ok());
         compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))
     }
-}
-
-/// Go's `\d`, `\w`, `\s` and `\b` know ASCII alone, and Rust's all of Unicode.
-pub(crate) fn as_in_go(pattern: &str) -> String {
-    let (mut result, mut characters) = (String::new(), pattern.chars());
-    while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            Some('d') => result.push_str("[0-9]"),
-            Some('D') => result.push_str("[^0-9]"),
-            Some('w') => result.push_str("[[:word:]]"),
-            Some('W') => result.push_str("[[:^word:]]"),
-            Some('s') => result.push_str("[\\t\\n\\f\\r ]"),
-            Some('S') => result.push_str("[^\\t\\n\\f\\r ]"),
-            Some('b') => result.push_str("(?-u:\\b)"),
-            escaped => result.extend([character].into_iter().chain(escaped)),
-        }
-    }
-    result
 }
 
 impl Schema {
@@ -143,18 +125,5 @@ impl Schema {
         (!node.is_object() || self.required.iter().all(|name| node.get(name).is_some()))
             && fields.iter().all(|(name, value)| self.field(name).is_none_or(|schema| schema.has_required(value)))
             && items.iter().all(|item| self.item().is_none_or(|schema| schema.has_required(item)))
-    }
-
-    /// The value without the `null` fields that the API server takes out before it stores it.
-    pub(crate) fn without_nulls(&self, node: &Node) -> Node {
-        if let Some(items) = node.items() {
-            return Node::list(
-                items.iter().map(|item| self.item().unwrap_or(Self::any()).without_nulls(item)).collect(),
-            );
-        }
-        let Some(fields) = node.fields() else { return node.clone() };
-        let described = fields.iter().map(|(name, value)| (name, value, self.field(name).unwrap_or(Self::any())));
-        let stay = described.filter(|(_, value, schema)| schema.nullable || !value.is_null());
-        Node::sorted_object(stay.map(|(name, value, schema)| (name.clone(), schema.without_nulls(value))).collect())
     }
 }

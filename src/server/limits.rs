@@ -89,7 +89,10 @@ async fn collect(body: &mut Body, limits: Limits, mut share: Share) -> Result<(V
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     share.cover(declared, limits)?;
     let mut bytes = Vec::with_capacity(declared);
-    while let Some(frame) = body.frame().await {
+    // Asking past a declared length would wait a turn for the end, and so set the timer.
+    while !body.is_end_stream()
+        && let Some(frame) = body.frame().await
+    {
         if let Ok(data) = frame.map_err(|_| Refusal::Broken)?.into_data() {
             share.cover(bytes.len() + data.len(), limits)?;
             bytes.extend_from_slice(&data);

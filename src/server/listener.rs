@@ -15,12 +15,13 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
     sync::{Semaphore, watch},
 };
 use tokio_rustls::TlsAcceptor;
 
+use super::lanes::Lanes;
 use crate::throttle::warn_rarely;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,6 +32,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Bounds a connection's buffer, and so the size of its headers.
 const BUFFER_BYTES: usize = 64 * 1024;
+
+/// rustls asks for 4 KiB at a time. This makes a whole TLS record one system call.
+const RECORD_BYTES: usize = 17 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Stage {
@@ -46,6 +50,7 @@ pub(crate) async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     router: Router,
+    lanes: Lanes,
     most: u32,
     mut stage: watch::Receiver<Stage>,
 ) {
@@ -58,10 +63,10 @@ pub(crate) async fn serve(
             next = accepting => next,
             () = closing(&mut stage) => break,
         };
-        match accepted {
-            Ok((stream, _)) => {
+        match accepted.and_then(|(stream, _)| stream.into_std()) {
+            Ok(stream) => {
                 let connection = open(stream, tls.clone(), router.clone(), stage.clone());
-                tokio::spawn(async move { (connection.await, permit) });
+                lanes.spawn(async move { (connection.await, permit) });
             }
             Err(error) => {
                 warn_rarely!((), %error, "cannot accept a connection");
@@ -80,13 +85,17 @@ async fn closing(stage: &mut watch::Receiver<Stage>) {
     _ = stage.wait_for(|stage| *stage == Stage::Closing).await;
 }
 
-async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, stage: watch::Receiver<Stage>) {
+async fn open(stream: std::net::TcpStream, tls: Option<TlsAcceptor>, router: Router, stage: watch::Receiver<Stage>) {
+    let stream = match TcpStream::from_std(stream) {
+        Ok(stream) => stream,
+        Err(error) => return warn_rarely!((), %error, "cannot accept a connection"),
+    };
     _ = stream.set_nodelay(true);
     // A client that stops reading must not hold its answer's memory for ever.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(30)));
     let Some(tls) = tls else { return exchange(stream, router, stage).await };
-    match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
+    match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(BufReader::with_capacity(RECORD_BYTES, stream))).await {
         Ok(Ok(stream)) => exchange(stream, router, stage).await,
         // Probes of the port connect and leave.
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::InvalidData => {}

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod health;
+#[cfg(feature = "cli")]
+pub(crate) mod lanes;
 mod limits;
 #[cfg(feature = "cli")]
 pub(crate) mod listener;

@@ -129,6 +129,11 @@ impl Webhook {
         self.change(|snapshot| snapshot.offline_objects = Arc::new(objects));
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn converter(&self) -> Converter {
+        self.snapshot().converter.clone()
+    }
+
     pub(crate) fn counters(&self) -> &Metrics {
         &self.0.metrics
     }

@@ -68,7 +68,7 @@ fn field(names: &[&str]) -> Vec<Step> {
 #[test]
 fn the_worlds_have_every_construct() {
     let constructs: BTreeSet<&str> = seeds().flat_map(|seed| World::new(seed).constructs).collect();
-    assert_eq!(constructs.len(), 42, "{constructs:?}");
+    assert_eq!(constructs.len(), 43, "{constructs:?}");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn partial_objects_convert_to_what_the_target_declares() {
     holds(Style::Partial, |trip, object, _| {
         let there = trip.go(object, trip.to)?;
         let mut pruned = Node::parse(there.compact(), 0).unwrap();
-        trip.to.schema.prune(&mut pruned);
+        trip.to.schema.prune(&mut pruned, &mut || false);
         same(&there, &pruned).and(trip.never_fails(object))
     });
 }

@@ -265,6 +265,9 @@ impl World {
                         let (old_item, rules) = self.derive(item);
                         let mut old = if roll > 128 { schema.clone() } else { list(item) };
                         old["items"] = old_item;
+                        if roll < 64 {
+                            old["items"]["required"] = json!([]);
+                        }
                         ("items", old, json!({"spoke": "[]", "hub": "[]", "rules": rules}))
                     }
                 }
@@ -290,6 +293,7 @@ impl World {
                 1 => by("yaml", of("string"), json!("yaml")),
                 _ => ("recursion", schema.clone(), json!({"use": "tree"})),
             },
+            _ if roll > 128 => ("null", json!({"type": "number", "minimum": -100}), json!({})),
             _ => ("rename", schema.clone(), json!({})),
         }
     }

@@ -25,6 +25,7 @@ use crate::{
     schema::ServiceName,
     server::{
         Webhook, health,
+        lanes::Lanes,
         listener::{self, Stage},
     },
 };
@@ -126,10 +127,10 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
         (bind(arguments.listen, 9443, is_local).await?, bind(arguments.health_listen, 8081, is_local).await?);
     let identity = identity::start(&arguments, client.clone(), &webhook, reviews.local_addr()?)?;
     tracing::info!(listen = %reviews.local_addr()?, health_listen = %probes.local_addr()?, "listening");
-    identity.print_example(&configuration.bind(&[]).converter)?;
     let certificate = identity.certificate.clone();
     let holders = arguments.service.as_ref().map(|service| service.name.clone()).zip(identity.holders.clone());
     let reloader = Reloader::new(cli, &arguments, configuration, stamp, client, holders, webhook.clone());
+    identity.print_example(&webhook.converter())?;
     let schemas = reloader.awaited();
     tokio::spawn(reloader.run());
 
@@ -147,12 +148,19 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
         probes,
         None,
         health::router(webhook.clone(), certificate.clone(), readiness),
+        Lanes::current(),
         MAX_HEALTH_CONNECTIONS,
         always,
     ));
     let tls = Arc::new(certificate.server_config()?).into();
-    let serving =
-        tokio::spawn(listener::serve(reviews, Some(tls), webhook.open_router(), arguments.max_connections, seen));
+    let serving = tokio::spawn(listener::serve(
+        reviews,
+        Some(tls),
+        webhook.open_router(),
+        Lanes::start()?,
+        arguments.max_connections,
+        seen,
+    ));
 
     if signals.next().await == Signal::Terminate && !is_local {
         tracing::info!("unready, and still answering for the grace period");

@@ -19,7 +19,7 @@ use crate::{
         configuration::{Configuration, Sources, Switches},
         files,
     },
-    cluster::{Holder, api},
+    cluster::{Holder, api, watch_one},
     schema::Crd,
     server::Webhook,
 };
@@ -107,10 +107,7 @@ impl Reloader {
             let watched = self.watched();
             self.live.retain(|name, _| watched.contains(name));
             let mut crds = stream::select_all(watched.iter().cloned().filter_map(|name| {
-                Some(
-                    api::watch_one(self.client.as_ref()?, &api::crds(), None, &name)
-                        .map(move |news| (name.clone(), news)),
-                )
+                Some(watch_one(self.client.as_ref()?, &api::crds(), None, &name).map(move |news| (name.clone(), news)))
             }));
             while watched == self.watched() {
                 tokio::select! {

@@ -53,7 +53,7 @@ impl<'a> Doctor<'a> {
         let unreadable = |error: kube::Error| Problem::new(format!("cannot read CRDs: {}", api::explain(&error)));
         for name in names {
             groups.extend(name.split_once('.'));
-            doctor.crd(&api::to_value(crds.get(name).await.map_err(unreadable)?), true).await?;
+            doctor.crd(&api::to_value(api::patiently(|| crds.get(name)).await.map_err(unreadable)?), true).await?;
         }
         let mut pages = Pages::new(client, &api::crds());
         while let Some(page) = if names.is_empty() { pages.next().await } else { None } {

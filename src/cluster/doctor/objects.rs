@@ -132,7 +132,7 @@ impl Doctor<'_> {
         let mut culprit = String::new();
         for name in known.iter().take(MAX_PROBES) {
             let objects = api::api(self.client, &api::objects_of(crd, version), name.0.as_deref());
-            match tokio::time::timeout(PAGE_TIMEOUT, objects.get_opt(&name.1)).await {
+            match tokio::time::timeout(PAGE_TIMEOUT, api::patiently(|| objects.get_opt(&name.1))).await {
                 Ok(Ok(_)) => continue,
                 Ok(Err(failure)) if api::status_of(&failure) != Some(403) => {
                     (culprit, error) = (format!(", starting with {}", shown(name)), api::explain(&failure))

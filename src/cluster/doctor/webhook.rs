@@ -105,7 +105,7 @@ impl Doctor<'_> {
             namespaced("v1", "Service", "services"),
             namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
         );
-        let service = match services.get_opt(&name.name).await {
+        let service = match api::patiently(|| services.get_opt(&name.name)).await {
             Ok(Some(service)) => service.data,
             Ok(None) => {
                 return self.find(
@@ -128,7 +128,8 @@ impl Doctor<'_> {
                 "correct the port in the reference",
             );
         }
-        match slices.list(&ListParams::default().labels(&format!("kubernetes.io/service-name={}", name.name))).await {
+        let of_service = ListParams::default().labels(&format!("kubernetes.io/service-name={}", name.name));
+        match api::patiently(|| slices.list(&of_service)).await {
             Ok(slices) => {
                 let mut endpoints =
                     slices.iter().flat_map(|slice| slice.data["endpoints"].as_array().into_iter().flatten());

@@ -27,6 +27,8 @@ pub(crate) struct Migration<'a> {
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) rewritten: usize,
+    /// The names of those among them whose generation rose.
+    pub(crate) changed: Vec<String>,
     pub(crate) deleted: usize,
     /// Each object's name, with the reason.
     pub(crate) failed: Vec<(String, String)>,
@@ -59,6 +61,10 @@ impl Migration<'_> {
             while let Some((name, outcome)) = rewrites.next().await {
                 match outcome {
                     Ok(Rewrite::Done) => tally.rewritten += 1,
+                    Ok(Rewrite::Changed) => {
+                        tally.rewritten += 1;
+                        tally.changed.push(name);
+                    }
                     Ok(Rewrite::Gone) => tally.deleted += 1,
                     Err(reason) => tally.failed.push((name, reason)),
                 }
@@ -88,8 +94,9 @@ impl Migration<'_> {
             let patch = Patch::Merge(
                 json!({"metadata": {"resourceVersion": crd.metadata.resource_version}, "status": {"storedVersions": [self.storage]}}),
             );
-            match crds.patch_status(name, &api::patch_params(), &patch).await {
-                Err(error) if matches!(api::status_of(&error), Some(409 | 429)) => {
+            let params = api::patch_params();
+            match api::patiently(|| crds.patch_status(name, &params, &patch)).await {
+                Err(error) if api::status_of(&error) == Some(409) => {
                     tokio::time::sleep(Duration::from_millis(500)).await
                 }
                 answer => return answer.map(drop).map_err(failed),

@@ -13,6 +13,8 @@ const MAX_CONFLICTS: usize = 20;
 
 pub(crate) enum Rewrite {
     Done,
+    /// Its generation rose, by a default or by an admission webhook.
+    Changed,
     Gone,
 }
 
@@ -50,7 +52,7 @@ impl Migration<'_> {
         let name = metadata(&object, "name").unwrap_or_default().to_owned();
         for _ in 0..MAX_CONFLICTS {
             let error = match self.attempt(&object, agreed).await {
-                Ok(()) => return Ok(Rewrite::Done),
+                Ok(outcome) => return Ok(outcome),
                 Err(Stop::Refused(reason)) => return Err(reason),
                 Err(Stop::Api(error)) => error,
             };
@@ -88,7 +90,9 @@ impl Migration<'_> {
         Ok(Node::from(&api::to_value(api::patiently(write).await?)))
     }
 
-    async fn attempt(&self, object: &Node, agreed: &Survey) -> Result<(), Stop> {
+    async fn attempt(&self, object: &Node, agreed: &Survey) -> Result<Rewrite, Stop> {
+        let generation = |object: &Node| object.at(&["metadata", "generation"]).cloned();
+        let before = generation(object);
         // A patch to the status leaves the generation alone even if this version adds a default,
         // and does not have the spec validated.
         let to_status = self.route.crd.version(self.storage).is_some_and(|version| version.has_status_subresource);
@@ -110,9 +114,9 @@ impl Migration<'_> {
         }
         // Writing a new default makes the writer its owner, and appliers would conflict with that.
         if ownership::entries(&object).iter().any(is_ours) {
-            self.set_entries(&object, ownership::entries(&object).to_vec(), json!({})).await?;
+            object = self.set_entries(&object, ownership::entries(&object).to_vec(), json!({})).await?;
         }
-        Ok(())
+        Ok(if generation(&object) == before { Rewrite::Done } else { Rewrite::Changed })
     }
 
     /// The API server answers 200 to entries that it then ignores or wipes, so the answer is checked.

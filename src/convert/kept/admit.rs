@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Change, Edit, OVERFLOW_LABEL, split_key};
 use crate::{
-    convert::schema_at,
     json::{Finder, ItemKeys, Node, Step},
     schema::{Schema, names},
 };
@@ -20,7 +19,7 @@ pub(super) fn check(edit: &Edit, root: &Schema) -> Result<(), &'static str> {
     let mut schema = root;
     for (depth, step) in edit.path.iter().enumerate() {
         let parent = schema;
-        schema = schema_at(parent, std::slice::from_ref(step)).ok_or("set of fields")?;
+        schema = parent.find(std::slice::from_ref(step)).ok_or("set of fields")?;
         if let Step::Item(_) = step {
             let keys = ItemKeys::of(step);
             let changes_identity = match edit.path.get(depth + 1) {
@@ -55,10 +54,10 @@ fn check_identity(item: &Node, schema: &Schema) -> Result<(), &'static str> {
 }
 
 fn check_metadata(path: &[Step], change: &Change) -> Result<(), &'static str> {
-    let [map, Step::Field(key)] = path else { return Err("set of fields") };
-    let is_label = map.is_field("labels");
+    let [Step::Field(map), Step::Field(key)] = path else { return Err("set of fields") };
+    let is_label = map.as_str() == "labels";
     let ours = key.as_str() == OVERFLOW_LABEL || split_key(key).is_some();
-    if !(is_label || map.is_field("annotations")) || !names::is_key(key) || ours {
+    if !(is_label || map.as_str() == "annotations") || !names::is_key(map, key) || ours {
         return Err("set of fields");
     }
     match change {
@@ -85,7 +84,7 @@ impl<'a> Containers<'a> {
     pub(super) fn spoiled_by(&mut self, edit: &'a Edit) -> bool {
         let mut schema = self.root;
         for depth in 1..=edit.path.len() {
-            let Some(inner) = schema_at(schema, &edit.path[depth - 1..depth]) else { return false };
+            let Some(inner) = schema.find(&edit.path[depth - 1..depth]) else { return false };
             schema = inner;
             let by_position = match edit.path.get(depth) {
                 Some(step) => matches!(step, Step::Index(_)),

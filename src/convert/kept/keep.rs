@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Change, Edit, Leaf, diff};
 use crate::{
-    convert::{Hop, schema_at},
+    convert::Hop,
     json::{Finder, Node, Step, describe, same_but_for_blanks},
 };
 
@@ -15,8 +15,7 @@ pub(super) fn keep(hop: &Hop<'_>, sent: &Node, result: &Node, returned: &Node) -
 
     let mut placeless = HashMap::new();
     for edit in leaves.iter_mut().flat_map(|leaf| &mut leaf.edits).filter(|edit| edit.no_place) {
-        let pruned =
-            !hop.mapping.may_move(hop.direction, &edit.path) && schema_at(&hop.to.schema, &edit.path).is_none();
+        let pruned = !hop.mapping.may_move(hop.direction, &edit.path) && hop.to.schema.find(&edit.path).is_none();
         edit.no_place =
             pruned || *placeless.entry(describe(&edit.path)).or_insert_with(|| leaves_no_trace(hop, sent, edit));
     }
@@ -64,7 +63,7 @@ fn leaves_no_trace(hop: &Hop<'_>, sent: &Node, edit: &Edit) -> bool {
                 object.edit("metadata", |metadata| metadata.set(name, value.clone()));
             }
         }
-        hop.run(&object, &mut skipped).ok()
+        hop.trace(&object, &mut skipped).ok()
     });
     skipped.is_empty() && with.is_some() && without.is_some() && same_but_for_blanks(with.as_ref(), without.as_ref())
 }

@@ -20,8 +20,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Value::String(text) => Ok(Value::string(text.chars().rev().collect::<String>())),
         other => Ok(Value::list(other.items(meter)?.into_iter().rev())),
     }),
-    function("first", 1..=1, |a, _| a[0].get(&Value::Int(0)).map(Value::optional)),
-    function("last", 1..=1, |a, _| a[0].get(&Value::Int(a[0].len()? as i64 - 1)).map(Value::optional)),
+    function("first", 1..=1, |a, _| end(&a[0], 0)),
+    function("last", 1..=1, |a, _| end(&a[0], a[0].len()?.saturating_sub(1))),
     function("slice", 3..=3, |a, meter| {
         let items = a[0].items(meter)?;
         let slice = items.get(position(&a[1], items.len())?..position(&a[2], items.len())?);
@@ -29,7 +29,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("flatten", 1..=2, |a, meter| {
         let mut items = a[0].items(meter)?;
-        for _ in 0..a.get(1).map_or(Ok(1), Value::as_int)? {
+        for _ in 0..a.get(1).map_or(Ok(1), |depth| position(depth, usize::MAX))? {
+            if !items.iter().any(Value::is_list) {
+                break;
+            }
             meter.charge(1 + items.len())?;
             let inner = items.into_iter().map(|item| if item.is_list() { item.items(meter) } else { Ok(vec![item]) });
             items = inner.collect::<Result<Vec<_>, _>>()?.concat();
@@ -48,12 +51,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("sum", 1..=1, |a, meter| {
         let mut items = a[0].items(meter)?.into_iter();
         let first = items.next().unwrap_or(Value::Int(0));
+        if !matches!(first, Value::Int(_) | Value::Double(_) | Value::Duration(_)) {
+            return Err(first.not_a("numbers or durations"));
+        }
         items.try_fold(first, |sum, item| Operator::Add.apply(sum, &item, meter))
     }),
-    function("min", 1..=1, |a, meter| extreme(a, Ordering::Less, meter)),
-    function("max", 1..=1, |a, meter| extreme(a, Ordering::Greater, meter)),
-    function("math.least", 1..=64, |a, meter| extreme(a, Ordering::Less, meter)),
-    function("math.greatest", 1..=64, |a, meter| extreme(a, Ordering::Greater, meter)),
+    function("min", 1..=1, |a, meter| extreme(a[0].items(meter)?, Ordering::Less, meter)),
+    function("max", 1..=1, |a, meter| extreme(a[0].items(meter)?, Ordering::Greater, meter)),
+    function("math.least", 1..=64, |a, meter| extreme(spread(a, meter)?, Ordering::Less, meter)),
+    function("math.greatest", 1..=64, |a, meter| extreme(spread(a, meter)?, Ordering::Greater, meter)),
     function("lists.range", 1..=1, |a, meter| {
         let length = position(&a[0], usize::MAX)?;
         meter.charge(length).map(|()| Value::list((0..length).map(Value::count)))
@@ -67,9 +73,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
+fn end(list: &Value, at: usize) -> Outcome {
+    if list.is_list() { list.get(&Value::count(at)).map(Value::optional) } else { Err(list.not_a("list")) }
+}
+
 fn index_of(a: &[Value], last: bool, meter: &mut Meter) -> Outcome {
     if let Value::String(text) = &a[0] {
         return strings::index_of(text, a[1].as_str()?, a.get(2), last);
+    }
+    if a.len() > 2 {
+        return Err("a list is searched whole, from no position".into());
     }
     let equal = a[0].items(meter)?.iter().map(|item| item.equals(&a[1], meter)).collect::<Result<Vec<_>, _>>()?;
     let found = if last { equal.iter().rposition(|equal| *equal) } else { equal.iter().position(|equal| *equal) };
@@ -79,7 +92,7 @@ fn index_of(a: &[Value], last: bool, meter: &mut Meter) -> Outcome {
 fn distinct(a: &[Value], meter: &mut Meter) -> Outcome {
     let (mut unique, mut keys) = (Vec::<Value>::new(), std::collections::BTreeSet::new());
     for item in a[0].items(meter)? {
-        meter.charge_bytes(item.as_str().map_or(0, str::len))?;
+        meter.charge_text(&item)?;
         let is_new = match item.to_key() {
             Ok(key) => keys.insert(key),
             Err(_) => !contains(unique.iter().cloned(), &item, meter)?,
@@ -101,8 +114,13 @@ pub(in crate::expr) fn sorted(mut keyed: Vec<(Value, Value)>, meter: &mut Meter)
     Ok(Value::list(keyed.into_iter().map(|(_, item)| item)))
 }
 
-fn extreme(a: &[Value], wanted: Ordering, meter: &mut Meter) -> Outcome {
-    let mut items = if a.len() == 1 && a[0].is_list() { a[0].items(meter)? } else { a.to_vec() }.into_iter();
+/// The items of a lone list, or else the arguments.
+fn spread(a: &[Value], meter: &mut Meter) -> Result<Vec<Value>, Error> {
+    if a.len() == 1 && a[0].is_list() { a[0].items(meter) } else { Ok(a.to_vec()) }
+}
+
+fn extreme(items: Vec<Value>, wanted: Ordering, meter: &mut Meter) -> Outcome {
+    let mut items = items.into_iter();
     let first = items.next().ok_or("the list is empty")?;
     items.try_fold(first, |best, item| Ok(if item.compare(&best, meter)? == wanted { item } else { best }))
 }

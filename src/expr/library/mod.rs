@@ -1,6 +1,8 @@
 //! The functions that expressions can call. A method's target is its first argument.
 
+mod format;
 mod lists;
+mod patterns;
 mod scalars;
 mod strings;
 
@@ -11,7 +13,7 @@ use super::{
     value::{Meter, Value},
 };
 pub(super) use lists::sorted;
-pub(super) use strings::{regex, takes_regex};
+pub(super) use patterns::{regex, searches_once, takes_regex};
 
 type Outcome = Result<Value, Error>;
 type Body = fn(&[Value], &mut Meter) -> Outcome;
@@ -43,7 +45,7 @@ impl fmt::Debug for Function {
 }
 
 pub(super) fn all() -> impl Iterator<Item = &'static Function> {
-    [scalars::FUNCTIONS, strings::FUNCTIONS, lists::FUNCTIONS].into_iter().flatten()
+    [scalars::FUNCTIONS, strings::FUNCTIONS, patterns::FUNCTIONS, lists::FUNCTIONS].into_iter().flatten()
 }
 
 pub(super) fn is_package(name: &str) -> bool {

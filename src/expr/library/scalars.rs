@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Function, Outcome, function};
+use super::{Function, Outcome, format::text, function};
 use crate::expr::{Error, duration, operators::OUT_OF_RANGE, quantity, value::Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -11,15 +11,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("dyn", 1..=1, |a, _| Ok(a[0].clone())),
     function("type", 1..=1, |a, _| Ok(Value::Type(a[0].type_name()))),
     function("int", 1..=1, |a, _| int(&a[0]).map(Value::Int)),
-    function("uint", 1..=1, |a, _| Some(int(&a[0])?).filter(|whole| *whole >= 0).map(Value::Int).ok_or(OUT_OF_RANGE)),
+    function("uint", 1..=1, |a, _| {
+        let is_negative = a[0].as_double().is_ok_and(|number| number < 0.0);
+        Some(int(&a[0])?).filter(|whole| *whole >= 0 && !is_negative).map(Value::Int).ok_or(OUT_OF_RANGE)
+    }),
     function("double", 1..=1, |a, _| match &a[0] {
         Value::String(text) => text.parse().map(Value::Double).map_err(|_| "the string is not a number".into()),
         other => other.as_double().map(Value::Double),
     }),
     function("string", 1..=1, |a, _| text(&a[0]).map(Value::string)),
     function("bool", 1..=1, |a, _| match a[0].as_str() {
-        Ok("1" | "t" | "true" | "True" | "TRUE") => Ok(Value::Bool(true)),
-        Ok("0" | "f" | "false" | "False" | "FALSE") => Ok(Value::Bool(false)),
+        Ok("1" | "t" | "T" | "true" | "True" | "TRUE") => Ok(Value::Bool(true)),
+        Ok("0" | "f" | "F" | "false" | "False" | "FALSE") => Ok(Value::Bool(false)),
         _ => a[0].as_bool().map(Value::Bool),
     }),
     function("optional.of", 1..=1, |a, _| Ok(Value::optional(Some(a[0].clone())))),
@@ -31,8 +34,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("math.ceil", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.ceil()))),
     function("math.floor", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.floor()))),
     function("math.round", 1..=1, |a, _| Ok(Value::Double(a[0].as_double()?.round()))),
-    function("duration", 1..=1, |a, _| {
-        duration::parse(a[0].as_str()?).map(Value::Duration).ok_or("the string is not a duration".into())
+    function("duration", 1..=1, |a, _| match &a[0] {
+        Value::Duration(_) => Ok(a[0].clone()),
+        other => duration::parse(other.as_str()?).map(Value::Duration).ok_or("the string is not a duration".into()),
     }),
     function("isDuration", 1..=1, |a, _| Ok(Value::Bool(duration::parse(a[0].as_str()?).is_some()))),
     function("getHours", 1..=1, |a, _| in_units(&a[0], 3600 * duration::SECOND)),
@@ -70,16 +74,6 @@ fn int(value: &Value) -> Result<i64, Error> {
         Value::Double(_) => Err(OUT_OF_RANGE),
         Value::Duration(nanoseconds) => Ok(*nanoseconds),
         other => other.as_int(),
-    }
-}
-
-pub(super) fn text(value: &Value) -> Result<String, Error> {
-    match value {
-        Value::Bool(flag) => Ok(flag.to_string()),
-        Value::Int(number) => Ok(number.to_string()),
-        Value::Double(number) => Ok(number.to_string()),
-        Value::Duration(nanoseconds) => Ok(format!("{}s", *nanoseconds as f64 / duration::SECOND as f64)),
-        other => other.as_str().map(str::to_owned),
     }
 }
 

@@ -12,11 +12,13 @@ spec:
   lookups:
     volumes: {apiVersion: v1, kind: ConfigMap}
     backups: *backup
+    roles: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}
   mutations:
     - {default: spec.timeoutSeconds, value: 60}
   validations:
     - {at: spec.retention.count, expression: self > 0, message: must be positive}
     - {at: spec.volume, expression: \"lookup('volumes', request.namespace, self).hasValue()\", reason: NotFound}
+    - {expression: \"lookup('roles', 'team a@example.com?').hasValue()\"}
     - {expression: \"lookupAll('backups').size() < 1\", warn: true, message: there is a backup already}
 ---
 apiVersion: hubspoke.dev/v1
@@ -42,6 +44,7 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
         version["subresources"] = json!({"status": {}});
         version["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({"type": "object", "properties": status});
     }
+    cluster.kubectl(&["create", "clusterrole", "team a@example.com?", "--verb=get", "--resource=pods"], "").exits(0);
     let plugins = cluster.folder.write("plugins.yaml", PLUGINS);
     let pod = install(
         &cluster,
@@ -58,6 +61,7 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
         "The Backup \"bad\" is invalid",
         "* spec.retention.count: Invalid value: must be positive",
         "* spec.volume: Not found",
+        "Warning: the paths in this denial are those of example.com/v2",
     ]);
 
     // Each volume is newer than the cache can be sure to know.

@@ -222,9 +222,35 @@ fn check_finds_mistakes_in_plugins() {
         ("Backups", "validations: [{required: spec}]", 1, "did you mean `Backup`?"),
         ("Backup", "mutations: [{default: spec.timeoutSeconds, value: 10m}]", 1, "does not fit the type"),
         ("Backup", "validations: [{expression: object.spec.volum != ''}]", 0, "no such key: volum"),
+        ("Backup", "validations: [{expression: object.spec.encrypted || object.spec.volum != ''}]", 0, "key: volum"),
     ] {
         let head = "apiVersion: hubspoke.dev/v1\nkind: Admission\nmetadata: {name: p}\nspec:";
         let input = format!("{head}\n  resource: {{apiVersion: example.com/v2, kind: {kind}}}\n  {spec}");
         run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]), &input).exits(code).says(&[part]);
     }
+}
+
+#[test]
+fn what_the_api_server_would_refuse_to_register_is_a_mistake_at_load() {
+    for (setting, part) in [
+        ("operations: []", "never called"),
+        ("subresources: []", "never called"),
+        ("subresources: ['*', status]", "already stands for"),
+        ("validatingWebhook: {objectSelector: {matchLabels: {a: 'not a value'}}}", "valid key and value"),
+        ("validatingWebhook: {namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}", "need `values`"),
+    ] {
+        let rules = document(&format!("{setting}\n  validations: [{{required: spec}}]"));
+        let problems = Admission::builder().rules(rules).build(&Converter::default()).err().unwrap();
+        contains(&problems.to_string(), &["rules:6:", part]);
+    }
+}
+
+#[test]
+fn gos_escapes_do_not_count_against_the_size_of_a_review() {
+    let rules = document("validations: [{required: spec}]");
+    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
+    let review = admission_review(&object("Backup", "v2", "b", json!({"volume": "TEXT"})), &Value::Null).to_string();
+    let answer = |text: String| admission.review(None, review.replace("TEXT", &text), &[]);
+    contains(&answer("\\u003c".repeat(1_500_000)).unwrap(), &["\"allowed\":true"]);
+    contains(&answer("<".repeat(9_000_000)).unwrap_err().to_string(), &["8 MiB"]);
 }

@@ -57,6 +57,17 @@ fn it_catches_broken_rule_files() {
 }
 
 #[test]
+fn two_files_that_disagree_about_a_crd_are_both_named() {
+    let (folder, mut crd) = (Folder::new(), backup_crd());
+    let check = |crd: &Value| {
+        run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", &folder.write("other.json", crd.to_string())]), "")
+    };
+    check(&crd).exits(0);
+    crd["spec"]["versions"].as_array_mut().unwrap().pop();
+    check(&crd).exits(1).says(&["crd.yaml:", "defined again, differently", "other.json:1"]);
+}
+
+#[test]
 fn warnings_exit_0_unless_strict() {
     for (rules, old, new, part) in [
         (
@@ -80,7 +91,7 @@ fn warnings_exit_0_unless_strict() {
             "- {at: spec.a, as: {cel: {toHub: self.nope, toSpoke: self}}}",
             TEXT,
             TEXT,
-            "no generated value could be converted",
+            "input:9:11: Thing v1 to v2: no generated value could be converted at spec.a: no such key: nope",
         ),
     ] {
         check(&thing_rules(rules), old, new, &[]).exits(0).says(&[part]);

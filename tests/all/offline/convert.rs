@@ -52,6 +52,39 @@ fn a_value_that_the_target_cannot_hold_is_warned_of_or_kept() {
 }
 
 #[test]
+fn a_result_that_the_api_server_would_refuse_is_warned_of_and_not_written() {
+    let (mut old, mut new) = (
+        with_spec("{name: {type: string}, mode: {type: string}, zone: {type: string}}"),
+        with_spec("{name: {type: string}, mode: {type: string, enum: [A]}, region: {type: string}}"),
+    );
+    old["properties"]["spec"]["required"] = yaml("[name]");
+    new["properties"]["spec"]["required"] = yaml("[name, region]");
+    let (folder, rules) = (Folder::new(), thing_rules("- {spoke: spec.zone, hub: spec.region}"));
+    let config = folder.write("config.yaml", format!("{rules}---\n{}", thing_crd(&[old, new])));
+    let manifest = |spec: &str| format!("apiVersion: example.com/v1\nkind: Thing\nspec: {spec}\n");
+    let convert = |file: &str| run(&mut hubspoke(&["convert", "-c", &config, "--to=v2", "--in-place", "-f", file]), "");
+
+    let (whole, reasons) =
+        (manifest("{name: a, mode: B}"), ["spec.mode: it does not fit", "spec.region: it is required"]);
+    let file = folder.write("whole.yaml", &whole);
+    convert(&file).exits(1).says(&reasons);
+    assert_eq!(read(&file), whole);
+    run(&mut hubspoke(&["check", "-c", &config, "--samples", &file]), "").exits(0).says(&reasons);
+    convert(&folder.write("patch.yaml", manifest("{mode: A}"))).exits(0);
+}
+
+#[test]
+fn a_comment_follows_a_value_that_equals_what_absent_stands_for() {
+    let schemas =
+        [with_spec("{a: {type: string}, z: {type: string}}"), with_spec("{b: {type: string}, z: {type: string}}")];
+    let (folder, rules) = (Folder::new(), thing_rules("- {spoke: spec.a, hub: spec.b, whenAbsent: {spoke: usual}}"));
+    let config = folder.write("config.yaml", format!("{rules}---\n{}", thing_crd(&schemas)));
+    let old = "apiVersion: example.com/v1\nkind: Thing\nspec:\n  a: usual # pinned\n  z: last\n";
+    let new = run(&mut hubspoke(&["convert", "-c", &config, "--to=v2", "-f", "-"]), old).exits(0).out;
+    assert_eq!(new, old.replace("/v1", "/v2").replace(" a:", " b:"));
+}
+
+#[test]
 fn in_place_refuses_a_loss_and_keeps_the_encoding_and_mode() {
     let folder = Folder::new();
     let utf16 = |text: &str| {

@@ -72,7 +72,7 @@ fn a_body_that_is_no_review_is_refused_with_the_reason() {
     let good = review(&[], "v2");
     for (body, reason) in [
         (String::new(), "not valid JSON"),
-        ("[".repeat(100_000), "nested more than 256"),
+        ("[".repeat(100_000), "nested more than 10,000"),
         (good.replace("ConversionReview", "Pod"), "expected kind ConversionReview"),
         (good.replace("k8s.io/v1", "k8s.io/v2"), "expected kind"),
         (good.replace("\"uid\"", "\"id\""), "request.uid"),
@@ -238,6 +238,15 @@ fn a_label_that_the_source_has_is_kept_and_an_invalid_one_is_never_made() {
     assert_eq!(there_and_back(&converter, &thing, "v2")["metadata"]["labels"], json!({"tier": "gold"}));
     thing["spec"]["tier"] = "not a label".into();
     assert_eq!(there_and_back(&converter, &thing, "v2")["metadata"].get("labels"), None);
+}
+
+#[test]
+fn an_annotation_may_have_capitals_in_its_prefix_and_a_label_may_not() {
+    let schemas = [with_spec("{tier: {type: string}}"), with_spec("{}")];
+    let to = |map: &str| things(&format!("- {{spoke: spec.tier, hub: 'metadata.{map}[\"Example.com/t\"]'}}"), &schemas);
+    let there = there_and_back(&to("annotations").unwrap(), &object("Thing", "v1", "t", json!({"tier": "a"})), "v2");
+    assert_eq!(there["metadata"]["annotations"], json!({"Example.com/t": "a"}));
+    contains(&to("labels").unwrap_err().to_string(), &["not a valid key"]);
 }
 
 #[test]

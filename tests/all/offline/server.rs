@@ -125,6 +125,30 @@ fn overload_gets_a_429_and_small_reviews_still_pass() {
 }
 
 #[test]
+fn past_the_limit_a_connection_waits_for_another_to_end() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-connections=1"]);
+    let mut first = fixture.connect();
+    thread::scope(|scope| {
+        let second = scope.spawn(|| fixture.convert(&small()));
+        (0..50).for_each(|_| assert_eq!(first.request("POST", "/convert", "", &small()).unwrap().status, 200));
+        assert_eq!((fixture.server.metric(&["reviews_total"]), second.is_finished()), (50.0, false));
+        drop(first);
+        assert_eq!(second.join().unwrap().status, 200);
+    });
+}
+
+#[test]
+fn a_body_in_chunks_is_read_to_its_end() {
+    let (fixture, body) = (Fixture::start(&RULES), small());
+    let mut connection = fixture.connect();
+    connection.write("POST /convert HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
+    for part in [&body[..20], &body[20..], ""] {
+        connection.write(&format!("{:x}\r\n{part}\r\n", part.len())).unwrap();
+    }
+    contains(&connection.response().unwrap().body, &["Success", "retention"]);
+}
+
+#[test]
 fn a_review_of_100_mb_peaks_under_two_and_a_half_times_its_size() {
     let fixture = Fixture::start(&RULES);
     let one = object("Backup", "v1", "b", json!({"keep": 1, "volume": "x".repeat(10_000)})).to_string();
@@ -228,7 +252,8 @@ fn certificate_files_reload_but_half_a_pair_does_not() {
     wait_for("the refusal", || fixture.server.metric(&["reloads_total", "certificate", "failure"]) == 1.0);
     assert_eq!(fixture.convert(&small()).status, 200);
 
-    fixture.folder.write("serving.key", key);
+    // As in Go, the label need not name the key's format.
+    fixture.folder.write("serving.key", key.replace("PRIVATE KEY", "RSA PRIVATE KEY"));
     wait_for("the reload", || fixture.server.process.log().contains("reloaded the certificate"));
     fixture.certificate = certificate;
     assert_eq!(fixture.convert(&small()).status, 200);
