@@ -62,7 +62,8 @@ impl Trip<'_> {
             return Ok(());
         }
         let edited = with(&shown, path, value.clone());
-        if self.to.schema.validate(&edited).is_err() || (value.is_some() && is_blank(value.as_ref())) {
+        let is_refused = self.to.schema.validate(&edited).is_err() || self.to.schema.has_strays(&edited);
+        if is_refused || (value.is_some() && is_blank(value.as_ref())) {
             return Ok(());
         }
         let read_back = self.go(&self.go(&edited, self.from)?, self.to)?;

@@ -7,14 +7,15 @@ use axum::{
     http::{StatusCode, header},
     routing::get,
 };
+use hyper_util::service::TowerToHyperService;
 
-use super::Webhook;
+use super::{Webhook, listener::Routes};
 use crate::cluster::ServingCertificate;
 
 /// Says what is awaited, if anything.
 pub(crate) type Readiness = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
 
-pub(crate) fn router(webhook: Webhook, certificate: ServingCertificate, readiness: Readiness) -> Router {
+pub(crate) fn routes(webhook: Webhook, certificate: ServingCertificate, readiness: Readiness) -> impl Routes {
     let ready = move || {
         std::future::ready(match readiness() {
             Ok(()) => (StatusCode::OK, "ok\n".to_owned()),
@@ -25,5 +26,6 @@ pub(crate) fn router(webhook: Webhook, certificate: ServingCertificate, readines
         let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
         std::future::ready((content_type, webhook.metrics(Some(&certificate))))
     };
-    Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
+    let probes = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
+    TowerToHyperService::new(probes.route("/metrics", get(metrics)))
 }

@@ -1,6 +1,7 @@
 //! Reads a request's body within the limits of size, time and total memory.
 
 use std::{
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -9,6 +10,7 @@ use std::{
 };
 
 use axum::body::{Body, HttpBody};
+use futures_util::FutureExt;
 use http_body_util::BodyExt;
 
 use crate::review::conversion::MAX_OBJECT_BYTES;
@@ -76,12 +78,16 @@ pub(super) async fn read(
     limits: Limits,
     total: &Arc<AtomicUsize>,
 ) -> Result<(Vec<u8>, Share), Refusal> {
-    let reading = async {
+    let mut reading = pin!(async {
         let result = collect(&mut body, limits, Share { total: Arc::clone(total), bytes: 0 }).await;
         // A client that is cut off while it writes sees a transport error, which is not retried.
         while matches!(result, Err(Refusal::Overloaded)) && matches!(body.frame().await, Some(Ok(_))) {}
         result
-    };
+    });
+    // A small body has arrived with its headers, and needs no timer.
+    if let Some(result) = reading.as_mut().now_or_never() {
+        return result;
+    }
     tokio::time::timeout(BODY_TIMEOUT, reading).await.unwrap_or(Err(Refusal::TooSlow))
 }
 

@@ -1,19 +1,17 @@
 //! Accepts connections, and stops without failing a request.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
-    Router,
-    http::{HeaderValue, header},
+    http::{HeaderValue, Request, header},
+    response::Response,
 };
 use hyper::{
+    body::Incoming,
     server::conn::http1,
     service::{Service, service_fn},
 };
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
@@ -45,11 +43,22 @@ pub(crate) enum Stage {
     Closing,
 }
 
+/// Answers every request of a listener.
+pub(crate) trait Routes:
+    Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+{
+}
+
+impl<T> Routes for T where
+    T: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+{
+}
+
 /// Returns once the stage is `Closing` and the last connection has ended.
 pub(crate) async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    router: Router,
+    routes: impl Routes,
     lanes: Lanes,
     most: u32,
     mut stage: watch::Receiver<Stage>,
@@ -65,7 +74,7 @@ pub(crate) async fn serve(
         };
         match accepted.and_then(|(stream, _)| stream.into_std()) {
             Ok(stream) => {
-                let connection = open(stream, tls.clone(), router.clone(), stage.clone());
+                let connection = open(stream, tls.clone(), routes.clone(), stage.clone());
                 lanes.spawn(async move { (connection.await, permit) });
             }
             Err(error) => {
@@ -85,7 +94,12 @@ async fn closing(stage: &mut watch::Receiver<Stage>) {
     _ = stage.wait_for(|stage| *stage == Stage::Closing).await;
 }
 
-async fn open(stream: std::net::TcpStream, tls: Option<TlsAcceptor>, router: Router, stage: watch::Receiver<Stage>) {
+async fn open(
+    stream: std::net::TcpStream,
+    tls: Option<TlsAcceptor>,
+    routes: impl Routes,
+    stage: watch::Receiver<Stage>,
+) {
     let stream = match TcpStream::from_std(stream) {
         Ok(stream) => stream,
         Err(error) => return warn_rarely!((), %error, "cannot accept a connection"),
@@ -94,9 +108,9 @@ async fn open(stream: std::net::TcpStream, tls: Option<TlsAcceptor>, router: Rou
     // A client that stops reading must not hold its answer's memory for ever.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(30)));
-    let Some(tls) = tls else { return exchange(stream, router, stage).await };
+    let Some(tls) = tls else { return exchange(stream, routes, stage).await };
     match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(BufReader::with_capacity(RECORD_BYTES, stream))).await {
-        Ok(Ok(stream)) => exchange(stream, router, stage).await,
+        Ok(Ok(stream)) => exchange(stream, routes, stage).await,
         // Probes of the port connect and leave.
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::InvalidData => {}
         Ok(Err(error)) => warn_rarely!(error.to_string(), %error, "a TLS handshake failed"),
@@ -106,12 +120,12 @@ async fn open(stream: std::net::TcpStream, tls: Option<TlsAcceptor>, router: Rou
 
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
+    routes: impl Routes,
     mut stage: watch::Receiver<Stage>,
 ) {
-    let (router, seen) = (TowerToHyperService::new(router), stage.clone());
+    let seen = stage.clone();
     let service = service_fn(move |request| {
-        let (answering, draining) = (router.call(request), *seen.borrow() != Stage::Serving);
+        let (answering, draining) = (routes.call(request), *seen.borrow() != Stage::Serving);
         async move {
             let mut response = answering.await;
             if let (Ok(response), true) = (&mut response, draining) {

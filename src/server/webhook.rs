@@ -120,8 +120,8 @@ impl Webhook {
 
     /// Answers at every path, since a reload can add some.
     #[cfg(feature = "cli")]
-    pub(crate) fn open_router(&self) -> Router {
-        Router::new().fallback(handle).with_state(self.clone())
+    pub(crate) fn routes(&self) -> impl super::listener::Routes + use<> {
+        hyper_util::service::TowerToHyperService::new(axum::handler::Handler::with_state(handle, self.clone()))
     }
 
     #[cfg(feature = "cli")]

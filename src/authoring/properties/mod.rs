@@ -1,4 +1,4 @@
-//! Seeded property tests of losslessness. `HUBSPOKE_SEEDS` widens them.
+//! Seeded property tests of losslessness. `HUBSPOKE_SEEDS`, a count or `FIRST..END`, chooses the worlds.
 
 mod world;
 
@@ -21,7 +21,9 @@ use crate::{
 use world::World;
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("HUBSPOKE_SEEDS").map_or(120, |count| count.parse().unwrap())
+    let seeds = std::env::var("HUBSPOKE_SEEDS").unwrap_or("120".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 /// Tests a law on objects of each ordered pair of versions in many worlds, and shrinks what breaks it.
@@ -156,8 +158,11 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
             };
             spoiled = with(&spoiled, &field(&["metadata", "annotations", key]), Some(Node::string(value)));
         }
-        // A target that is narrower is not the annotations' fault.
-        let was_valid = trip.from.schema.validate(&trip.go(&without_kept(&there, None), trip.from)?).is_ok();
+        // A target that is narrower than the source, or than a version on the way, is not the annotations' fault.
+        let was_valid = [None, Some(trip.from.version.as_str())].into_iter().all(|version| {
+            trip.go(&without_kept(&spoiled, version), trip.from)
+                .is_ok_and(|plain| trip.from.schema.validate(&plain).is_ok())
+        });
         let result = trip.go(&spoiled, trip.from)?;
         let broken = trip.from.schema.validate(&result).err().filter(|_| was_valid);
         broken.map_or(Ok(()), |broken| Err(Breach { law: broken, detail: format!("{spoiled:?} became {result:?}") }))

@@ -147,7 +147,7 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     tokio::spawn(listener::serve(
         probes,
         None,
-        health::router(webhook.clone(), certificate.clone(), readiness),
+        health::routes(webhook.clone(), certificate.clone(), readiness),
         Lanes::current(),
         MAX_HEALTH_CONNECTIONS,
         always,
@@ -156,7 +156,7 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     let serving = tokio::spawn(listener::serve(
         reviews,
         Some(tls),
-        webhook.open_router(),
+        webhook.routes(),
         Lanes::start()?,
         arguments.max_connections,
         seen,

@@ -1,11 +1,11 @@
 //! Decides what to keep.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem::discriminant};
 
 use super::{Change, Edit, Leaf, diff};
 use crate::{
     convert::Hop,
-    json::{Finder, Node, Step, describe, same_but_for_blanks},
+    json::{Finder, Node, Step, describe, is_blank, same_but_for_blanks},
 };
 
 /// `result` is what `sent` became, and `returned` what that becomes on the way back.
@@ -16,8 +16,10 @@ pub(super) fn keep(hop: &Hop<'_>, sent: &Node, result: &Node, returned: &Node) -
     let mut placeless = HashMap::new();
     for edit in leaves.iter_mut().flat_map(|leaf| &mut leaf.edits).filter(|edit| edit.no_place) {
         let pruned = !hop.mapping.may_move(hop.direction, &edit.path) && hop.to.schema.find(&edit.path).is_none();
-        edit.no_place =
-            pruned || *placeless.entry(describe(&edit.path)).or_insert_with(|| leaves_no_trace(hop, sent, edit));
+        // The same field of every item fares alike, but a blank leaves no trace wherever it goes.
+        let is_blank = matches!(&edit.change, Change::Set(value) | Change::Insert(_, value) if is_blank(Some(value)));
+        let case = || (describe(&edit.path), discriminant(&edit.change), is_blank);
+        edit.no_place = pruned || *placeless.entry(case()).or_insert_with(|| leaves_no_trace(hop, sent, edit));
     }
 
     if leaves.iter().any(|leaf| !leaf.lists.is_empty()) {

@@ -1,9 +1,11 @@
-//! The restore law: a kept value goes back only if the writer could not tell.
+//! Searches for the most kept values that can go back without the writer being able to tell.
 
-use super::{Change, Edit, apply::apply};
+use std::collections::HashSet;
+
+use super::{Change, Edit, apply::apply, view::cannot_tell};
 use crate::{
     convert::Hop,
-    json::{Finder, Node, Step, is_blank, merge_fields, same_but_for_blanks},
+    json::{Finder, Node, Step, is_blank, same_but_for_blanks},
 };
 
 /// Each trial converts the whole object, so their number is bounded.
@@ -40,9 +42,7 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
         return Ok(everything(returned));
     }
     let without = hop.back(plain)?;
-    if let Some(returned) =
-        with_all.as_ref().filter(|returned| agrees(Some(returned), Some(&without), Some(sent), false))
-    {
+    if let Some(returned) = with_all.as_ref().filter(|returned| cannot_tell(returned, &without, sent, false)) {
         return Ok(everything(returned));
     }
 
@@ -64,17 +64,24 @@ pub(super) fn judge(hop: &Hop<'_>, sent: &Node, plain: &Node, all: Node, edits: 
         }
     }
 
-    // Objects outlive rules: a value that had no place may show in a place that the writer left empty.
-    let mut in_plain = Finder::new(plain);
-    let homeless = |at: &usize| {
-        let edit = edits[*at];
-        let unset = !matches!(edit.change, Change::Set(_)) || is_blank(in_plain.get(&edit.path));
-        edit.no_place && unset && trials.so_far.verdicts[*at] != Verdict::Restored
-    };
-    let homeless: Vec<usize> = (0..edits.len()).filter(homeless).collect();
+    let homeless = homeless(plain, edits).filter(|at| trials.so_far.verdicts[*at] != Verdict::Restored);
+    let homeless: Vec<usize> = homeless.collect();
     trials.left += MAX_HOMELESS_TRIALS;
     trials.bisect(&homeless, true);
     Ok(trials.with_parents())
+}
+
+/// Objects outlive rules: a value that had no place may show in a place that the writer left empty.
+/// Not so inside a hidden item that does have a place, since it would bring the whole item along.
+fn homeless<'a>(plain: &'a Node, edits: &'a [&Edit]) -> impl Iterator<Item = usize> + 'a {
+    let placed = edits.iter().filter(|edit| matches!(edit.change, Change::Place(_)) && !edit.no_place);
+    let (placed, mut in_plain): (HashSet<&[Step]>, _) =
+        (placed.map(|edit| &edit.path[..]).collect(), Finder::new(plain));
+    (0..edits.len()).filter(move |at| {
+        let Edit { path, change, no_place, .. } = edits[*at];
+        let is_unset = !matches!(change, Change::Set(_)) || is_blank(in_plain.get(path));
+        *no_place && is_unset && !(1..path.len()).any(|length| placed.contains(&path[..length]))
+    })
 }
 
 /// The outermost list that an edit is in, or else its parent.
@@ -151,7 +158,7 @@ impl Trials<'_> {
         let accepted = (0..self.edits.len()).filter(|at| self.so_far.verdicts[*at] == Verdict::Restored);
         let object = apply(self.plain, accepted.chain(group.iter().copied()).map(|at| self.edits[at]));
         match self.hop.back(&object) {
-            Ok(returned) if agrees(Some(&returned), Some(self.without), Some(self.sent), may_fill) => {
+            Ok(returned) if cannot_tell(&returned, self.without, self.sent, may_fill) => {
                 (self.so_far.object, self.so_far.returned) = (object, returned);
                 Verdict::Restored
             }
@@ -159,34 +166,4 @@ impl Trials<'_> {
             Err(_) => Verdict::Undecided,
         }
     }
-}
-
-/// Whether every part of `shown` is as it would be without restoring, or as the writer sent it.
-/// With `may_fill`, it may also have more where the writer has nothing.
-fn agrees(shown: Option<&Node>, without: Option<&Node>, sent: Option<&Node>, may_fill: bool) -> bool {
-    if same_but_for_blanks(shown, without) || same_but_for_blanks(shown, sent) || (may_fill && is_blank(sent)) {
-        return true;
-    }
-    let objects = [shown, without].map(|node| if is_blank(node) { Some(&[][..]) } else { node?.fields() });
-    if let [Some(shown), Some(without)] = objects {
-        return merge_fields(shown, without)
-            .all(|(name, shown, without)| agrees(shown, without, sent.and_then(|sent| sent.get(name)), may_fill));
-    }
-    let [Some(shown), without, sent] = [shown, without, sent].map(|node| node?.items()) else { return false };
-    let [without_here, sent_here] = [without, sent].map(|items| items.filter(|items| items.len() == shown.len()));
-    if without_here.or(sent_here).is_some() {
-        // A list of another length has nothing to say about an item.
-        let (without, sent) =
-            (without_here.or(sent_here).unwrap_or_default(), sent_here.or(without_here).unwrap_or_default());
-        return shown
-            .iter()
-            .zip(without)
-            .zip(sent)
-            .all(|((shown, without), sent)| agrees(Some(shown), Some(without), Some(sent), may_fill));
-    }
-    let mut rest = shown.iter();
-    may_fill
-        && without.is_some_and(|items| {
-            items.iter().all(|item| rest.any(|shown| agrees(Some(shown), Some(item), Some(item), true)))
-        })
 }

@@ -12,6 +12,7 @@ mod law;
 mod locate;
 mod restore;
 mod store;
+mod view;
 
 use super::{Hop, Report};
 use crate::json::{Node, Step};

@@ -303,3 +303,58 @@ fn a_parent_comes_back_although_the_other_version_would_put_a_constant_in_it() {
     assert_eq!(stored["spec"], json!({"hidden": "h"}));
     assert_eq!(converter.convert(&stored, "example.com/v1").unwrap()["spec"], shown["spec"]);
 }
+
+#[test]
+fn an_item_is_restored_beside_one_that_the_other_version_cannot_hold() {
+    let item = "{type: object, properties: {name: {type: string}, port: {type: integer}}}";
+    let keyed = "x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name]";
+    let schemas = [String::new(), format!(", {keyed}")]
+        .map(|keys| with_spec(&format!("{{l: {{type: array, items: {item}{keys}}}}}")));
+    let converter = things("- {at: 'spec.l[].port', whenAbsent: {spoke: 80}}", &schemas).unwrap();
+    let mut shown = there_and_back(&converter, &object("Thing", "v1", "t", json!({"l": [{"port": 1}]})), "v2");
+    assert_eq!(shown["spec"], json!({"l": []}));
+    shown["spec"]["l"] = json!([{"name": "a"}]);
+    let stored = converter.convert(&shown, "example.com/v1").unwrap();
+    assert_eq!(stored["spec"], json!({"l": [{"port": 1}, {"name": "a"}]}));
+    assert_eq!(converter.convert(&stored, "example.com/v2").unwrap()["spec"], shown["spec"]);
+}
+
+#[test]
+fn an_unconvertible_list_wins_over_a_kept_value_that_shows_as_an_empty_one() {
+    let schemas = [with_spec("{a: {type: array, items: {type: integer}}}"), with_spec("{a: {type: string}}")];
+    let converter = things("- {at: spec.a, as: {reverse: [{split: ','}, {parts: [stringNumber]}]}}", &schemas).unwrap();
+    let mut shown = there_and_back(&converter, &object("Thing", "v2", "t", json!({"a": "1.5"})), "v1");
+    assert_eq!(shown["spec"], json!({"a": []}));
+    shown["spec"]["a"] = json!([1, 2]);
+    let stored = converter.convert(&shown, "example.com/v2").unwrap();
+    assert_eq!(converter.convert(&stored, "example.com/v1").unwrap()["spec"], shown["spec"]);
+}
+
+#[test]
+fn a_hidden_item_does_not_take_the_place_of_one_that_lost_its_key() {
+    let fields = "name: {type: string}, port: {type: integer}, tags: {type: array, items: {type: string}}";
+    let item = format!("{{type: object, properties: {{{fields}}}}}");
+    let list =
+        format!("{{type: array, items: {item}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name]}}");
+    let schemas = [with_spec(&format!("{{a: {item}}}")), with_spec(&format!("{{a: {list}}}"))];
+    let converter = things("- {at: spec.a, as: itemList}", &schemas).unwrap();
+    let items = json!([{"name": "first", "port": 1}, {"name": "second", "tags": []}]);
+    let mut shown = there_and_back(&converter, &object("Thing", "v2", "t", json!({"a": items})), "v1");
+    shown["spec"]["a"] = json!({"port": 1});
+    let stored = converter.convert(&shown, "example.com/v2").unwrap();
+    assert_eq!(converter.convert(&stored, "example.com/v1").unwrap()["spec"], shown["spec"]);
+}
+
+#[test]
+fn removing_the_one_item_that_is_shown_brings_no_hidden_one_forward() {
+    let holders = |tags: &str| {
+        with_spec(&format!("{{l: {{type: array, items: {{type: object, properties: {{tags: {tags}}}}}}}}}"))
+    };
+    let schemas = [holders("{type: string}"), holders("{type: array, items: {type: string}}")];
+    let converter = things("- {at: 'spec.l[].tags', as: itemList}", &schemas).unwrap();
+    let thing = object("Thing", "v2", "t", json!({"l": [{"tags": []}, {"tags": ["a", "b"]}]}));
+    let mut shown = there_and_back(&converter, &thing, "v1");
+    shown["spec"]["l"][1] = json!({});
+    let stored = converter.convert(&shown, "example.com/v2").unwrap();
+    assert_eq!(converter.convert(&stored, "example.com/v1").unwrap()["spec"], shown["spec"]);
+}
