@@ -23,6 +23,7 @@ mod convert;
 mod converter;
 mod expr;
 mod json;
+mod ownership;
 mod pki;
 mod problem;
 mod review;

@@ -147,8 +147,9 @@ impl Admission {
             };
             let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
             let Some(crd) = crds().find(|crd| crd.kind == resource.kind) else {
-                let near =
-                    crds().find(|crd| strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2);
+                let near = crds()
+                    .filter(|_| !resource.kind.is_empty())
+                    .find(|crd| strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2);
                 gaps.extend(near.map(|crd| {
                     problem(format!("there is no kind {}", resource.kind)).suggest(&resource.kind, [crd.kind.as_str()])
                 }));

@@ -1,7 +1,6 @@
 //! Runs a request through the plugins.
 
 use std::{
-    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
@@ -9,15 +8,11 @@ use std::{
 use super::{
     AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict,
     objects::Thrifty,
-    places::places,
     spec::{ANY_VERSION, Stage},
+    unseen,
 };
 use crate::{
-    convert::{
-        Report,
-        kept::{self, Change, Edit},
-        split_api_version,
-    },
+    convert::{Report, split_api_version},
     converter::Converter,
     json::Node,
 };
@@ -149,28 +144,10 @@ impl Admission {
         if object == before {
             return Ok(None);
         }
-        let owners: BTreeSet<&str> = kept::decode_all(&before).into_iter().map(|(_, owner, _)| owner).collect();
-        for owner in owners {
-            object = self.with_unconvertible_values(&before, &object, owner).unwrap_or(object);
+        if let Some(route) = self.converter.route_of(&before) {
+            object = unseen::spare(route, &before, object);
         }
         convert(&object, &text(sent, "apiVersion")).map(Some)
-    }
-
-    /// A plugin does not see a value of `owner` that is unconvertible in its own version, and must
-    /// not replace it with a default. `None` if it has not.
-    fn with_unconvertible_values(&self, before: &Node, after: &Node, owner: &str) -> Option<Node> {
-        let route = self.converter.route_of(before)?;
-        let (here, there) = (before.get("apiVersion")?.as_str()?, &route.end(owner).ok()?.api_version);
-        let convert = |object: &Node, to: &str| route.convert(object, to, &mut Report::default()).ok();
-        let (original, changed, mut report) = (convert(before, there)?, convert(after, there)?, Report::default());
-        route.convert(&original, here, &mut report).ok()?;
-        let unseen = report.unconvertible.iter().filter_map(|note| note.place.parse().ok());
-        let put_back = unseen.flat_map(|path| places(&original, &path)).filter_map(|path| {
-            let value = original.find(&path).filter(|value| changed.find(&path).is_some_and(|now| now != *value))?;
-            Some(Edit::plain(path, Change::Set(value.clone())))
-        });
-        let put_back: Vec<Edit> = put_back.collect();
-        if put_back.is_empty() { None } else { convert(&kept::apply(&changed, &put_back), here) }
     }
 }
 

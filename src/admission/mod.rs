@@ -5,12 +5,14 @@ mod chain;
 mod document;
 mod endpoint;
 mod guard;
+mod merge;
 mod objects;
 mod places;
 mod plugin;
 mod request;
 mod spec;
 pub(crate) mod syntax;
+mod unseen;
 mod verdict;
 
 use std::sync::Arc;

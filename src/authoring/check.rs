@@ -5,15 +5,14 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    compare::{differences, exact, without_kept},
+    compare::{differences, exact},
     generate::{Generator, Style},
     laws::{Breach, Drift, EDIT_WINS, Trip, shrink},
     lints,
-    trace::with,
 };
 use crate::{
     admission::Admission,
-    convert::{Hop, Report, Route},
+    convert::{Hop, Report, Route, kept::without_kept, trace::with},
     converter::Converter,
     json::Node,
     problem::{Position, Problem, Problems},

@@ -1,29 +1,11 @@
 //! Compares objects for people: where they differ, and whether a value or only its spelling is lost.
 
-use super::trace::Path;
 use crate::{
-    convert::kept,
+    convert::{kept, trace::Path},
     expr::{duration, quantity},
     json::{Node, Step, is_blank, merge_fields},
     yaml,
 };
-
-/// The object without the annotations in which values are kept, for all versions or for one.
-pub(crate) fn without_kept(object: &Node, version: Option<&str>) -> Node {
-    let mut stripped = object.clone();
-    for (key, ..) in
-        kept::decode_all(object).into_iter().filter(|(_, owner, _)| version.is_none_or(|version| version == *owner))
-    {
-        stripped.edit("metadata", |metadata| {
-            if metadata.edit("annotations", |annotations| {
-                annotations.remove(key).is_some() && annotations.is_empty_container()
-            }) {
-                metadata.remove("annotations");
-            }
-        });
-    }
-    stripped
-}
 
 /// The outermost places at which two values differ.
 pub(crate) fn differences<'a>(a: &'a Node, b: &'a Node) -> Vec<(Path, Option<&'a Node>, Option<&'a Node>)> {

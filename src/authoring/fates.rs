@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     generate::{Generator, Style},
     lints::rule_at,
-    trace::{Tracer, is_identity, leaves},
 };
 use crate::{
-    convert::{End, Hop, Route},
+    convert::{
+        End, Hop, Route,
+        trace::{Tracer, is_identity, leaves},
+    },
     json::{Finder, Pattern, Segment, Step},
     rules::Conversion,
     schema::Schema,

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::{
-    compare::{differences, exact, without_kept},
+    compare::{differences, exact},
     fates::pattern_of,
     generate::Generator,
-    trace::{Path, is_identity, leaves, with},
 };
 use crate::{
-    convert::{End, Hop, Report, Route},
+    convert::{
+        End, Hop, Report, Route,
+        kept::without_kept,
+        trace::{Path, is_identity, leaves, with},
+    },
     json::{Node, Pattern, is_blank, same_but_for_blanks},
 };
 

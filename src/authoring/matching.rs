@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::types::{conversion, overlap, words};
+use super::{
+    joins::{conversion, words},
+    types::overlap,
+};
 use crate::{
     json::{Pattern, Segment},
     rules::Sides,

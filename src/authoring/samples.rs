@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::{
     Findings,
     check::trips,
-    compare::{differences, exact, without_kept},
+    compare::{differences, exact},
     laws::Breach,
     refusals::refusals,
 };
 use crate::{
-    convert::{Report, object_name, split_api_version},
+    convert::{Report, kept::without_kept, object_name, split_api_version},
     converter::Converter,
     json::{Node, same_but_for_blanks},
     problem::{Position, Problem},

@@ -13,7 +13,7 @@ use super::{
     configuration::{Sources, Switches},
     files, output,
 };
-use crate::{authoring::manifest::Rewriter, problem::Problems, yaml};
+use crate::{authoring::rewriter::Rewriter, problem::Problems, yaml};
 
 /// Rewrite manifests in another version, keeping their comments, order and quoting
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     authoring::{
-        compare::{exact, without_kept},
+        compare::exact,
         fates::{Fate, fates, folded},
     },
     convert::{
@@ -127,7 +127,8 @@ fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, 
 fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<String, Error> {
     let mut report = Report::default();
     let converted = route.convert(object, to, &mut report)?;
-    let [before, after] = [object, &converted].map(|object| yaml::to_string(&without_kept(object, None).to_value()));
+    let [before, after] =
+        [object, &converted].map(|object| yaml::to_string(&kept::without_kept(object, None).to_value()));
     let diff = output::diff(&object_name(object), &before?, &after?);
     let notes: String = report
         .unconvertible

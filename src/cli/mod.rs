@@ -7,6 +7,7 @@ mod convert;
 mod doctor;
 mod explain;
 mod files;
+mod logging;
 mod manifests;
 mod migrate;
 mod output;
@@ -100,7 +101,7 @@ impl Cli {
     /// installs a tracing subscriber, a panic hook and signal handlers.
     pub fn main(self) -> ExitCode {
         let arguments = Arguments::parse();
-        output::start_logging(arguments.log_format, matches!(arguments.command, Command::Serve(_)));
+        logging::start(arguments.log_format, matches!(arguments.command, Command::Serve(_)));
         match self.run(arguments.command) {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::FAILURE,

@@ -1,12 +1,9 @@
-//! Standard output, standard error and the log.
+//! Text for standard output and standard error.
 
 use std::{
     fmt::Display,
     io::{IsTerminal, Write, stderr, stdout},
 };
-
-use tracing::Level;
-use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
 use super::Error;
 use crate::problem::Problems;
@@ -25,7 +22,7 @@ pub(super) enum Colour {
     Yellow = 33,
 }
 
-fn takes_colour(stream: &impl IsTerminal) -> bool {
+pub(super) fn takes_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
@@ -87,28 +84,6 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
         printable(cells.trim_end()) + "\n"
     };
     rows.iter().map(line).collect()
-}
-
-pub(super) fn start_logging(format: Format, is_server: bool) {
-    // kube logs the bodies that it cannot parse, and those may be Secrets or users' objects.
-    let level = if is_server { Level::INFO } else { Level::ERROR };
-    let filter = Targets::new().with_default(level).with_targets(
-        ["kube", "kube_client", "kube_runtime"].map(|name| (name, tracing::level_filters::LevelFilter::OFF)),
-    );
-    let layer = fmt::layer().with_writer(stderr).with_target(false);
-    let layer = match format {
-        Format::Text => layer.with_ansi(takes_colour(&stderr())).boxed(),
-        Format::Json => layer.json().flatten_event(true).boxed(),
-    };
-    // A binary that has its own subscriber keeps it.
-    _ = tracing_subscriber::registry().with(layer.with_filter(filter)).try_init();
-    // A panic's message may quote an object, and `check` provokes the same one many times.
-    std::panic::set_hook(Box::new(|panic| {
-        let location = panic.location().map(ToString::to_string);
-        if crate::throttle::admit(format!("panic {location:?}")).is_some() {
-            tracing::error!(location, "panicked");
-        }
-    }));
 }
 
 /// Text as one word of a command that the user may paste.

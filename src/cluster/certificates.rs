@@ -28,7 +28,8 @@ pub struct Certificates {
     pub(super) client: Client,
     pub(super) service: ServiceName,
     pub(super) secret: String,
-    lifetimes: Option<(Duration, Duration)>,
+    cert_lifetime: Duration,
+    ca_lifetime: Duration,
     pub(crate) holders: watch::Sender<Vec<Holder>>,
 }
 
@@ -36,7 +37,16 @@ impl Certificates {
     /// For the Service through which the API server reaches this process.
     pub fn new(client: Client, namespace: &str, service: &str) -> Self {
         let service = ServiceName { namespace: namespace.to_owned(), name: service.to_owned() };
-        Self { client, secret: service.name.clone(), service, lifetimes: None, holders: watch::Sender::default() }
+        let [cert_lifetime, ca_lifetime] = [Lifetimes::DEFAULT.leaf, Lifetimes::DEFAULT.authority]
+            .map(|time| Duration::from_millis(time.unsigned_abs()));
+        Self {
+            client,
+            secret: service.name.clone(),
+            service,
+            cert_lifetime,
+            ca_lifetime,
+            holders: watch::Sender::default(),
+        }
     }
 
     /// Names the Secret, in the Service's namespace. By default it has the Service's name.
@@ -45,9 +55,15 @@ impl Certificates {
         self
     }
 
-    /// By default 30 days and 10 years.
-    pub fn lifetimes(mut self, certificate: Duration, ca: Duration) -> Self {
-        self.lifetimes = Some((certificate, ca));
+    /// How long a certificate lives. By default 30 days.
+    pub fn cert_lifetime(mut self, lifetime: Duration) -> Self {
+        self.cert_lifetime = lifetime;
+        self
+    }
+
+    /// How long a CA lives. By default 10 years.
+    pub fn ca_lifetime(mut self, lifetime: Duration) -> Self {
+        self.ca_lifetime = lifetime;
         self
     }
 
@@ -74,9 +90,8 @@ impl Certificates {
     /// The certificate, and the task that keeps it. The task retries for ever; drop it to stop it.
     pub fn start(self) -> Result<(ServingCertificate, impl Future<Output = ()> + Send + 'static), Problems> {
         self.service.to_string().parse::<ServiceName>().map_err(Problem::new)?;
-        let lifetimes =
-            self.lifetimes.map_or(Ok(Lifetimes::DEFAULT), |(leaf, authority)| Lifetimes::new(leaf, authority));
+        let lifetimes = Lifetimes::new(self.cert_lifetime, self.ca_lifetime).map_err(Problem::new)?;
         let serving = ServingCertificate::default();
-        Ok((serving.clone(), Keeper::new(self, lifetimes.map_err(Problem::new)?, serving).run()))
+        Ok((serving.clone(), Keeper::new(self, lifetimes, serving).run()))
     }
 }

@@ -6,6 +6,7 @@ mod hop;
 pub(crate) mod kept;
 mod metadata;
 mod route;
+pub(crate) mod trace;
 
 use std::borrow::Cow;
 

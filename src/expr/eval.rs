@@ -102,7 +102,8 @@ impl<'a> Evaluator<'a> {
         let optional = optional || matches!(container, Value::Optional(_));
         let container = container.as_optional().unwrap_or(Some(&container));
         // A scalar has no fields, and neither has the `null` that apply leaves in place of an object.
-        let has_children = |value: &&Value| matches!(value, Value::Json(_) | Value::List(_) | Value::Map(_));
+        let has_children =
+            |value: &&Value| matches!(value, Value::Json(_) | Value::Deep(_) | Value::List(_) | Value::Map(_));
         let found = match container.filter(has_children) {
             Some(container) => container.get(&key)?,
             None => None,

@@ -123,6 +123,7 @@ fn errors_never_quote_values() {
 fn work_is_bounded_by_steps() {
     let items = format!("[{}]", ["1"; 10_000].join(","));
     assert_eq!(run("self.map(x, x + 1).filter(x, x > 0).size()", &items).as_deref(), Ok("10000"));
+    assert_eq!(run("regex.replace(self.map(x, 'two words ').join(), ' +', '').size()", &items).as_deref(), Ok("80000"));
     for source in [
         "self.all(a, self.all(b, self.all(c, a == b && b == c)))",
         "self.all(a, self.all(b, self.all(c, true))) || true",
@@ -135,4 +136,11 @@ fn work_is_bounded_by_steps() {
     ] {
         assert_eq!(run(source, &items).unwrap_err(), "the expression ran out of steps", "{source}");
     }
+}
+
+#[test]
+fn values_too_deep_to_open_are_still_told_apart() {
+    let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(300), "]".repeat(300));
+    let input = format!("[{}]", ["1", "1", "2"].map(nested).join(","));
+    assert_eq!(run("[self[0] == self[1], self[0] == self[2]]", &input).as_deref(), Ok("[true,false]"));
 }

@@ -52,6 +52,8 @@ pub(super) enum Value {
     String(Text),
     /// A list or an object of the input, not copied.
     Json(Node),
+    /// One that lies too deep to be opened. It can be compared and passed on.
+    Deep(Node),
     List(Rc<Vec<Value>>),
     Map(Rc<BTreeMap<Key, Value>>),
     Optional(Option<Rc<Value>>),
@@ -71,7 +73,8 @@ impl From<&Node> for Value {
                 _ => Self::Double(node.as_f64().unwrap_or(f64::NAN)),
             },
             Node::String(text) => Self::String(text.clone()),
-            Node::List(_) | Node::Object(_) | Node::Deep(_) => Self::Json(node.clone()),
+            Node::List(_) | Node::Object(_) => Self::Json(node.clone()),
+            Node::Deep(_) => Self::Deep(node.clone()),
         }
     }
 }
@@ -112,6 +115,7 @@ impl Value {
             Self::String(_) | Self::Regex(_) => "string",
             Self::Json(Node::List(_)) | Self::List(_) => "list",
             Self::Json(_) | Self::Map(_) => "map",
+            Self::Deep(_) => "a value nested too deep",
             Self::Optional(_) => "optional_type",
             Self::Duration(_) => "duration",
             Self::Quantity(_) => "quantity",
@@ -211,6 +215,9 @@ impl Value {
         meter.charge(1)?;
         match (self, other) {
             (Self::Null, Self::Null) => Ok(true),
+            (Self::Deep(a), Self::Deep(b) | Self::Json(b)) | (Self::Json(b), Self::Deep(a)) => {
+                meter.charge_bytes(a.approximate_size() + b.approximate_size()).map(|()| a == b)
+            }
             (Self::Type(a), Self::Type(b)) => Ok(a == b),
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, meter),
             (Self::Optional(a), Self::Optional(b)) => Ok(a.is_none() && b.is_none()),
@@ -258,7 +265,9 @@ impl Value {
             Self::Int(number) => Node::integer(*number),
             Self::Double(number) => Node::float(*number).ok_or("the result is not a finite number")?,
             Self::String(text) => meter.charge_bytes(text.len()).map(|()| Node::string(text))?,
-            Self::Json(node) => meter.charge_bytes(node.approximate_size()).map(|()| node.clone())?,
+            Self::Json(node) | Self::Deep(node) => {
+                meter.charge_bytes(node.approximate_size()).map(|()| node.clone())?
+            }
             Self::List(items) => {
                 Node::list(items.iter().filter_map(|item| item.to_json(meter).transpose()).collect::<Result<_, _>>()?)
             }

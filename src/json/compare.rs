@@ -6,12 +6,16 @@ use sha2::{Digest, Sha256};
 
 use super::{Field, Node, Text};
 
+/// Well above where containers stay text, which differs between the versions of one object.
+const FINGERPRINTED_DEPTH: usize = 100;
+
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::String(a), Self::String(b)) | (Self::Deep(a), Self::Deep(b)) => a == b,
+            (Self::String(a), Self::String(b)) => a == b,
+            (Self::Deep(_), _) | (_, Self::Deep(_)) => self.compact() == other.compact(),
             (Self::Number(a), Self::Number(b)) => {
                 a == b || self.number_value().is_some_and(|a| Some(a) == other.number_value())
             }
@@ -37,21 +41,22 @@ impl Node {
     /// A hash that ignores spelling and blank fields. It is stored in annotations: never change it.
     pub(crate) fn fingerprint(&self) -> String {
         let mut hasher = Sha256::new();
-        self.digest(&mut hasher);
+        self.digest(&mut hasher, 0);
         short_hash(hasher)
     }
 
-    fn digest(&self, hasher: &mut Sha256) {
+    fn digest(&self, hasher: &mut Sha256, depth: usize) {
         let word = |hasher: &mut Sha256, tag: &str, text: &str| hasher.update(format!("{tag}{}:{text}", text.len()));
         match self {
+            _ if depth == FINGERPRINTED_DEPTH => {}
+            Self::Deep(_) => {}
             Self::Null => hasher.update("z"),
             Self::Bool(flag) => hasher.update(if *flag { "t" } else { "f" }),
             Self::Number(text) => word(hasher, "n", self.number_value().as_deref().unwrap_or(text)),
             Self::String(text) => word(hasher, "s", text),
-            Self::Deep(text) => word(hasher, "d", text),
             Self::List(_) => {
                 hasher.update("[");
-                self.items().unwrap_or_default().iter().for_each(|item| item.digest(hasher));
+                self.items().unwrap_or_default().iter().for_each(|item| item.digest(hasher, depth + 1));
                 hasher.update("]");
             }
             Self::Object(_) => {
@@ -59,7 +64,7 @@ impl Node {
                 for (name, value) in self.fields().unwrap_or_default().iter().filter(|field| !is_blank(Some(&field.1)))
                 {
                     word(hasher, "s", name);
-                    value.digest(hasher);
+                    value.digest(hasher, depth + 1);
                 }
                 hasher.update("}");
             }

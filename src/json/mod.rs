@@ -17,7 +17,7 @@ pub(crate) use node::{Cursor, Field, Node};
 pub(crate) use path::{Finder, ItemKeys, Step, describe};
 pub(crate) use pattern::{Pattern, Segment, write_name};
 pub(crate) use read::{Reader, Token};
-pub(crate) use scan::SyntaxError;
+pub(crate) use scan::{SyntaxError, is_larger_than, is_too_deep_inside};
 pub(crate) use text::Text;
 pub(crate) use write::write_string;
 

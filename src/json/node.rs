@@ -8,7 +8,11 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Reader, Text, scan::Stop, text::order};
+use super::{
+    Reader, Text,
+    scan::{Stop, is_larger_than},
+    text::order,
+};
 
 pub(crate) type Field = (Text, Node);
 
@@ -241,6 +245,11 @@ impl Node {
         }
     }
 
+    /// The same against a limit, with each escape as one byte.
+    pub(crate) fn is_larger_than(&self, limit: usize) -> bool {
+        self.raw().map_or_else(|| self.approximate_size() > limit, |raw| is_larger_than(raw.raw_bytes(), limit))
+    }
+
     /// Reads a container that nothing has opened, without opening it.
     pub(crate) fn unopened(&self) -> Option<Reader<'_>> {
         match self {
@@ -266,6 +275,14 @@ impl Node {
             (Self::Object(a), Self::Object(b)) => Rc::ptr_eq(a, b),
             _ => false,
         }
+    }
+
+    /// `None` if a part is too deep to be opened.
+    pub(crate) fn to_whole_value(&self) -> Option<Value> {
+        fn is_whole(node: &Node) -> bool {
+            !matches!(node, Node::Deep(_)) && node.children().all(|(_, child)| is_whole(child))
+        }
+        is_whole(self).then(|| self.to_value())
     }
 
     /// A number beyond the range of `f64` becomes `null`, and so does what is too deep to be opened.

@@ -2,8 +2,8 @@
 
 use wide::u8x16;
 
-/// Go's decoder, and so the API server, takes 10,000 levels. A review adds a few around its objects.
-const MAX_NESTING: usize = 10_100;
+/// As in Go's decoder, and so in the API server.
+const MAX_NESTING: usize = 10_000;
 
 /// Why reading stopped.
 #[derive(Clone, Copy)]
@@ -82,11 +82,11 @@ pub(super) fn peek(bytes: &[u8], at: &mut usize) -> u8 {
 /// Reads any value inside `depth` containers.
 pub(super) fn value(bytes: &[u8], mut at: usize, depth: usize) -> End {
     // One bit for each open container, set for an object, below a leading one.
-    let mut open: u64 = 1;
+    let (mut open, room) = (1_u64, MAX_NESTING.saturating_sub(depth).min(63));
     loop {
         match peek(bytes, &mut at) {
             b'"' => at = string(bytes, at)?.0,
-            b'{' | b'[' if open.leading_zeros() == 0 => at = deeper(bytes, at, depth + 63)?,
+            b'{' | b'[' if open >> room != 0 => at = deeper(bytes, at, depth + room)?,
             bracket @ (b'{' | b'[') => {
                 at += 1;
                 if peek(bytes, &mut at) != bracket + 2 {
@@ -116,7 +116,23 @@ pub(super) fn value(bytes: &[u8], mut at: usize, depth: usize) -> End {
 
 #[cold]
 fn deeper(bytes: &[u8], at: usize, depth: usize) -> End {
-    if depth > MAX_NESTING { Err(Reason::Nesting.at(at)) } else { value(bytes, at, depth) }
+    if depth >= MAX_NESTING { Err(Reason::Nesting.at(at)) } else { value(bytes, at, depth) }
+}
+
+/// Whether valid text would be too deep for the API server inside `depth` more containers.
+pub(crate) fn is_too_deep_inside(text: &str, depth: usize) -> bool {
+    text.len() / 2 + depth > MAX_NESTING && value(text.as_bytes(), 0, depth).is_err()
+}
+
+/// Whether text is larger than `limit`, with each escape as one byte. Go writes `<` as six.
+pub(crate) fn is_larger_than(bytes: &[u8], limit: usize) -> bool {
+    let next = |at: &usize| match bytes.get(*at..)? {
+        [] => None,
+        [b'\\', b'u', ..] => Some(at + 6),
+        [b'\\', ..] => Some(at + 2),
+        _ => Some(at + 1),
+    };
+    bytes.len() > limit && std::iter::successors(Some(0), next).nth(limit + 1).is_some()
 }
 
 #[inline(always)]

@@ -68,6 +68,10 @@ fn what_is_too_deep_to_open_is_carried_as_text() {
     let nested =
         |depth: usize, inner: &str| format!("{}{inner}{}", "[{\"a\":".repeat(depth / 2), "}]".repeat(depth / 2));
     let [one, other] = ["1", "2"].map(|inner| Node::parse(nested(10_000, inner), 8).unwrap());
-    assert!(one.compact() == nested(10_000, "1") && one != other && one.fingerprint() != other.fingerprint());
-    assert!(Node::parse(nested(10_400, "1"), 8).unwrap_err().to_string().contains("10,000 levels"));
+    assert!(one.compact() == nested(10_000, "1") && one != other);
+    // Where the text begins depends on how deep the value lies in its document.
+    let moved = Node::parse(format!("[{}]", nested(9_000, "1")), 8).unwrap().items().unwrap()[0].clone();
+    let unmoved = Node::parse(nested(9_000, "1"), 0).unwrap();
+    assert!(moved == unmoved && moved.fingerprint() == unmoved.fingerprint());
+    assert!(Node::parse(nested(10_000, "[]"), 8).unwrap_err().to_string().contains("10,000 levels"));
 }

@@ -7,7 +7,7 @@ use super::{BadReview, Envelope, conversion::MAX_OBJECT_BYTES};
 use crate::{
     admission::{Admission, Decision, Objects, Operation, PluginEvent},
     convert::split_api_version,
-    json::{Node, Step, merge_fields},
+    json::{Node, Step, is_larger_than, merge_fields},
 };
 
 impl Admission {
@@ -29,9 +29,7 @@ pub(crate) fn answer(
     if let Some(path) = path.filter(|path| !paths.contains(path)) {
         return Err(BadReview(format!("no enabled plugin answers at {path:?}; the paths are: [{}]", paths.join(", "))));
     }
-    // Go writes `<` as six bytes, which count as one.
-    let escapes = || body.windows(2).filter(|pair| pair == b"\\u").count();
-    if body.len() > 2 * MAX_OBJECT_BYTES && body.len().saturating_sub(5 * escapes()) > 2 * MAX_OBJECT_BYTES {
+    if is_larger_than(&body, 2 * MAX_OBJECT_BYTES) {
         return Err(BadReview("an AdmissionReview has at most 8 MiB".to_owned()));
     }
     let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", 3)?;

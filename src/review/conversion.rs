@@ -55,7 +55,7 @@ pub(crate) fn answer(
         }
         let (route, mut report) = (converter.route_for(&object, desired), Report::default());
         let refuse = |cause: &str| Err(Failure::new(&object, desired, Cause::Unsupported(cause.to_owned())));
-        let result = if object.approximate_size() > MAX_OBJECT_BYTES {
+        let result = if object.is_larger_than(MAX_OBJECT_BYTES) {
             refuse("it is larger than 4 MiB")
         } else if out.len() > 2 * size + GROWTH_BYTES {
             refuse("the answer has grown to more than twice the review; send fewer objects at once")

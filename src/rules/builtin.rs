@@ -107,7 +107,8 @@ impl Builtin {
             (Self::Json, ToSpoke) => Node::string(value.compact()),
             (Self::Yaml, ToHub) => Node::from(&yaml::value(text()?).ok_or("it is not YAML")?),
             (Self::Yaml, ToSpoke) => {
-                Node::string(yaml::to_string(&value.to_value()).map_err(|_| "YAML cannot hold it")?)
+                let text = value.to_whole_value().and_then(|value| yaml::to_string(&value).ok());
+                Node::string(text.ok_or("YAML cannot hold it")?)
             }
         }))
     }

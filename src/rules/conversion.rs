@@ -65,7 +65,7 @@ impl Conversion {
             Self::Builtin(builtin) => builtin.apply(value, direction, spot),
             Self::Cel(expressions) => expressions.oriented(direction).0.run(value, spot, run),
             Self::Function(function) => {
-                let result = function.from.oriented(direction).0(value.to_value());
+                let result = value.to_whole_value().and_then(function.from.oriented(direction).0);
                 let result = result.ok_or_else(|| format!("the function {} refused it", function.name))?;
                 Ok((!result.is_null()).then(|| Node::from(&result)))
             }

@@ -77,7 +77,13 @@ impl Limits {
         if passes(self.minimum, Ordering::Less) || passes(self.maximum, Ordering::Greater) {
             return Some("bounds");
         }
-        let steps = number / self.multiple_of?;
+        let step = self.multiple_of?;
+        if let Some(rest) =
+            node.as_integer().filter(|_| step.fract() == 0.0).and_then(|whole| whole.checked_rem(step as i128))
+        {
+            return (rest != 0).then_some("multipleOf");
+        }
+        let steps = number / step;
         ((steps - steps.round()).abs() > 1e-9 * steps.abs().max(1.0)).then_some("multipleOf")
     }
 

@@ -92,9 +92,15 @@ impl Webhook {
         self
     }
 
-    /// The largest body, and the total that requests may hold at once. By default 256 and 352 MiB.
-    pub fn limits(self, body_bytes: usize, in_flight_bytes: usize) -> Self {
-        self.change(|snapshot| snapshot.limits = Limits { body: body_bytes, in_flight: in_flight_bytes });
+    /// The largest body. By default 256 MiB.
+    pub fn max_body(self, bytes: usize) -> Self {
+        self.change(|snapshot| snapshot.limits.body = bytes);
+        self
+    }
+
+    /// What requests may hold at once, before more get a 429. By default 352 MiB.
+    pub fn max_in_flight(self, bytes: usize) -> Self {
+        self.change(|snapshot| snapshot.limits.in_flight = bytes);
         self
     }
 

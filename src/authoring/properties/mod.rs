@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 
 use super::{
     check::trips,
-    compare::{differences, exact, without_kept},
+    compare::{differences, exact},
     generate::{Generator, Style},
     laws::{Breach, Trip, shrink},
-    trace::{leaves, with},
 };
 use crate::{
-    convert::{Hop, Mapping, Note, Report, Route, Spoke, kept},
+    convert::{
+        Hop, Mapping, Note, Report, Route, Spoke, kept,
+        trace::{leaves, with},
+    },
     json::{Node, Step},
 };
 use world::World;
@@ -89,9 +91,9 @@ fn any_walk_returns_the_start_and_shows_what_the_direct_way_shows() {
         for _ in 0..5 {
             let end = trip.route.end(["v1", "v2", "v3"][rng.usize(..3)]).unwrap();
             walked = trip.go(&walked, end)?;
-            same(&without_kept(&trip.go(object, end)?, None), &without_kept(&walked, None))?;
+            same(&kept::without_kept(&trip.go(object, end)?, None), &kept::without_kept(&walked, None))?;
         }
-        same(object, &without_kept(&trip.go(&walked, trip.from)?, None))
+        same(object, &kept::without_kept(&trip.go(&walked, trip.from)?, None))
     });
 }
 
@@ -160,7 +162,7 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
         }
         // A target that is narrower than the source, or than a version on the way, is not the annotations' fault.
         let was_valid = [None, Some(trip.from.version.as_str())].into_iter().all(|version| {
-            trip.go(&without_kept(&spoiled, version), trip.from)
+            trip.go(&kept::without_kept(&spoiled, version), trip.from)
                 .is_ok_and(|plain| trip.from.schema.validate(&plain).is_ok())
         });
         let result = trip.go(&spoiled, trip.from)?;
@@ -195,7 +197,7 @@ fn adding_a_rule_after_objects_are_stored_loses_nothing() {
                 let object = generator.object(from, Style::Valid);
                 let stored = forgetful.convert_node(&object, to, &mut Report::default()).unwrap();
                 let read = complete.convert_node(&stored, &from.api_version, &mut Report::default()).unwrap();
-                same(&object, &without_kept(&read, None))
+                same(&object, &kept::without_kept(&read, None))
                     .unwrap_or_else(|breach| panic!("seed {seed}, without {forgotten}: {breach:?}\n{stored:?}"));
                 tried += 1;
             }

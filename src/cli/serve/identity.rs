@@ -43,7 +43,8 @@ pub(super) fn start(
     if let Some((service, client)) = arguments.service.as_ref().zip(client) {
         let certificates = Certificates::new(client, &service.namespace, &service.name)
             .secret(arguments.secret.as_ref().unwrap_or(&service.name))
-            .lifetimes(arguments.cert_lifetime, arguments.ca_lifetime);
+            .cert_lifetime(arguments.cert_lifetime)
+            .ca_lifetime(arguments.ca_lifetime);
         let holders = certificates.holders.clone();
         let mut known = holders.subscribe();
         let (certificate, task) = certificates.start()?;

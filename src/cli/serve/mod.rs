@@ -112,7 +112,8 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     if is_local && !configuration.lacking().is_empty() {
         Problems::check(configuration.bind(&[]).gaps)?;
     }
-    let mut webhook = Webhook::new(Converter::default()).limits(arguments.max_body, arguments.max_in_flight);
+    let mut webhook =
+        Webhook::new(Converter::default()).max_body(arguments.max_body).max_in_flight(arguments.max_in_flight);
     webhook.set_offline_objects(files::objects(&arguments.objects)?.iter().map(|tree| tree.to_value()).collect());
     let looks_up = arguments.objects.is_empty() && configuration.admission().looked_up().next().is_some();
     let client = match arguments.service.is_some() || (!is_local && (looks_up || !configuration.lacking().is_empty())) {

@@ -7,10 +7,10 @@ use std::{
 
 use super::{Doctor, Severity, some_of};
 use crate::{
-    authoring::ownership,
     cluster::{api, pages::Pages},
     convert::{kept, split_api_version},
     json::Node,
+    ownership,
     schema::{Crd, names::MAX_ANNOTATION_BYTES},
 };
 

@@ -7,7 +7,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{Migration, Survey, retirement::uid};
-use crate::{authoring::ownership, cluster::api, json::Node};
+use crate::{cluster::api, json::Node, ownership};
 
 const MAX_CONFLICTS: usize = 20;
 

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Migration;
 use crate::{
-    authoring::{
-        compare::{exact, losses, without_kept},
-        ownership,
-    },
+    authoring::compare::{exact, losses},
     convert::{Report, kept, object_name},
     json::Node,
+    ownership,
     problem::Problem,
 };
 
@@ -87,7 +85,7 @@ impl Migration<'_> {
         let view = |object: &Node| {
             self.route.convert(object, to, &mut Report::default()).map_err(|failure| failure.to_string())
         };
-        let (with, without) = (view(object)?, view(&without_kept(object, Some(retired)))?);
+        let (with, without) = (view(object)?, view(&kept::without_kept(object, Some(retired)))?);
         let lost = losses(&with, &without).into_iter().map(|(path, value)| (exact(&path), value.compact()));
         // An annotation that could not be restored may hold real data that nothing shows.
         let unrestored = self

@@ -43,7 +43,7 @@ impl Pairs {
 }
 
 /// For each original item, the position of what is left of it after a round trip.
-pub(super) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usize>> {
+pub(crate) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(original.len(), returned.len());
     if original.len() == returned.len() {
         (0..original.len()).filter(|at| contains(&original[*at], &returned[*at])).for_each(|at| pairs.pair(at, at));

@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use super::{Change, Edit, Leaf};
 use crate::{
     convert::metadata,
-    json::{Node, Step, Text},
+    json::{Node, Step, Text, is_too_deep_inside},
     schema::names::MAX_NAME_LENGTH,
 };
 
@@ -158,7 +158,7 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub(super) fn decode(&mut self, name: &str, value: &str) -> Result<Leaf, Unreadable> {
-        let mut body = Node::parse(value.to_owned(), 1).map_err(|_| Unreadable::Spoiled)?;
+        let mut body = parse(value.to_owned()).ok_or(Unreadable::Spoiled)?;
         match body.get("v").and_then(Node::as_integer) {
             Some(FORMAT) => {}
             Some(later) if later > FORMAT => return Err(Unreadable::LaterFormat),
@@ -175,8 +175,13 @@ impl Decoder {
         let result =
             miniz_oxide::inflate::decompress_to_vec_with_limit(&packed, MAX_INFLATED_BYTES.checked_sub(self.inflated)?);
         self.inflated += result.as_ref().map_or_else(|error| error.output.len(), Vec::len);
-        Node::parse(String::from_utf8(result.ok()?).ok()?, 1).ok()
+        parse(String::from_utf8(result.ok()?).ok()?)
     }
+}
+
+/// A value must leave room for its path and the review, or the API server could not read the answer.
+fn parse(text: String) -> Option<Node> {
+    if is_too_deep_inside(&text, MAX_STEPS + 4) { None } else { Node::parse(text, 1).ok() }
 }
 
 fn leaf(name: &str, body: &Node) -> Option<Leaf> {

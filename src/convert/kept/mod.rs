@@ -16,9 +16,10 @@ mod view;
 
 use super::{Hop, Report};
 use crate::json::{Node, Step};
+pub(crate) use align::survivors;
 pub(crate) use apply::apply;
 pub(crate) use format::{DOMAIN, decode_all, key_domain, split_key};
-pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark};
+pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark, without_kept};
 
 /// One annotation: what differs at or inside one leaf, as server-side apply counts leaves.
 #[derive(Clone, Debug)]

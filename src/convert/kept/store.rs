@@ -24,6 +24,23 @@ pub(crate) fn mark(object: &mut Node) {
     });
 }
 
+/// The object without the annotations in which values are kept, for all versions or for one.
+pub(crate) fn without_kept(object: &Node, version: Option<&str>) -> Node {
+    let mut stripped = object.clone();
+    for (key, ..) in
+        format::decode_all(object).into_iter().filter(|(_, owner, _)| version.is_none_or(|version| version == *owner))
+    {
+        stripped.edit("metadata", |metadata| {
+            if metadata.edit("annotations", |annotations| {
+                annotations.remove(key).is_some() && annotations.is_empty_container()
+            }) {
+                metadata.remove("annotations");
+            }
+        });
+    }
+    stripped
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Store(BTreeMap<Text, Text>);
 

@@ -70,10 +70,10 @@ fn pattern(a: &[Value], meter: &mut Meter) -> Result<Arc<Regex>, Error> {
     meter.charge_bytes(a[0].as_str()?.len().saturating_mul(regex.as_str().len() / 32)).map(|()| regex)
 }
 
-/// Each search may read all that is left of the text.
+/// A search may read all that is left of the text. Few do, so that is charged at a low rate.
 fn matches<'a>(regex: &Regex, text: &'a str, most: usize, meter: &mut Meter) -> Result<Vec<Captures<'a>>, Error> {
     let paid = |captures: Captures<'a>| {
-        meter.charge(captures.len() + (text.len() - captures.get_match().end()) / 256).map(|()| captures)
+        meter.charge(captures.len() + (text.len() - captures.get_match().end()) / 2048).map(|()| captures)
     };
     regex.captures_iter(text).take(most).map(paid).collect()
 }

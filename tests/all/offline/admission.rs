@@ -252,5 +252,30 @@ fn gos_escapes_do_not_count_against_the_size_of_a_review() {
     let review = admission_review(&object("Backup", "v2", "b", json!({"volume": "TEXT"})), &Value::Null).to_string();
     let answer = |text: String| admission.review(None, review.replace("TEXT", &text), &[]);
     contains(&answer("\\u003c".repeat(1_500_000)).unwrap(), &["\"allowed\":true"]);
-    contains(&answer("<".repeat(9_000_000)).unwrap_err().to_string(), &["8 MiB"]);
+    contains(&answer("\\\\u".repeat(4_500_000)).unwrap_err().to_string(), &["8 MiB"]);
+}
+
+#[test]
+fn an_unconvertible_value_follows_its_item_and_its_neighbours_are_mutated() {
+    let list = |field: &str| {
+        with_spec(&format!(
+            "{{l: {{type: array, items: {{type: object, properties: {{name: {{type: string}}, {field}}}}}}}}}"
+        ))
+    };
+    let schemas = [list("t: {type: string}"), list("s: {type: integer}")];
+    let converter = super::things("- {spoke: 'spec.l[].t', hub: 'spec.l[].s', as: durationSeconds}", &schemas).unwrap();
+    let mutations = json!([
+        {"set": "spec.l", "cel": "[{'name': 'new', 's': 5}] + self"},
+        {"set": "spec.l[].s", "cel": "self == null || self > 60 ? 60 : self"},
+    ]);
+    let spec = json!({"resource": {"apiVersion": "example.com/v2", "kind": "Thing"}, "mutations": mutations});
+    let plugin = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": "p"}, "spec": spec});
+    let admission =
+        Admission::builder().rules(Rules::from_yaml(&plugin.to_string()).unwrap()).build(&converter).unwrap();
+
+    let old = object("Thing", "v1", "t", yaml("l: [{name: a, t: 1h}, {name: b, t: bad}]"));
+    for sent in [converter.convert(&old, "example.com/v2").unwrap(), old] {
+        let admitted = converter.convert(&decide(&admission, &sent).1, "example.com/v1").unwrap();
+        assert_eq!(admitted["spec"], yaml("l: [{name: new, t: 5s}, {name: a, t: 1m0s}, {name: b, t: bad}]"));
+    }
 }

@@ -68,6 +68,32 @@ fn values_that_no_rule_changes_pass_exactly() {
 }
 
 #[test]
+fn gos_escapes_do_not_count_against_the_size_of_an_object() {
+    let request = review(&[object("Backup", "v1", "b", json!({"volume": "TEXT"}))], "v2");
+    let result = |text: String| answer(&backups(), &request.replace("TEXT", &text))["result"].to_string();
+    contains(&result("\\u003c".repeat(720_000)), &["Success"]);
+    contains(&result("<".repeat(4_320_000)), &["larger than 4 MiB"]);
+}
+
+#[test]
+fn a_kept_value_is_not_restored_if_the_api_server_would_refuse_it() {
+    let open = "{deep: {x-kubernetes-preserve-unknown-fields: true}, even: {type: integer, multipleOf: 2}}";
+    let converter = things("", &[with_spec("{}"), with_spec(open)]).unwrap();
+    let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+    for (name, fine, refused) in
+        [("deep", nested(9_000), nested(9_998)), ("even", "1000000002".into(), "1000000001".into())]
+    {
+        let restores = |value: &str| {
+            let mut thing = object("Thing", "v1", "t", json!({}));
+            thing["metadata"]["annotations"][format!("v2.thing.hubspoke.dev/spec.{name}")] =
+                format!("{{\"v\":1,\"value\":{value}}}").into();
+            converter.review(review(&[thing], "v2")).unwrap().contains(&format!("\"{name}\":{value}"))
+        };
+        assert!(restores(&fine) && !restores(&refused), "{name}");
+    }
+}
+
+#[test]
 fn a_body_that_is_no_review_is_refused_with_the_reason() {
     let good = review(&[], "v2");
     for (body, reason) in [

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::{
-    compare::{exact, losses, without_kept},
+    compare::{exact, losses},
     refusals::refusals,
-    trace::{Path, Tracer, is_identity, leaves, with},
 };
 use crate::{
-    convert::{Report, Route, kept, object_name, split_api_version},
+    convert::{
+        Report, Route, kept, object_name, split_api_version,
+        trace::{Path, Tracer, is_identity, leaves, with},
+    },
     converter::Converter,
     json::{Node, Step, describe},
     problem::Problem,
@@ -113,7 +115,7 @@ impl Rewriter<'_> {
             route.convert(object, to, &mut Report::default()).map_err(|failure| tree.problem(failure.to_string()))
         };
         let whole = convert(object, &to.api_version)?;
-        let mut converted = if self.keeps { whole.clone() } else { without_kept(&whole, None) };
+        let mut converted = if self.keeps { whole.clone() } else { kept::without_kept(&whole, None) };
         let mut lose = |place: &Tree, what: String| {
             result.losses.push(place.problem(format!("{name}: {version} cannot hold {what}")))
         };

@@ -1,13 +1,11 @@
 //! Finds where a field goes by taking it away and seeing what changes. This needs no knowledge of
 //! the mapping, so it works for Rust functions as it does for rules.
 
-use crate::{
-    convert::{
-        Hop, Note,
-        kept::{self, Change, Edit},
-    },
-    json::{Node, Step, merge_fields},
+use super::{
+    Hop, Note,
+    kept::{self, Change, Edit},
 };
+use crate::json::{Node, Step, merge_fields};
 
 pub(crate) type Path = Vec<Step>;
 

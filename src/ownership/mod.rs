@@ -1,16 +1,18 @@
 //! Moves the record of who owns which field from one version to another.
 
+mod field_sets;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{
-    field_sets::{Keys, Locator, encode, owned, spell},
-    trace::{Path, Tracer, is_identity},
-};
 use crate::{
-    convert::{End, Hop, Report, Route, kept},
+    convert::{
+        End, Hop, Report, Route, kept,
+        trace::{Path, Tracer, is_identity},
+    },
     json::{Node, Step},
     schema::Schema,
 };
+use field_sets::{Keys, Locator, encode, owned, spell};
 
 /// The value with one item in each list and map: the one on `path`, or else the first. What `path`
 /// leads to stays whole. Also gives the path within the result.

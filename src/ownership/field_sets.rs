@@ -8,8 +8,8 @@ use std::{
     collections::{BTreeSet, HashMap},
 };
 
-use super::trace::Path;
 use crate::{
+    convert::trace::Path,
     json::{ItemKeys, Node, Step},
     schema::Schema,
 };
