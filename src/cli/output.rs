@@ -2,8 +2,11 @@
 
 use std::{
     fmt::Display,
-    io::{IsTerminal, Write, stderr, stdout},
+    io::{Write, stderr, stdout},
 };
+
+use anstream::{AutoStream, ColorChoice, stream::RawStream};
+pub(super) use anstyle::AnsiColor as Colour;
 
 use super::Error;
 use crate::problem::Problems;
@@ -15,19 +18,13 @@ pub(super) enum Format {
     Json,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Colour {
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
+pub(super) fn takes_colour(stream: &impl RawStream) -> bool {
+    AutoStream::choice(stream) != ColorChoice::Never
 }
 
-pub(super) fn takes_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-}
-
-fn painted(text: &str, colour: Colour, stream: &impl IsTerminal) -> String {
-    if takes_colour(stream) { format!("\x1b[{}m{text}\x1b[0m", colour as u8) } else { text.to_owned() }
+fn painted(text: &str, colour: Colour, stream: &impl RawStream) -> String {
+    let style = colour.on_default();
+    if takes_colour(stream) { format!("{style}{text}{style:#}") } else { text.to_owned() }
 }
 
 /// For standard output.

@@ -106,3 +106,54 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
     assert_eq!(server.metric(&["admission_plugin_runs_total", "error"]), 0.0);
     assert!(server.metric(&["admission_plugin_runs_total", "denied"]) >= 3.0);
 }
+
+#[test]
+fn a_look_up_asks_the_api_server_while_its_watch_fails_and_the_cache_once_it_works() {
+    const VOLUMES: &str = "/api/v1/namespaces/default/configmaps";
+    let cluster = Cluster::start();
+    let plugin = "
+apiVersion: hubspoke.dev/v1
+kind: Admission
+metadata: {name: backups}
+spec:
+  resource: {apiVersion: example.com/v2, kind: Backup}
+  lookups: {volumes: {apiVersion: v1, kind: ConfigMap}}
+  validations:
+    - {at: spec.volume, expression: \"lookup('volumes', request.namespace, self).hasValue()\", reason: NotFound}
+";
+    let plugin = cluster.folder.write("plugin.yaml", plugin);
+    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugin]), &[backup_crd()]);
+    let allow = |verbs: &[&str]| {
+        let role = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{SERVICE}-reader");
+        let mut rules = cluster.get(&role)["rules"].take();
+        let rule = rules.as_array_mut().unwrap().iter_mut().find(|rule| rule["resources"] == json!(["configmaps"]));
+        rule.unwrap()["verbs"] = json!(verbs);
+        cluster.merge(&role, json!({"rules": rules}));
+    };
+    let admit = |volume: &str| {
+        let backup = object("Backup", "v2", "b", json!({"volume": volume}));
+        cluster.call("POST", &(at("backups", "v2", "") + "?dryRun=All"), "application/json", &backup)
+    };
+
+    // A list that works fills the cache, and nothing would then tell it of a deletion.
+    allow(&["get", "list"]);
+    let doomed: Vec<String> = (0..10).map(|index| format!("v{index}")).collect();
+    for name in doomed.iter().map(String::as_str).chain(["stays"]) {
+        cluster.create(VOLUMES, &json!({"metadata": {"name": name}}));
+    }
+    let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
+    wait_for("the report", || server.process.log().contains("verb=\"watch\" resource=\"configmaps\""));
+    wait_for("the webhook", || admit("none").is_err_and(|denial| denial.contains("Not found")));
+    let is_missed_at_once = |name: &&String| {
+        admit(name).unwrap();
+        cluster.delete(&format!("{VOLUMES}/{name}"));
+        admit(name).is_err_and(|denial| denial.contains("spec.volume: Not found"))
+    };
+    // The cache does answer in the moment between each new list and the refusal of its watch.
+    assert!(doomed.iter().filter(is_missed_at_once).count() > doomed.len() / 2);
+
+    // Without `get`, only the cache can find anything.
+    allow(&["list", "watch"]);
+    wait_for("the refusal", || admit("none").is_err_and(|error| error.contains("cannot get configmaps")));
+    wait_for("the cache", || admit("stays").is_ok());
+}

@@ -1,3 +1,8 @@
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
@@ -51,6 +56,29 @@ fn replicas_share_one_ca_and_keep_every_bundle_right() {
     let writes: f64 = servers.iter().map(|server| server.metric(&["injections_total", "success"])).sum();
     assert!(writes <= 3.0, "one write for each difference, not {writes}");
     assert!(servers.iter().all(|server| !server.process.log().contains("PRIVATE KEY")));
+}
+
+#[test]
+fn a_fight_over_a_bundle_is_named_and_slowed_and_the_last_word_is_ours() {
+    let cluster = Cluster::start();
+    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART]), &[backup_crd()]);
+    let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
+    let wipe = || set_client_config(&cluster, BACKUPS, json!({"caBundle": null}));
+    wait_for("the report", || {
+        wipe();
+        server.process.log().contains("something else keeps overwriting the caBundle")
+    });
+
+    let writes = || server.metric(&["injections_total", "success"]);
+    let (start, before) = (Instant::now(), writes());
+    for _ in 0..40 {
+        wipe();
+        sleep(Duration::from_millis(50));
+    }
+    let during = writes() - before;
+    // A slow machine only raises the bound.
+    assert!(during <= 5.0 + start.elapsed().as_secs_f64(), "{during} writes");
+    wait_for("the repair", || cluster.bundle(BACKUPS) == authority(&cluster));
 }
 
 #[test]

@@ -76,6 +76,7 @@ fn every_command_has_help_with_an_example_and_no_colour_in_a_pipe() {
         assert!(!help.out.contains('\x1b') && completion.contains(name));
     }
     assert!(!run(&mut hubspoke(&["check", "-c", "-"]), "").exits(1).out.contains('\x1b'));
+    run(hubspoke(&["check", "-c", "-"]).env("CLICOLOR_FORCE", "1"), "").says(&["\x1b[31merror\x1b[0m"]);
     run(&mut hubspoke(&["serve", "--tls-cert=a"]), "").exits(2);
     run(&mut hubspoke(&["doctor"]), "").exits(1).says(&["cannot find a cluster"]);
 }

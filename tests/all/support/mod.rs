@@ -18,6 +18,7 @@ pub(crate) const QUICKSTART: &str = "examples/quickstart";
 pub(crate) fn command(program: impl AsRef<Path>, arguments: &[&str]) -> Command {
     let mut command = Command::new(program.as_ref());
     command.args(arguments).env("KUBECONFIG", "/dev/null/none").env_remove("KUBERNETES_SERVICE_HOST");
+    command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
     command
 }
 
