@@ -21,22 +21,36 @@ async fn main() -> Result<(), Box<dyn Error>> {
     tokio::spawn(task);
 
     let tls = TlsAcceptor::from(Arc::new(certificate.server_config()?));
-    let app = Router::new().route("/version", get(async || env!("CARGO_PKG_VERSION"))).merge(webhook.router());
+    let app = Router::new()
+        .route("/version", get(async || env!("CARGO_PKG_VERSION")))
+        .merge(webhook.router());
     let listener = TcpListener::bind(env::var("LISTEN")?).await?;
 
     let ready = move || {
-        std::future::ready(certificate.readiness().map_err(|awaited| (StatusCode::SERVICE_UNAVAILABLE, awaited)))
+        std::future::ready(
+            certificate
+                .readiness()
+                .map_err(|awaited| (StatusCode::SERVICE_UNAVAILABLE, awaited)),
+        )
     };
     let probes = Router::new().route("/readyz", get(ready));
-    tokio::spawn(axum::serve(TcpListener::bind(env::var("HEALTH_LISTEN")?).await?, probes).into_future());
+    tokio::spawn(
+        axum::serve(TcpListener::bind(env::var("HEALTH_LISTEN")?).await?, probes).into_future(),
+    );
 
     loop {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;
         let (handshake, service) = (tls.accept(stream), TowerToHyperService::new(app.clone()));
         tokio::spawn(async move {
-            let stream = tokio::time::timeout(Duration::from_secs(10), handshake).await.ok()?.ok()?;
-            hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.ok()
+            let stream = tokio::time::timeout(Duration::from_secs(10), handshake)
+                .await
+                .ok()?
+                .ok()?;
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(stream), service)
+                .await
+                .ok()
         });
     }
 }

@@ -8,5 +8,7 @@ mod widget;
 use std::{error::Error, process::ExitCode};
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    Ok(hubspoke::Cli::new().conversion(widget::conversion()?).main())
+    Ok(hubspoke::Cli::new()
+        .conversion(widget::conversion()?)
+        .main())
 }

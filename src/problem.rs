@@ -50,7 +50,12 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), position: None, help: None, review: None }
+        Self {
+            message: message.into(),
+            position: None,
+            help: None,
+            review: None,
+        }
     }
 
     pub(crate) fn at<'a>(mut self, position: impl Into<Option<&'a Position>>) -> Self {
@@ -64,27 +69,48 @@ impl Problem {
     }
 
     /// Suggests the choice that is closest to `written`, or lists the choices.
-    pub(crate) fn suggest<'a>(self, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn suggest<'a>(
+        self,
+        written: &str,
+        choices: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let mut choices: Vec<&str> = choices.into_iter().collect();
         choices.sort_unstable();
         choices.dedup();
-        let likeness = |choice: &str| strsim::jaro_winkler(&written.to_lowercase(), &choice.to_lowercase());
-        let mut scored: Vec<(f64, &str)> = choices.iter().map(|choice| (likeness(choice), *choice)).collect();
+        let likeness =
+            |choice: &str| strsim::jaro_winkler(&written.to_lowercase(), &choice.to_lowercase());
+        let mut scored: Vec<(f64, &str)> = choices
+            .iter()
+            .map(|choice| (likeness(choice), *choice))
+            .collect();
         scored.sort_by(|a, b| a.0.total_cmp(&b.0));
         match scored.last() {
             None => self,
-            Some((score, best)) if *score > 0.8 => self.with_help(format!("did you mean `{best}`?")),
+            Some((score, best)) if *score > 0.8 => {
+                self.with_help(format!("did you mean `{best}`?"))
+            }
             Some(_) => {
-                let mut closest: Vec<&str> = scored.iter().rev().take(24).map(|(_, choice)| *choice).collect();
+                let mut closest: Vec<&str> = scored
+                    .iter()
+                    .rev()
+                    .take(24)
+                    .map(|(_, choice)| *choice)
+                    .collect();
                 closest.sort_unstable();
-                let more = if choices.len() > closest.len() { ", ..." } else { "" };
+                let more = if choices.len() > closest.len() {
+                    ", ..."
+                } else {
+                    ""
+                };
                 self.with_help(format!("expected one of: {}{more}", closest.join(", ")))
             }
         }
     }
 
     pub(crate) fn suggests(&self, choice: &str) -> bool {
-        self.help.as_deref().is_some_and(|help| help.ends_with(&format!("`{choice}`?")))
+        self.help
+            .as_deref()
+            .is_some_and(|help| help.ends_with(&format!("`{choice}`?")))
     }
 
     /// What is wrong.
@@ -94,7 +120,9 @@ impl Problem {
 
     /// The file and line, if the mistake is in a file.
     pub fn location(&self) -> Option<(&str, usize)> {
-        self.position.as_ref().map(|at| (at.source.name.as_str(), at.line))
+        self.position
+            .as_ref()
+            .map(|at| (at.source.name.as_str(), at.line))
     }
 
     /// What might put it right.
@@ -130,13 +158,20 @@ impl Problems {
     /// `Ok` if there are none.
     pub(crate) fn check(mut found: Vec<Problem>) -> Result<(), Self> {
         Self::tidy(&mut found);
-        if found.is_empty() { Ok(()) } else { Err(Self(found)) }
+        if found.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(found))
+        }
     }
 
     /// Sorts by place. A mistake in a rule set is found at each use, and reported once.
     pub(crate) fn tidy(found: &mut Vec<Problem>) {
         let order = |problem: &Problem| {
-            let place = problem.position.as_ref().map(|at| (at.source.name.clone(), at.line, at.column));
+            let place = problem
+                .position
+                .as_ref()
+                .map(|at| (at.source.name.clone(), at.line, at.column));
             (place, problem.message.clone())
         };
         found.sort_by_cached_key(order);

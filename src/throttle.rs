@@ -14,18 +14,29 @@ static TOPICS: Mutex<BTreeMap<String, (Instant, u64)>> = Mutex::new(BTreeMap::ne
 
 /// Once a minute for each topic, gives the number of repeats that were held back.
 pub(crate) fn admit(topic: String) -> Option<u64> {
-    let (mut topics, now) = (TOPICS.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+    let (mut topics, now) = (
+        TOPICS.lock().unwrap_or_else(PoisonError::into_inner),
+        Instant::now(),
+    );
     if topics.len() >= MAX_TOPICS {
         topics.retain(|_, (logged, _)| now - *logged < PERIOD);
     }
     // Requests can make up topics, so all those past the limit count as one.
-    let topic = if topics.len() < MAX_TOPICS || topics.contains_key(&topic) { topic } else { String::new() };
+    let topic = if topics.len() < MAX_TOPICS || topics.contains_key(&topic) {
+        topic
+    } else {
+        String::new()
+    };
     match topics.get_mut(&topic) {
         Some((logged, repeats)) if now - *logged < PERIOD => {
             *repeats += 1;
             None
         }
-        _ => Some(topics.insert(topic, (now, 0)).map_or(0, |(_, repeats)| repeats)),
+        _ => Some(
+            topics
+                .insert(topic, (now, 0))
+                .map_or(0, |(_, repeats)| repeats),
+        ),
     }
 }
 

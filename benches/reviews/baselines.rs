@@ -12,12 +12,18 @@ use serde_json::Value;
 struct Move([String; 4]);
 
 /// `explained` is the output of `hubspoke explain`. Without it, the server echoes.
-pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>, mut runtime: tokio::runtime::Builder) {
+pub(crate) fn serve(
+    flag: impl Fn(&str) -> String,
+    explained: Option<String>,
+    mut runtime: tokio::runtime::Builder,
+) {
     let convert = match explained.map(|text| Arc::new(moves(&text))) {
         Some(moves) => post(move |body: Bytes| std::future::ready(plain_kube(&body, &moves))),
         None => post(async |body: Bytes| body),
     };
-    let app = Router::new().route("/convert", convert).layer(DefaultBodyLimit::disable());
+    let app = Router::new()
+        .route("/convert", convert)
+        .layer(DefaultBodyLimit::disable());
     let (chain, key) = (
         CertificateDer::from_pem_file(flag("--tls-cert")).unwrap(),
         PrivateKeyDer::from_pem_file(flag("--tls-key")).unwrap(),
@@ -31,8 +37,12 @@ pub(crate) fn serve(flag: impl Fn(&str) -> String, explained: Option<String>, mu
             .unwrap(),
     ));
     let accept = async {
-        let listener = tokio::net::TcpListener::bind(flag("--listen")).await.unwrap();
-        let probes = tokio::net::TcpListener::bind(flag("--health-listen")).await.unwrap();
+        let listener = tokio::net::TcpListener::bind(flag("--listen"))
+            .await
+            .unwrap();
+        let probes = tokio::net::TcpListener::bind(flag("--health-listen"))
+            .await
+            .unwrap();
         tokio::spawn(axum::serve(probes, Router::new().fallback(async || "ok")).into_future());
         while let Ok((stream, _)) = listener.accept().await {
             stream.set_nodelay(true).unwrap();
@@ -65,7 +75,8 @@ fn moves(explained: &str) -> Vec<Move> {
 /// Whole `Value`s, with the same fields moved. No value is converted, pruned or kept.
 fn plain_kube(body: &[u8], moves: &[Move]) -> Vec<u8> {
     let mut request =
-        ConversionRequest::from_review(serde_json::from_slice::<ConversionReview>(body).unwrap()).unwrap();
+        ConversionRequest::from_review(serde_json::from_slice::<ConversionReview>(body).unwrap())
+            .unwrap();
     let mut objects = std::mem::take(&mut request.objects);
     for object in &mut objects {
         let ours = |Move([kind, version, ..]): &&Move| {
@@ -74,13 +85,25 @@ fn plain_kube(body: &[u8], moves: &[Move]) -> Vec<u8> {
         let moves: Vec<&Move> = moves.iter().filter(ours).collect();
         let take = |Move([.., from, to]): &Move| {
             let (parent, name) = from.rsplit_once('.')?;
-            let parent = parent.split('.').try_fold(&mut *object, |value, name| value.get_mut(name))?;
+            let parent = parent
+                .split('.')
+                .try_fold(&mut *object, |value, name| value.get_mut(name))?;
             Some((to.clone(), parent.as_object_mut()?.remove(name)?))
         };
-        for (to, value) in moves.into_iter().filter_map(take).collect::<Vec<(String, Value)>>() {
-            *to.split('.').fold(&mut *object, |value, name| &mut value[name]) = value;
+        for (to, value) in moves
+            .into_iter()
+            .filter_map(take)
+            .collect::<Vec<(String, Value)>>()
+        {
+            *to.split('.')
+                .fold(&mut *object, |value, name| &mut value[name]) = value;
         }
         object["apiVersion"] = request.desired_api_version.as_str().into();
     }
-    serde_json::to_vec(&ConversionResponse::for_request(request).success(objects).into_review()).unwrap()
+    serde_json::to_vec(
+        &ConversionResponse::for_request(request)
+            .success(objects)
+            .into_review(),
+    )
+    .unwrap()
 }

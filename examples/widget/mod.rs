@@ -12,8 +12,17 @@ pub(crate) mod v1 {
     use serde::{Deserialize, Serialize};
 
     #[derive(Clone, Debug, CustomResource, Deserialize, Serialize, JsonSchema)]
-    #[kube(group = "example.com", version = "v1", kind = "Widget", namespaced, status = "Status")]
-    #[kube(scale(spec_replicas_path = ".spec.size", status_replicas_path = ".status.replicas"))]
+    #[kube(
+        group = "example.com",
+        version = "v1",
+        kind = "Widget",
+        namespaced,
+        status = "Status"
+    )]
+    #[kube(scale(
+        spec_replicas_path = ".spec.size",
+        status_replicas_path = ".status.replicas"
+    ))]
     pub(crate) struct Spec {
         pub(crate) image: String,
         pub(crate) size: i32,
@@ -54,8 +63,17 @@ pub(crate) mod v2 {
     use serde::{Deserialize, Serialize};
 
     #[derive(Clone, Debug, CustomResource, Deserialize, Serialize, JsonSchema)]
-    #[kube(group = "example.com", version = "v2", kind = "Widget", namespaced, status = "Status")]
-    #[kube(scale(spec_replicas_path = ".spec.replicas", status_replicas_path = ".status.replicas"))]
+    #[kube(
+        group = "example.com",
+        version = "v2",
+        kind = "Widget",
+        namespaced,
+        status = "Status"
+    )]
+    #[kube(scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas"
+    ))]
     #[serde(rename_all = "camelCase")]
     pub(crate) struct Spec {
         pub(crate) image: String,
@@ -92,7 +110,11 @@ pub(crate) mod v2 {
 
 /// Both functions lose fields, and neither restores any. The engine does that.
 fn up(old: v1::Widget) -> Result<v2::Widget, Infallible> {
-    let port = |port: v1::Port| v2::Port { name: port.name, number: port.number, protocol: None };
+    let port = |port: v1::Port| v2::Port {
+        name: port.name,
+        number: port.number,
+        protocol: None,
+    };
     let spec = v2::Spec {
         image: old.spec.image,
         replicas: old.spec.size,
@@ -101,16 +123,30 @@ fn up(old: v1::Widget) -> Result<v2::Widget, Infallible> {
             v1::Speed::Fast => v2::Mode::Turbo,
         },
         // An error would stall every list and watch of v2, so a bad value is left out. It is kept.
-        timeout_seconds: old.spec.timeout.and_then(|text| text.strip_suffix('s')?.parse().ok()),
+        timeout_seconds: old
+            .spec
+            .timeout
+            .and_then(|text| text.strip_suffix('s')?.parse().ok()),
         zone: None,
         ports: old.spec.ports.into_iter().map(port).collect(),
     };
-    let status = old.status.map(|status| v2::Status { replicas: status.replicas, ready: None });
-    Ok(v2::Widget { metadata: old.metadata, spec, status })
+    let status = old.status.map(|status| v2::Status {
+        replicas: status.replicas,
+        ready: None,
+    });
+    Ok(v2::Widget {
+        metadata: old.metadata,
+        spec,
+        status,
+    })
 }
 
 fn down(new: v2::Widget) -> Result<v1::Widget, Infallible> {
-    let port = |port: v2::Port| v1::Port { name: port.name, number: port.number, alias: None };
+    let port = |port: v2::Port| v1::Port {
+        name: port.name,
+        number: port.number,
+        alias: None,
+    };
     let spec = v1::Spec {
         image: new.spec.image,
         size: new.spec.replicas,
@@ -118,12 +154,22 @@ fn down(new: v2::Widget) -> Result<v1::Widget, Infallible> {
             v2::Mode::Economy => v1::Speed::Slow,
             v2::Mode::Turbo => v1::Speed::Fast,
         },
-        timeout: new.spec.timeout_seconds.map(|seconds| format!("{seconds}s")),
+        timeout: new
+            .spec
+            .timeout_seconds
+            .map(|seconds| format!("{seconds}s")),
         legacy: None,
         ports: new.spec.ports.into_iter().map(port).collect(),
     };
-    let status = new.status.map(|status| v1::Status { replicas: status.replicas, note: None });
-    Ok(v1::Widget { metadata: new.metadata, spec, status })
+    let status = new.status.map(|status| v1::Status {
+        replicas: status.replicas,
+        note: None,
+    });
+    Ok(v1::Widget {
+        metadata: new.metadata,
+        spec,
+        status,
+    })
 }
 
 pub(crate) fn crd(storage: &str) -> Result<CustomResourceDefinition, crd::MergeError> {
@@ -131,5 +177,7 @@ pub(crate) fn crd(storage: &str) -> Result<CustomResourceDefinition, crd::MergeE
 }
 
 pub(crate) fn conversion() -> Result<Builder, crd::MergeError> {
-    Ok(Converter::builder().kind(Kind::hub::<v2::Widget>().spoke(up, down)).crd(crd("v2")?))
+    Ok(Converter::builder()
+        .kind(Kind::hub::<v2::Widget>().spoke(up, down))
+        .crd(crd("v2")?))
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 /// Has a field for each form of annotation.
 pub static GOLDEN: LazyLock<Converter> = LazyLock::new(|| {
-    let rules = Rules::from_yaml(include_str!("../../testdata/golden/annotations-format-1.yaml"));
+    let rules = Rules::from_yaml(include_str!(
+        "../../testdata/golden/annotations-format-1.yaml"
+    ));
     Converter::builder().rules(rules.unwrap()).build().unwrap()
 });
 
@@ -16,7 +18,10 @@ pub fn schemaless(rules: &str) -> Result<Converter, Problems> {
     let versions = json!([{"name": "v1"}, {"name": "v2", "storage": true}]);
     let spec = json!({"group": "example.com", "names": {"kind": "Thing"}, "versions": versions});
     let crd = json!({"metadata": {"name": "things.example.com"}, "spec": spec});
-    Converter::builder().rules(Rules::from_yaml(rules)?).crd(crd).build()
+    Converter::builder()
+        .rules(Rules::from_yaml(rules)?)
+        .crd(crd)
+        .build()
 }
 
 pub fn document(rules: Value) -> String {
@@ -31,5 +36,9 @@ pub fn thing(version: &str, spec: Value) -> Value {
 pub fn assert_round_trip(converter: &Converter, spec: Value) {
     let old = thing("v1", spec);
     let new = converter.convert(&old, "example.com/v2").unwrap();
-    assert_eq!(converter.convert(&new, "example.com/v1").unwrap()["spec"], old["spec"], "through {new}");
+    assert_eq!(
+        converter.convert(&new, "example.com/v1").unwrap()["spec"],
+        old["spec"],
+        "through {new}"
+    );
 }

@@ -65,27 +65,43 @@ impl AdmissionBuilder {
     }
 
     pub(crate) fn assemble(&self, converter: &Converter, problems: &mut Vec<Problem>) -> Admission {
-        let mut all: Vec<Spec> =
-            self.rules.of_kind("Admission").filter_map(|tree| Spec::read(tree, [None, None], problems)).collect();
-        for Parts { name, spec, mutate, validate } in &self.plugins {
-            let document =
-                json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": name}, "spec": spec});
+        let mut all: Vec<Spec> = self
+            .rules
+            .of_kind("Admission")
+            .filter_map(|tree| Spec::read(tree, [None, None], problems))
+            .collect();
+        for Parts {
+            name,
+            spec,
+            mutate,
+            validate,
+        } in &self.plugins
+        {
+            let document = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": name}, "spec": spec});
             match yaml::documents(&format!("plugin {name}"), &format!("{document:#}")) {
-                Ok(trees) => all.extend(
-                    trees.iter().filter_map(|tree| Spec::read(tree, [mutate.clone(), validate.clone()], problems)),
-                ),
+                Ok(trees) => all.extend(trees.iter().filter_map(|tree| {
+                    Spec::read(tree, [mutate.clone(), validate.clone()], problems)
+                })),
                 Err(problem) => problems.push(problem),
             }
         }
         all.extend(guard::spec(converter));
         self.check_names(&all, problems);
 
-        all.sort_by_key(|plugin| self.order.iter().position(|name| *name == plugin.name).unwrap_or(usize::MAX));
+        all.sort_by_key(|plugin| {
+            self.order
+                .iter()
+                .position(|name| *name == plugin.name)
+                .unwrap_or(usize::MAX)
+        });
         let all = arranged(all.into_iter().map(Arc::new).collect(), problems);
         // Every plugin is checked, so that turning one on later brings no surprise.
         Endpoint::of(&all, problems);
         let is_on = |plugin: &&Arc<Spec>| {
-            self.switches.iter().rfind(|(name, _)| *name == plugin.name).map_or(plugin.on_by_default, |(_, on)| *on)
+            self.switches
+                .iter()
+                .rfind(|(name, _)| *name == plugin.name)
+                .map_or(plugin.on_by_default, |(_, on)| *on)
         };
         Admission {
             enabled: all.iter().filter(is_on).cloned().collect(),
@@ -98,17 +114,23 @@ impl AdmissionBuilder {
         for (index, plugin) in all.iter().enumerate() {
             if all[..index].iter().any(|other| other.name == plugin.name) {
                 problems.push(
-                    Problem::new(format!("there are two plugins named `{}`", plugin.name)).at(plugin.position.as_ref()),
+                    Problem::new(format!("there are two plugins named `{}`", plugin.name))
+                        .at(plugin.position.as_ref()),
                 );
             }
         }
-        let flagged =
-            self.order.iter().chain(self.switches.iter().map(|(name, _)| name)).map(|name| (name.as_str(), None));
+        let flagged = self
+            .order
+            .iter()
+            .chain(self.switches.iter().map(|(name, _)| name))
+            .map(|name| (name.as_str(), None));
         let before = all
             .iter()
             .filter_map(|plugin| plugin.before.as_ref())
             .filter_map(|tree| Some((tree.as_str()?, Some(&tree.position))));
-        for (name, position) in flagged.chain(before).filter(|(name, _)| all.iter().all(|plugin| plugin.name != *name))
+        for (name, position) in flagged
+            .chain(before)
+            .filter(|(name, _)| all.iter().all(|plugin| plugin.name != *name))
         {
             let problem = Problem::new(format!("unknown plugin `{name}`")).at(position);
             problems.push(problem.suggest(name, all.iter().map(|plugin| plugin.name.as_str())));
@@ -118,40 +140,64 @@ impl AdmissionBuilder {
 
 /// Moves each plugin that names another to just before it.
 fn arranged(all: Vec<Arc<Spec>>, problems: &mut Vec<Problem>) -> Vec<Arc<Spec>> {
-    let anchor = |plugin: &Spec| plugin.before.as_ref().and_then(|tree| tree.as_str()).map(str::to_owned);
-    let names: Vec<String> = all.iter().map(|plugin| plugin.name.clone()).collect();
-    let (mut waiting, mut placed): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|plugin| anchor(plugin).is_some_and(|name| names.contains(&name)));
-    let place_of = |placed: &[Arc<Spec>], plugin: &Spec| {
-        placed.iter().position(|other| Some(&other.name) == anchor(plugin).as_ref())
+    let anchor = |plugin: &Spec| {
+        plugin
+            .before
+            .as_ref()
+            .and_then(|tree| tree.as_str())
+            .map(str::to_owned)
     };
-    while let Some((index, place)) =
-        waiting.iter().enumerate().find_map(|(index, plugin)| Some((index, place_of(&placed, plugin)?)))
+    let names: Vec<String> = all.iter().map(|plugin| plugin.name.clone()).collect();
+    let (mut waiting, mut placed): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|plugin| anchor(plugin).is_some_and(|name| names.contains(&name)));
+    let place_of = |placed: &[Arc<Spec>], plugin: &Spec| {
+        placed
+            .iter()
+            .position(|other| Some(&other.name) == anchor(plugin).as_ref())
+    };
+    while let Some((index, place)) = waiting
+        .iter()
+        .enumerate()
+        .find_map(|(index, plugin)| Some((index, place_of(&placed, plugin)?)))
     {
         placed.insert(place, waiting.remove(index));
     }
-    problems.extend(
-        waiting.iter().filter_map(|plugin| Some(plugin.before.as_ref()?.problem("`before` goes round in a circle"))),
-    );
+    problems.extend(waiting.iter().filter_map(|plugin| {
+        Some(
+            plugin
+                .before
+                .as_ref()?
+                .problem("`before` goes round in a circle"),
+        )
+    }));
     placed
 }
 
 impl Admission {
     /// The versions and paths that plugins name and their CRDs lack, as far as the CRDs are known.
     pub(crate) fn gaps(&self, crds: &[Arc<Crd>], gaps: &mut Vec<Problem>) {
-        for (plugin, resource) in
-            self.all.iter().flat_map(|plugin| plugin.resources.iter().map(move |resource| (plugin, resource)))
-        {
+        for (plugin, resource) in self.all.iter().flat_map(|plugin| {
+            plugin
+                .resources
+                .iter()
+                .map(move |resource| (plugin, resource))
+        }) {
             let crds = || {
-                self.converter.routes().map(|route| &route.crd).chain(crds).filter(|crd| crd.group == resource.group())
+                self.converter
+                    .routes()
+                    .map(|route| &route.crd)
+                    .chain(crds)
+                    .filter(|crd| crd.group == resource.group())
             };
             let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
             let Some(crd) = crds().find(|crd| crd.kind == resource.kind) else {
-                let near = crds()
-                    .filter(|_| !resource.kind.is_empty())
-                    .find(|crd| strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2);
+                let near = crds().filter(|_| !resource.kind.is_empty()).find(|crd| {
+                    strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2
+                });
                 gaps.extend(near.map(|crd| {
-                    problem(format!("there is no kind {}", resource.kind)).suggest(&resource.kind, [crd.kind.as_str()])
+                    problem(format!("there is no kind {}", resource.kind))
+                        .suggest(&resource.kind, [crd.kind.as_str()])
                 }));
                 continue;
             };
@@ -163,22 +209,37 @@ impl Admission {
             }
             let Some(version) = crd.version(resource.version()) else {
                 gaps.push(
-                    problem(format!("{} has no version {}", crd.name, resource.version()))
-                        .suggest(resource.version(), crd.version_names()),
+                    problem(format!(
+                        "{} has no version {}",
+                        crd.name,
+                        resource.version()
+                    ))
+                    .suggest(resource.version(), crd.version_names()),
                 );
                 continue;
             };
             // The scale subresource has an object of another kind.
-            for Mention { path, position, written } in
-                plugin.paths.iter().filter(|_| !plugin.subresources.iter().any(|name| name == "scale"))
+            for Mention {
+                path,
+                position,
+                written,
+            } in plugin
+                .paths
+                .iter()
+                .filter(|_| !plugin.subresources.iter().any(|name| name == "scale"))
             {
-                let missing = missing_path(&version.schema, path, &format!("{} {}", crd.kind, version.name));
+                let missing = missing_path(
+                    &version.schema,
+                    path,
+                    &format!("{} {}", crd.kind, version.name),
+                );
                 let broken = written
                     .as_ref()
                     .zip(version.schema.at(path))
                     .and_then(|(value, schema)| schema.validate(&value.into()).err());
-                let misfit =
-                    broken.map(|broken| Problem::new(format!("the value does not fit the {broken} of `{path}`")));
+                let misfit = broken.map(|broken| {
+                    Problem::new(format!("the value does not fit the {broken} of `{path}`"))
+                });
                 gaps.extend(missing.or(misfit).map(|gap| gap.at(position)));
             }
         }

@@ -56,15 +56,22 @@ impl Admission {
 
     /// The paths at which enabled plugins answer.
     pub fn paths(&self) -> Vec<&str> {
-        let mut paths: Vec<&str> =
-            self.enabled.iter().flat_map(|plugin| &plugin.stages).map(|stage| stage.path.as_str()).collect();
+        let mut paths: Vec<&str> = self
+            .enabled
+            .iter()
+            .flat_map(|plugin| &plugin.stages)
+            .map(|stage| stage.path.as_str())
+            .collect();
         paths.sort_unstable();
         paths.dedup();
         paths
     }
 
     pub(crate) fn looked_up(&self) -> impl Iterator<Item = &Resource> {
-        self.enabled.iter().flat_map(|plugin| &plugin.lookups).map(|(_, resource)| resource)
+        self.enabled
+            .iter()
+            .flat_map(|plugin| &plugin.lookups)
+            .map(|(_, resource)| resource)
     }
 
     /// Without a path, every plugin runs that the API server would call.
@@ -75,24 +82,53 @@ impl Admission {
         objects: &dyn Objects,
         observe: &mut dyn FnMut(PluginEvent<'_>),
     ) -> Decision {
-        let (object, objects) = (request.get("object").cloned().unwrap_or_default(), &Thrifty::new(objects));
-        let mut decision = Decision { object, verdict: Verdict::default(), failure: None };
+        let (object, objects) = (
+            request.get("object").cloned().unwrap_or_default(),
+            &Thrifty::new(objects),
+        );
+        let mut decision = Decision {
+            object,
+            verdict: Verdict::default(),
+            failure: None,
+        };
         for phase in [Phase::Mutate, Phase::Validate] {
-            let stages = self.enabled.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)));
-            for (plugin, stage) in
-                stages.filter(|(_, stage)| stage.phase == phase && path.is_none_or(|path| path == stage.path))
-            {
-                let Some(resource) = matching(plugin, stage, request) else { continue };
-                let (violations, verdict) = (decision.verdict.violations.len(), &mut decision.verdict);
-                let run = || self.run(plugin, stage, resource, request, &decision.object, objects, verdict);
-                let outcome = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("it panicked".to_owned()));
+            let stages = self
+                .enabled
+                .iter()
+                .flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)));
+            for (plugin, stage) in stages.filter(|(_, stage)| {
+                stage.phase == phase && path.is_none_or(|path| path == stage.path)
+            }) {
+                let Some(resource) = matching(plugin, stage, request) else {
+                    continue;
+                };
+                let (violations, verdict) =
+                    (decision.verdict.violations.len(), &mut decision.verdict);
+                let run = || {
+                    self.run(
+                        plugin,
+                        stage,
+                        resource,
+                        request,
+                        &decision.object,
+                        objects,
+                        verdict,
+                    )
+                };
+                let outcome = catch_unwind(AssertUnwindSafe(run))
+                    .unwrap_or_else(|_| Err("it panicked".to_owned()));
                 let result = match outcome {
                     Err(cause) if plugin.ignores_failures => {
-                        decision.verdict.warn(format!("the plugin {} failed and was ignored: {cause}", plugin.name));
+                        decision.verdict.warn(format!(
+                            "the plugin {} failed and was ignored: {cause}",
+                            plugin.name
+                        ));
                         "error"
                     }
                     Err(cause) => {
-                        decision.failure.get_or_insert(format!("the plugin {} failed: {cause}", plugin.name));
+                        decision
+                            .failure
+                            .get_or_insert(format!("the plugin {} failed: {cause}", plugin.name));
                         "error"
                     }
                     Ok(_) if decision.verdict.violations.len() > violations => {
@@ -105,7 +141,11 @@ impl Admission {
                         "mutated"
                     }
                 };
-                observe(PluginEvent { plugin: &plugin.name, phase, result });
+                observe(PluginEvent {
+                    plugin: &plugin.name,
+                    phase,
+                    result,
+                });
             }
             if decision.failure.is_some() || !decision.verdict.violations.is_empty() {
                 break;
@@ -126,7 +166,13 @@ impl Admission {
         objects: &dyn Objects,
         verdict: &mut Verdict,
     ) -> Result<Option<Node>, String> {
-        let text = |object: &Node, name: &str| object.get(name).and_then(Node::as_str).unwrap_or_default().to_owned();
+        let text = |object: &Node, name: &str| {
+            object
+                .get(name)
+                .and_then(Node::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
         let convert = |object: &Node, to: &str| {
             if resource.version() == ANY_VERSION
                 || text(object, "kind") != resource.kind
@@ -134,12 +180,23 @@ impl Admission {
             {
                 return Ok(object.clone());
             }
-            self.converter.convert_node(object, to, &mut Report::default()).map_err(|failure| failure.to_string())
+            self.converter
+                .convert_node(object, to, &mut Report::default())
+                .map_err(|failure| failure.to_string())
         };
-        let old = convert(request.get("oldObject").unwrap_or(&Node::Null), &resource.api_version)?;
+        let old = convert(
+            request.get("oldObject").unwrap_or(&Node::Null),
+            &resource.api_version,
+        )?;
         let before = convert(sent, &resource.api_version)?;
         let mut object = before.clone();
-        let call = Call { request, old: &old, lookups: &plugin.lookups, objects, converter: &self.converter };
+        let call = Call {
+            request,
+            old: &old,
+            lookups: &plugin.lookups,
+            objects,
+            converter: &self.converter,
+        };
         (stage.body)(&call, &mut object, verdict)?;
         if object == before {
             return Ok(None);
@@ -154,10 +211,13 @@ impl Admission {
 /// A denial's paths are the plugin's, which a client of another version would not find.
 fn note_version(resource: &Resource, request: &Node, verdict: &mut Verdict) {
     let text = |path: &[&str]| request.at(path).and_then(Node::as_str);
-    let written =
-        text(&["requestKind", "version"]).or(text(&["object", "apiVersion"]).map(|text| split_api_version(text).1));
+    let written = text(&["requestKind", "version"])
+        .or(text(&["object", "apiVersion"]).map(|text| split_api_version(text).1));
     let is_its_kind = text(&["object", "kind"]) == Some(&resource.kind);
-    let note = format!("the paths in this denial are those of {}", resource.api_version);
+    let note = format!(
+        "the paths in this denial are those of {}",
+        resource.api_version
+    );
     if is_its_kind && written != Some(resource.version()) && !verdict.warnings.contains(&note) {
         verdict.warn(note);
     }
@@ -166,13 +226,24 @@ fn note_version(resource: &Resource, request: &Node, verdict: &mut Verdict) {
 fn matching<'a>(plugin: &'a Spec, stage: &Stage, request: &Node) -> Option<&'a Resource> {
     let text = |path: &[&str]| request.at(path).and_then(Node::as_str);
     let subresource = text(&["subResource"]).unwrap_or_default();
-    let wanted = stage.operations.iter().any(|operation| Some(operation.as_str()) == text(&["operation"]))
-        && plugin.subresources.iter().any(|name| name == subresource || (name == "*" && !subresource.is_empty()));
+    let wanted = stage
+        .operations
+        .iter()
+        .any(|operation| Some(operation.as_str()) == text(&["operation"]))
+        && plugin
+            .subresources
+            .iter()
+            .any(|name| name == subresource || (name == "*" && !subresource.is_empty()));
     // A review that was written by hand may say what it is about in its object alone.
-    let about = |name: &str| text(&["object", name]).or(text(&["oldObject", name])).unwrap_or_default();
+    let about = |name: &str| {
+        text(&["object", name])
+            .or(text(&["oldObject", name]))
+            .unwrap_or_default()
+    };
     let is_it = |resource: &&Resource| match text(&["resource", "resource"]) {
         Some(plural) => {
-            plural == resource.plural && text(&["resource", "group"]).unwrap_or_default() == resource.group()
+            plural == resource.plural
+                && text(&["resource", "group"]).unwrap_or_default() == resource.group()
         }
         None => {
             split_api_version(about("apiVersion")).0 == resource.group()

@@ -25,19 +25,24 @@ impl Endpoint {
     /// Plugins that share a path share a webhook, which sees what any of them needs.
     pub(crate) fn of(plugins: &[Arc<Spec>], problems: &mut Vec<Problem>) -> Vec<Self> {
         let mut endpoints: Vec<Self> = Vec::new();
-        for (plugin, stage) in plugins.iter().flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)))
+        for (plugin, stage) in plugins
+            .iter()
+            .flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)))
         {
-            let at = endpoints.iter().position(|endpoint| endpoint.path == stage.path).unwrap_or_else(|| {
-                let webhook = json!({"failurePolicy": "Ignore", "rules": []});
-                endpoints.push(Self {
-                    phase: stage.phase,
-                    path: stage.path.clone(),
-                    plugins: Vec::new(),
-                    webhook,
-                    needs_exemptions: false,
+            let at = endpoints
+                .iter()
+                .position(|endpoint| endpoint.path == stage.path)
+                .unwrap_or_else(|| {
+                    let webhook = json!({"failurePolicy": "Ignore", "rules": []});
+                    endpoints.push(Self {
+                        phase: stage.phase,
+                        path: stage.path.clone(),
+                        plugins: Vec::new(),
+                        webhook,
+                        needs_exemptions: false,
+                    });
+                    endpoints.len() - 1
                 });
-                endpoints.len() - 1
-            });
             let endpoint = &mut endpoints[at];
             let mut disagree = |what: &str| {
                 let message = format!(
@@ -56,7 +61,11 @@ impl Endpoint {
                 disagree("whether they mutate");
             }
             for (name, value) in &stage.settings {
-                if endpoint.webhook.get(name).is_some_and(|other| other != value) {
+                if endpoint
+                    .webhook
+                    .get(name)
+                    .is_some_and(|other| other != value)
+                {
                     disagree(&format!("`{name}`"));
                 }
             }
@@ -70,13 +79,20 @@ impl Endpoint {
                 .filter(differs)
                 .for_each(|name| disagree(&format!("`{name}`")));
 
-            stage.settings.iter().for_each(|(name, value)| endpoint.webhook[name] = value.clone());
+            stage
+                .settings
+                .iter()
+                .for_each(|(name, value)| endpoint.webhook[name] = value.clone());
             if !plugin.ignores_failures {
                 endpoint.webhook["failurePolicy"] = "Fail".into();
             }
             for resource in &plugin.resources {
                 let named = |sub: &String| {
-                    if sub.is_empty() { resource.plural.clone() } else { format!("{}/{sub}", resource.plural) }
+                    if sub.is_empty() {
+                        resource.plural.clone()
+                    } else {
+                        format!("{}/{sub}", resource.plural)
+                    }
                 };
                 let rule = json!({
                     "apiGroups": [resource.group()],
@@ -84,21 +100,28 @@ impl Endpoint {
                     "operations": stage.operations,
                     "resources": plugin.subresources.iter().map(named).collect::<Value>(),
                 });
-                if let Some(rules) = endpoint.webhook["rules"].as_array_mut().filter(|rules| !rules.contains(&rule)) {
+                if let Some(rules) = endpoint.webhook["rules"]
+                    .as_array_mut()
+                    .filter(|rules| !rules.contains(&rule))
+                {
                     rules.push(rule);
                 }
-                let built_in = !resource.group().contains('.') || resource.group().ends_with(BUILT_IN_SUFFIX);
-                endpoint.needs_exemptions |= built_in && !stage.settings.contains_key("namespaceSelector");
+                let built_in =
+                    !resource.group().contains('.') || resource.group().ends_with(BUILT_IN_SUFFIX);
+                endpoint.needs_exemptions |=
+                    built_in && !stage.settings.contains_key("namespaceSelector");
             }
             endpoint.plugins.push(plugin.name.clone());
         }
         endpoints.iter_mut().for_each(Self::fill_defaults);
         for (index, endpoint) in endpoints.iter().enumerate() {
-            if endpoints[..index]
-                .iter()
-                .any(|other| other.phase == endpoint.phase && other.webhook["name"] == endpoint.webhook["name"])
-            {
-                problems.push(Problem::new(format!("two paths have the webhook name {}", endpoint.webhook["name"])));
+            if endpoints[..index].iter().any(|other| {
+                other.phase == endpoint.phase && other.webhook["name"] == endpoint.webhook["name"]
+            }) {
+                problems.push(Problem::new(format!(
+                    "two paths have the webhook name {}",
+                    endpoint.webhook["name"]
+                )));
             }
         }
         endpoints
@@ -106,7 +129,10 @@ impl Endpoint {
 
     fn fill_defaults(&mut self) {
         let defaults = [
-            ("name", json!(format!("{}.hubspoke.dev", self.path[1..].replace('/', ".")))),
+            (
+                "name",
+                json!(format!("{}.hubspoke.dev", self.path[1..].replace('/', "."))),
+            ),
             ("admissionReviewVersions", json!(["v1", "v1beta1"])),
             ("matchPolicy", json!("Equivalent")),
             ("sideEffects", json!("None")),

@@ -19,13 +19,19 @@ pub(super) fn spec(converter: &Converter) -> Option<Spec> {
     // Only a request in the writer's own version shows what the writer did to the annotations.
     let resources = converter.kinds.iter().filter_map(|(definition, _)| {
         let (plural, group) = definition.crd.split_once('.')?;
-        Some(Resource { api_version: format!("{group}/{ANY_VERSION}"), kind: String::new(), plural: plural.to_owned() })
+        Some(Resource {
+            api_version: format!("{group}/{ANY_VERSION}"),
+            kind: String::new(),
+            plural: plural.to_owned(),
+        })
     });
     let stage = Stage {
         phase: Phase::Validate,
         path: format!("/{NAME}"),
         operations: vec!["CREATE".to_owned(), "UPDATE".to_owned()],
-        settings: [("name".to_owned(), format!("guard.{}", kept::DOMAIN).into())].into_iter().collect(),
+        settings: [("name".to_owned(), format!("guard.{}", kept::DOMAIN).into())]
+            .into_iter()
+            .collect(),
         body: Arc::new(|call, object, verdict| {
             guard(call, object, verdict);
             Ok(())
@@ -47,16 +53,28 @@ pub(super) fn spec(converter: &Converter) -> Option<Spec> {
 }
 
 fn guard(call: &Call<'_>, object: &Node, verdict: &mut Verdict) {
-    let annotation = |object: &Node, key: &str| object.at(&["metadata", "annotations", key]).cloned();
-    let version = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
+    let annotation =
+        |object: &Node, key: &str| object.at(&["metadata", "annotations", key]).cloned();
+    let version = split_api_version(
+        object
+            .get("apiVersion")
+            .and_then(Node::as_str)
+            .unwrap_or_default(),
+    )
+    .1;
     let crd = call.converter.route_of(object).map(|route| &route.crd);
-    let status_is_apart =
-        crd.and_then(|crd| crd.version(version)).is_some_and(|version| version.has_status_subresource);
+    let status_is_apart = crd
+        .and_then(|crd| crd.version(version))
+        .is_some_and(|version| version.has_status_subresource);
 
     for (key, owner, leaf) in kept::decode_all(object) {
-        if let Some(leaf) =
-            leaf.filter(|leaf| status_is_apart && leaf.path.first().is_some_and(|step| step.is_field("status")))
-            && annotation(object, key) != annotation(call.old, key)
+        if let Some(leaf) = leaf.filter(|leaf| {
+            status_is_apart
+                && leaf
+                    .path
+                    .first()
+                    .is_some_and(|step| step.is_field("status"))
+        }) && annotation(object, key) != annotation(call.old, key)
         {
             let message = format!(
                 "this sets {} of {owner}, and status is written through the status subresource",
@@ -65,8 +83,12 @@ fn guard(call: &Call<'_>, object: &Node, verdict: &mut Verdict) {
             verdict.forbidden(format!("metadata.annotations[{key}]"), message);
         }
     }
-    let gone = kept::decode_all(call.old).into_iter().filter(|(key, _, _)| annotation(object, key).is_none());
-    for (owner, leaf) in gone.filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(kept::Leaf::holds_a_value)?))) {
+    let gone = kept::decode_all(call.old)
+        .into_iter()
+        .filter(|(key, _, _)| annotation(object, key).is_none());
+    for (owner, leaf) in
+        gone.filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(kept::Leaf::holds_a_value)?)))
+    {
         verdict.warn(format!(
             "this write drops the annotation that holds {} of {owner}, so that field is lost",
             describe(&leaf.path)

@@ -13,7 +13,12 @@ const MAX_MISSES: usize = 64;
 
 /// Where look-ups are answered from. Calls may block.
 pub(crate) trait Objects: Send + Sync {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String>;
+    fn get(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Node>, String>;
 
     /// Sorted by namespace and name.
     fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String>;
@@ -21,20 +26,29 @@ pub(crate) trait Objects: Send + Sync {
 
 /// A fixed set of objects, for use without a cluster.
 impl Objects for Vec<serde_json::Value> {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
+    fn get(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Node>, String> {
         let named = |object: &Node| {
-            ["namespace", "name"].map(|part| object.at(&["metadata", part])?.as_str()) == [namespace, Some(name)]
+            ["namespace", "name"].map(|part| object.at(&["metadata", part])?.as_str())
+                == [namespace, Some(name)]
         };
         Ok(self.list(resource, namespace)?.into_iter().find(named))
     }
 
     fn list(&self, resource: &Resource, namespace: Option<&str>) -> Result<Vec<Node>, String> {
-        let of_kind = self
-            .iter()
-            .filter(|object| object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind);
-        let mut found: Vec<_> =
-            of_kind.filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name)).collect();
-        found.sort_by_key(|object| ["namespace", "name"].map(|part| object["metadata"][part].as_str()));
+        let of_kind = self.iter().filter(|object| {
+            object["apiVersion"] == *resource.api_version && object["kind"] == *resource.kind
+        });
+        let mut found: Vec<_> = of_kind
+            .filter(|object| namespace.is_none_or(|name| object["metadata"]["namespace"] == name))
+            .collect();
+        found.sort_by_key(|object| {
+            ["namespace", "name"].map(|part| object["metadata"][part].as_str())
+        });
         Ok(found.into_iter().map(Node::from).collect())
     }
 }
@@ -50,14 +64,26 @@ type Key = (Resource, Option<String>, String);
 
 impl<'a> Thrifty<'a> {
     pub(super) fn new(source: &'a dyn Objects) -> Self {
-        Self { source, misses: Mutex::default() }
+        Self {
+            source,
+            misses: Mutex::default(),
+        }
     }
 }
 
 impl Objects for Thrifty<'_> {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
+    fn get(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Node>, String> {
         let mut misses = self.misses.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (resource.clone(), namespace.map(str::to_owned), name.to_owned());
+        let key = (
+            resource.clone(),
+            namespace.map(str::to_owned),
+            name.to_owned(),
+        );
         if let Some(miss) = misses.get(&key) {
             return miss.clone().map(|()| None);
         }

@@ -8,17 +8,29 @@ pub(super) fn places(object: &Node, path: &Pattern) -> Vec<Vec<Step>> {
     for segment in &path.0 {
         let children = found.into_iter().flat_map(|(steps, node)| {
             let children: Vec<(Step, Option<&Node>)> = match segment {
-                Segment::Field(name) => vec![(Step::Field(name.into()), node.and_then(|node| node.get(name)))],
+                Segment::Field(name) => vec![(
+                    Step::Field(name.into()),
+                    node.and_then(|node| node.get(name)),
+                )],
                 Segment::Items => (0..)
                     .map(Step::Index)
-                    .zip(node.and_then(Node::items).unwrap_or_default().iter().map(Some))
+                    .zip(
+                        node.and_then(Node::items)
+                            .unwrap_or_default()
+                            .iter()
+                            .map(Some),
+                    )
                     .collect(),
                 Segment::Values => {
                     let fields = node.and_then(Node::fields).unwrap_or_default().iter();
-                    fields.map(|(name, value)| (Step::Field(name.clone()), Some(value))).collect()
+                    fields
+                        .map(|(name, value)| (Step::Field(name.clone()), Some(value)))
+                        .collect()
                 }
             };
-            children.into_iter().map(move |(step, child)| ([&steps[..], &[step]].concat(), child))
+            children
+                .into_iter()
+                .map(move |(step, child)| ([&steps[..], &[step]].concat(), child))
         });
         found = children.collect();
     }
@@ -44,21 +56,34 @@ pub(super) fn has_parent(object: &Node, steps: &[Step]) -> bool {
 /// The path as Kubernetes writes it in errors: `spec.ports[2].name`, `metadata.labels[a/b]`.
 pub(super) fn field_path(steps: &[Step]) -> String {
     let step = |step: &Step| match step {
-        Step::Field(name) if name.chars().all(char::is_alphanumeric) => format!(".{}", name.as_str()),
+        Step::Field(name) if name.chars().all(char::is_alphanumeric) => {
+            format!(".{}", name.as_str())
+        }
         Step::Field(name) | Step::Item(name) => format!("[{}]", name.as_str()),
         Step::Index(index) => format!("[{index}]"),
     };
-    steps.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
+    steps
+        .iter()
+        .map(step)
+        .collect::<String>()
+        .trim_start_matches('.')
+        .to_owned()
 }
 
 /// Equality in which `null` and an empty list are absent, as clients in Go leave them out. An empty
 /// object is not: it can select everything, or be one branch of a union.
 pub(super) fn same_setting(a: Option<&Node>, b: Option<&Node>) -> bool {
-    let [a, b] =
-        [a, b].map(|node| node.filter(|node| !node.is_null() && node.items().is_none_or(|items| !items.is_empty())));
-    match ([a, b].map(|node| node?.fields()), [a, b].map(|node| node?.items())) {
+    let [a, b] = [a, b].map(|node| {
+        node.filter(|node| !node.is_null() && node.items().is_none_or(|items| !items.is_empty()))
+    });
+    match (
+        [a, b].map(|node| node?.fields()),
+        [a, b].map(|node| node?.items()),
+    ) {
         ([Some(a), Some(b)], _) => merge_fields(a, b).all(|(_, a, b)| same_setting(a, b)),
-        (_, [Some(a), Some(b)]) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_setting(Some(a), Some(b))),
+        (_, [Some(a), Some(b)]) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_setting(Some(a), Some(b)))
+        }
         _ => a == b,
     }
 }

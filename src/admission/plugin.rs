@@ -54,26 +54,43 @@ fn resource<K: Resource<DynamicType = ()>>() -> Value {
 
 impl<K> Plugin<K> {
     fn new(name: &str, resource: Value) -> Self {
-        let parts = Parts { name: name.to_owned(), spec: json!({"resource": resource}), mutate: None, validate: None };
-        Self { parts, kind: PhantomData }
+        let parts = Parts {
+            name: name.to_owned(),
+            spec: json!({"resource": resource}),
+            mutate: None,
+            validate: None,
+        };
+        Self {
+            parts,
+            kind: PhantomData,
+        }
     }
 
     /// Changes the object. An error or a panic follows the failure policy.
     pub fn mutate<E: Display>(
         mut self,
-        function: impl Fn(&mut K, &Request<'_, K>, &mut Verdict) -> Result<(), E> + Send + Sync + 'static,
+        function: impl Fn(&mut K, &Request<'_, K>, &mut Verdict) -> Result<(), E>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self
     where
         K: Serialize + DeserializeOwned,
     {
         self.parts.mutate = Some(Arc::new(move |call, object, verdict| {
-            let Some(mut value) = typed::<Option<K>>(object)? else { return Ok(()) };
+            let Some(mut value) = typed::<Option<K>>(object)? else {
+                return Ok(());
+            };
             let as_node = |value: &K| {
-                serde_json::to_value(value).map(|value| Node::from(&value)).map_err(|error| error.to_string())
+                serde_json::to_value(value)
+                    .map(|value| Node::from(&value))
+                    .map_err(|error| error.to_string())
             };
             let before = as_node(&value)?;
-            function(&mut value, &Request::new(call, object)?, verdict).map_err(|error| error.to_string())?;
-            *object = with_changes(Some(object), Some(&before), Some(&as_node(&value)?)).unwrap_or_default();
+            function(&mut value, &Request::new(call, object)?, verdict)
+                .map_err(|error| error.to_string())?;
+            *object = with_changes(Some(object), Some(&before), Some(&as_node(&value)?))
+                .unwrap_or_default();
             Ok(())
         }));
         self

@@ -35,7 +35,12 @@ pub struct Request<'a, K> {
 impl<'a, K: DeserializeOwned> Request<'a, K> {
     pub(super) fn new(call: &'a Call<'a>, object: &Node) -> Result<Self, String> {
         let operation = typed(call.request.get("operation").unwrap_or(&Node::Null))?;
-        Ok(Self { operation, object: typed(object)?, old_object: typed(call.old)?, call })
+        Ok(Self {
+            operation,
+            object: typed(object)?,
+            old_object: typed(call.old)?,
+            call,
+        })
     }
 }
 
@@ -43,7 +48,11 @@ impl<K> Request<'_, K> {
     /// A field of the request by its name in Kubernetes, such as `namespace`, `subResource`,
     /// `dryRun` or `userInfo`. `null` if it is absent.
     pub fn field(&self, name: &str) -> Value {
-        self.call.request.get(name).map(Node::to_value).unwrap_or_default()
+        self.call
+            .request
+            .get(name)
+            .map(Node::to_value)
+            .unwrap_or_default()
     }
 
     /// One object of a kind that the plugin declared under the name `lookup`.
@@ -53,20 +62,37 @@ impl<K> Request<'_, K> {
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<L>, String> {
-        self.call.objects.get(self.declared(lookup)?, namespace, name)?.as_ref().map(typed).transpose()
+        self.call
+            .objects
+            .get(self.declared(lookup)?, namespace, name)?
+            .as_ref()
+            .map(typed)
+            .transpose()
     }
 
     /// All objects of that kind, in one namespace or in every one.
-    pub fn lookup_all<L: DeserializeOwned>(&self, lookup: &str, namespace: Option<&str>) -> Result<Vec<L>, String> {
-        self.call.objects.list(self.declared(lookup)?, namespace)?.iter().map(typed).collect()
+    pub fn lookup_all<L: DeserializeOwned>(
+        &self,
+        lookup: &str,
+        namespace: Option<&str>,
+    ) -> Result<Vec<L>, String> {
+        self.call
+            .objects
+            .list(self.declared(lookup)?, namespace)?
+            .iter()
+            .map(typed)
+            .collect()
     }
 
     fn declared(&self, lookup: &str) -> Result<&Resource, String> {
         let found = self.call.lookups.iter().find(|(name, _)| name == lookup);
-        found.map(|(_, resource)| resource).ok_or_else(|| format!("the plugin declares no look-up named {lookup}"))
+        found
+            .map(|(_, resource)| resource)
+            .ok_or_else(|| format!("the plugin declares no look-up named {lookup}"))
     }
 }
 
 pub(super) fn typed<T: DeserializeOwned>(node: &Node) -> Result<T, String> {
-    serde_path_to_error::deserialize(node.to_value()).map_err(|error| format!("its type cannot hold {error}"))
+    serde_path_to_error::deserialize(node.to_value())
+        .map_err(|error| format!("its type cannot hold {error}"))
 }

@@ -24,27 +24,67 @@ const OPERATIONS: Key = optional(
 static SPEC: Shape = Shape {
     name: "admissionSpec",
     keys: &[
-        required("resource", Of::Shape(&RESOURCE), "The kind, in the version that the plugin is written for."),
+        required(
+            "resource",
+            Of::Shape(&RESOURCE),
+            "The kind, in the version that the plugin is written for.",
+        ),
         optional(
             "subresources",
             Of::List(&Of::Text),
             "The subresources to see. '' is the object itself, and the default.",
         ),
         OPERATIONS,
-        optional("enabled", Of::Flag, "Whether the plugin is on unless a flag turns it off. By default true."),
-        optional("before", Of::Text, "A plugin that this one runs just before."),
-        optional("failurePolicy", Of::Word(&["Fail", "Ignore"]), "What an error in the plugin does. By default Fail."),
+        optional(
+            "enabled",
+            Of::Flag,
+            "Whether the plugin is on unless a flag turns it off. By default true.",
+        ),
+        optional(
+            "before",
+            Of::Text,
+            "A plugin that this one runs just before.",
+        ),
+        optional(
+            "failurePolicy",
+            Of::Word(&["Fail", "Ignore"]),
+            "What an error in the plugin does. By default Fail.",
+        ),
         optional(
             "lookups",
             Of::Map(&Of::Shape(&RESOURCE)),
             "The kinds that lookup() and lookupAll() may read, by name.",
         ),
-        optional("matchConditions", Of::List(&Of::Shape(&CONDITION)), "The plugin runs only if all of these hold."),
-        optional("variables", Of::List(&Of::Shape(&VARIABLE)), "Values for later expressions, as variables.NAME."),
-        optional("mutations", Of::List(&Of::Shape(&MUTATION)), "Changes, in order. Each sees the one before it."),
-        optional("validations", Of::List(&Of::Shape(&VALIDATION)), "Checks. All that fail are reported."),
-        optional("mutatingWebhook", Of::Shape(&WEBHOOK), "How the API server calls the mutations."),
-        optional("validatingWebhook", Of::Shape(&WEBHOOK), "How the API server calls the validations."),
+        optional(
+            "matchConditions",
+            Of::List(&Of::Shape(&CONDITION)),
+            "The plugin runs only if all of these hold.",
+        ),
+        optional(
+            "variables",
+            Of::List(&Of::Shape(&VARIABLE)),
+            "Values for later expressions, as variables.NAME.",
+        ),
+        optional(
+            "mutations",
+            Of::List(&Of::Shape(&MUTATION)),
+            "Changes, in order. Each sees the one before it.",
+        ),
+        optional(
+            "validations",
+            Of::List(&Of::Shape(&VALIDATION)),
+            "Checks. All that fail are reported.",
+        ),
+        optional(
+            "mutatingWebhook",
+            Of::Shape(&WEBHOOK),
+            "How the API server calls the mutations.",
+        ),
+        optional(
+            "validatingWebhook",
+            Of::Shape(&WEBHOOK),
+            "How the API server calls the validations.",
+        ),
     ],
 };
 
@@ -53,7 +93,11 @@ static RESOURCE: Shape = Shape {
     keys: &[
         required("apiVersion", Of::Text, "Such as example.com/v2, or v1."),
         required("kind", Of::Text, "Such as Widget."),
-        optional("plural", Of::Text, "The resource's name, if English does not give it."),
+        optional(
+            "plural",
+            Of::Text,
+            "The resource's name, if English does not give it.",
+        ),
     ],
 };
 
@@ -80,9 +124,17 @@ static MUTATION: Shape = Shape {
     name: "mutation",
     keys: &[
         optional("set", Of::Text, "A path to write."),
-        optional("default", Of::Text, "A path to write if it is absent or null."),
+        optional(
+            "default",
+            Of::Text,
+            "A path to write if it is absent or null.",
+        ),
         optional("value", Of::Anything, "A constant to write."),
-        optional("cel", Of::Text, "CEL for the value to write. optional.none() removes the field."),
+        optional(
+            "cel",
+            Of::Text,
+            "CEL for the value to write. optional.none() removes the field.",
+        ),
         WHEN,
     ],
 };
@@ -91,10 +143,18 @@ static VALIDATION: Shape = Shape {
     name: "validation",
     keys: &[
         optional("expression", Of::Text, "CEL that must hold."),
-        optional("at", Of::Text, "A path. The expression is checked for each value there, as `self`."),
+        optional(
+            "at",
+            Of::Text,
+            "A path. The expression is checked for each value there, as `self`.",
+        ),
         optional("required", Of::Text, "A path that must have a value."),
         optional("immutable", Of::Text, "A path that no update may change."),
-        optional("setOnce", Of::Text, "A path that no update may change once it is not empty."),
+        optional(
+            "setOnce",
+            Of::Text,
+            "A path that no update may change once it is not empty.",
+        ),
         optional("fieldPath", Of::Text, "The field to blame, from `at`."),
         optional("message", Of::Text, "What to say."),
         optional("messageExpression", Of::Text, "CEL for what to say."),
@@ -119,23 +179,47 @@ static WEBHOOK: Shape = Shape {
         optional("name", Of::Text, "The webhook's name in its configuration."),
         OPERATIONS,
         optional("timeoutSeconds", Of::Number, "From 1 to 30. By default 10."),
-        optional("sideEffects", Of::Word(&["None", "NoneOnDryRun"]), "By default None."),
-        optional("matchPolicy", Of::Word(&["Equivalent", "Exact"]), "By default Equivalent."),
-        optional("reinvocationPolicy", Of::Word(&["Never", "IfNeeded"]), "For mutations. By default Never."),
+        optional(
+            "sideEffects",
+            Of::Word(&["None", "NoneOnDryRun"]),
+            "By default None.",
+        ),
+        optional(
+            "matchPolicy",
+            Of::Word(&["Equivalent", "Exact"]),
+            "By default Equivalent.",
+        ),
+        optional(
+            "reinvocationPolicy",
+            Of::Word(&["Never", "IfNeeded"]),
+            "For mutations. By default Never.",
+        ),
         optional(
             "namespaceSelector",
             Of::Shape(&SELECTOR),
             "For built-in kinds, by default all but ours and kube-system.",
         ),
-        optional("objectSelector", Of::Shape(&SELECTOR), "By default every object."),
+        optional(
+            "objectSelector",
+            Of::Shape(&SELECTOR),
+            "By default every object.",
+        ),
     ],
 };
 
 static SELECTOR: Shape = Shape {
     name: "selector",
     keys: &[
-        optional("matchLabels", Of::Map(&Of::Text), "Labels that must be equal."),
-        optional("matchExpressions", Of::List(&Of::Shape(&REQUIREMENT)), "Requirements that must all hold."),
+        optional(
+            "matchLabels",
+            Of::Map(&Of::Text),
+            "Labels that must be equal.",
+        ),
+        optional(
+            "matchExpressions",
+            Of::List(&Of::Shape(&REQUIREMENT)),
+            "Requirements that must all hold.",
+        ),
     ],
 };
 
@@ -143,7 +227,11 @@ static REQUIREMENT: Shape = Shape {
     name: "requirement",
     keys: &[
         required("key", Of::Text, "A label."),
-        required("operator", Of::Word(&["In", "NotIn", "Exists", "DoesNotExist"]), "How it relates to the values."),
+        required(
+            "operator",
+            Of::Word(&["In", "NotIn", "Exists", "DoesNotExist"]),
+            "How it relates to the values.",
+        ),
         optional("values", Of::List(&Of::Text), "For In and NotIn."),
     ],
 };

@@ -38,7 +38,8 @@ impl Verdict {
     pub fn warn(&mut self, message: impl Into<String>) {
         if self.warnings.len() < MAX_FINDINGS {
             // The API server puts it in a header, and drops one that has a control character.
-            self.warnings.push(message.into().replace(char::is_control, " "));
+            self.warnings
+                .push(message.into().replace(char::is_control, " "));
         }
     }
 
@@ -48,9 +49,17 @@ impl Verdict {
             "NotFound" => "Not found".to_owned(),
             other => format!("{other} value"),
         };
-        let message = if detail.is_empty() { lead } else { format!("{lead}: {detail}") };
+        let message = if detail.is_empty() {
+            lead
+        } else {
+            format!("{lead}: {detail}")
+        };
         if self.violations.len() < MAX_FINDINGS {
-            self.violations.push(Violation { reason: reason.to_owned(), field, message });
+            self.violations.push(Violation {
+                reason: reason.to_owned(),
+                field,
+                message,
+            });
         }
     }
 }

@@ -52,12 +52,16 @@ impl Converter {
 
 impl Findings {
     pub(crate) fn prove(&mut self, converter: &Converter, seed: u64, cases: usize) {
-        for (definition, route) in
-            converter.kinds.iter().filter_map(|(definition, route)| Some((definition, route.as_ref()?)))
+        for (definition, route) in converter
+            .kinds
+            .iter()
+            .filter_map(|(definition, route)| Some((definition, route.as_ref()?)))
         {
             lints::crd(route, self);
             for leg in &definition.legs {
-                let Ok(hop) = route.hop(&leg.spoke) else { continue };
+                let Ok(hop) = route.hop(&leg.spoke) else {
+                    continue;
+                };
                 lints::leg(route, leg, &hop, self);
                 for hop in [hop, hop.reversed()] {
                     self.directions_agree(route, &hop, leg.position.as_ref(), seed, cases);
@@ -67,23 +71,35 @@ impl Findings {
                 self.laws(&trip, definition.position.as_ref(), seed, cases);
             }
         }
-        converter.pairs.iter().for_each(|pair| self.pair(converter, pair));
+        converter
+            .pairs
+            .iter()
+            .for_each(|pair| self.pair(converter, pair));
     }
 
     fn laws(&mut self, trip: &Trip<'_>, position: Option<&Position>, seed: u64, cases: usize) {
         let (mut generator, mut broken) = (Generator::new(trip.route, seed), Vec::new());
         for _ in 0..cases {
-            let [valid, partial] = [Style::Valid, Style::Partial].map(|style| generator.object(trip.from, style));
+            let [valid, partial] =
+                [Style::Valid, Style::Partial].map(|style| generator.object(trip.from, style));
             let edit = trip.some_edit(&valid, &mut generator);
             self.objects += 2;
             type Law<'a> = &'a dyn Fn(&Node) -> Result<(), Breach>;
             let laws: [(&Node, Law<'_>); 3] = [
                 (&valid, &|object| trip.round_trip(object)),
-                (&valid, &|object| edit.as_ref().map_or(Ok(()), |edit| trip.edit_wins(object, edit))),
+                (&valid, &|object| {
+                    edit.as_ref()
+                        .map_or(Ok(()), |edit| trip.edit_wins(object, edit))
+                }),
                 (&partial, &|object| trip.never_fails(object)),
             ];
             for (object, law) in laws {
-                let Some(first) = law(object).err().filter(|breach| !broken.contains(&breach.law)) else { continue };
+                let Some(first) = law(object)
+                    .err()
+                    .filter(|breach| !broken.contains(&breach.law))
+                else {
+                    continue;
+                };
                 broken.push(first.law);
                 // Without its required fields it could break the law for a reason of its own.
                 let complete = trip.from.schema.has_required(object);
@@ -97,40 +113,79 @@ impl Findings {
                     "{} from {} to {} and back breaks the law that {law}: {detail}",
                     trip.route.crd.kind, trip.from.version, trip.to.version
                 );
-                let edited = edit.as_ref().filter(|_| law == EDIT_WINS).and_then(|(path, value)| {
-                    Some((with(&trip.go(&smallest, trip.to).ok()?, path, value.clone()), trip.from))
-                });
+                let edited =
+                    edit.as_ref()
+                        .filter(|_| law == EDIT_WINS)
+                        .and_then(|(path, value)| {
+                            Some((
+                                with(&trip.go(&smallest, trip.to).ok()?, path, value.clone()),
+                                trip.from,
+                            ))
+                        });
                 let (sent, to) = edited.unwrap_or((smallest, trip.to));
                 let review = review::conversion::request(vec![sent], &to.api_version).compact();
-                self.errors.push(Problem { review: Some(review), ..Problem::new(message).at(position) });
+                self.errors.push(Problem {
+                    review: Some(review),
+                    ..Problem::new(message).at(position)
+                });
             }
         }
     }
 
-    fn directions_agree(&mut self, route: &Route, hop: &Hop<'_>, position: Option<&Position>, seed: u64, cases: usize) {
+    fn directions_agree(
+        &mut self,
+        route: &Route,
+        hop: &Hop<'_>,
+        position: Option<&Position>,
+        seed: u64,
+        cases: usize,
+    ) {
         let (mut generator, mut drift) = (Generator::new(route, seed), Drift::default());
-        (0..cases.min(24)).for_each(|_| _ = drift.observe(hop, &generator.object(hop.from, Style::Full)));
+        (0..cases.min(24))
+            .for_each(|_| _ = drift.observe(hop, &generator.object(hop.from, Style::Full)));
         for path in drift.drifting() {
             let message = format!(
                 "the two directions disagree: `{path}` of {} {} changes on each trip through {}",
                 route.crd.kind, hop.to.version, hop.from.version
             );
             let rule = lints::rule_at(&hop.reversed(), path).map(|rule| &rule.position);
-            self.errors
-                .push(Problem::new(message).at(rule.or(position)).with_help("each direction must undo the other"));
+            self.errors.push(
+                Problem::new(message)
+                    .at(rule.or(position))
+                    .with_help("each direction must undo the other"),
+            );
         }
     }
 
     /// Runs each plugin on objects that have every field, where an error is likely a misspelled name.
     pub(crate) fn plugins(&mut self, admission: &Admission, crds: &[Arc<Crd>], seed: u64) {
-        for (plugin, resource) in admission.all.iter().filter_map(|plugin| Some((plugin, plugin.resources.first()?))) {
-            let Some(crd) = crds.iter().rfind(|crd| crd.group == resource.group() && crd.kind == resource.kind) else {
+        for (plugin, resource) in admission
+            .all
+            .iter()
+            .filter_map(|plugin| Some((plugin, plugin.resources.first()?)))
+        {
+            let Some(crd) = crds
+                .iter()
+                .rfind(|crd| crd.group == resource.group() && crd.kind == resource.kind)
+            else {
                 continue;
             };
-            let route = Route::new(Arc::clone(crd), resource.version().to_owned(), Vec::new(), &Default::default());
-            let Ok(end) = route.end(resource.version()) else { continue };
-            let (alone, mut generator) =
-                (Admission { enabled: [Arc::clone(plugin)].into(), ..admission.clone() }, Generator::new(&route, seed));
+            let route = Route::new(
+                Arc::clone(crd),
+                resource.version().to_owned(),
+                Vec::new(),
+                &Default::default(),
+            );
+            let Ok(end) = route.end(resource.version()) else {
+                continue;
+            };
+            let (alone, mut generator) = (
+                Admission {
+                    enabled: [Arc::clone(plugin)].into(),
+                    ..admission.clone()
+                },
+                Generator::new(&route, seed),
+            );
             let failures = (0..24).map(|_| {
                 let (object, user) =
                     (generator.object(end, Style::Full).to_value(), json!({"username": "u", "groups": []}));
@@ -142,20 +197,34 @@ impl Findings {
             });
             let failures: Vec<Option<String>> = failures.collect();
             let always = failures.iter().all(Option::is_some);
-            let first = failures.into_iter().flatten().find(|failure| always || failure.contains("no such key: "));
+            let first = failures
+                .into_iter()
+                .flatten()
+                .find(|failure| always || failure.contains("no such key: "));
             self.warnings.extend(first.map(|failure| {
-                let objects = if always { "every generated object" } else { "an object that has every field" };
+                let objects = if always {
+                    "every generated object"
+                } else {
+                    "an object that has every field"
+                };
                 Problem::new(format!("on {objects}, {failure}")).at(plugin.position.as_ref())
             }));
         }
     }
 
     fn pair(&mut self, converter: &Converter, pair: &Tree) {
-        let trees = pair.at(&["spec", "objects"]).and_then(Tree::items).unwrap_or_default();
+        let trees = pair
+            .at(&["spec", "objects"])
+            .and_then(Tree::items)
+            .unwrap_or_default();
         if trees.len() < 2 {
-            return self.errors.push(pair.problem("a Pair needs the same object in at least two versions"));
+            return self
+                .errors
+                .push(pair.problem("a Pair needs the same object in at least two versions"));
         }
-        let one_way = pair.at(&["spec", "oneWay"]).is_some_and(|flag| flag.to_value() == true);
+        let one_way = pair
+            .at(&["spec", "oneWay"])
+            .is_some_and(|flag| flag.to_value() == true);
         for (source, expected) in trees
             .iter()
             .take(if one_way { 1 } else { trees.len() })
@@ -189,7 +258,16 @@ impl Findings {
 
 /// Every ordered pair of versions that has a way between them.
 pub(super) fn trips(route: &Route) -> impl Iterator<Item = Trip<'_>> {
-    let ends = || route.crd.version_names().filter_map(|version| route.end(version).ok());
+    let ends = || {
+        route
+            .crd
+            .version_names()
+            .filter_map(|version| route.end(version).ok())
+    };
     let pairs = ends().flat_map(move |from| ends().map(move |to| Trip { route, from, to }));
-    pairs.filter(|trip| route.hops(&trip.from.version, &trip.to.version).is_ok_and(|hops| !hops.is_empty()))
+    pairs.filter(|trip| {
+        route
+            .hops(&trip.from.version, &trip.to.version)
+            .is_ok_and(|hops| !hops.is_empty())
+    })
 }

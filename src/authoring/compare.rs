@@ -8,18 +8,29 @@ use crate::{
 };
 
 /// The outermost places at which two values differ.
-pub(crate) fn differences<'a>(a: &'a Node, b: &'a Node) -> Vec<(Path, Option<&'a Node>, Option<&'a Node>)> {
+pub(crate) fn differences<'a>(
+    a: &'a Node,
+    b: &'a Node,
+) -> Vec<(Path, Option<&'a Node>, Option<&'a Node>)> {
     type Found<'a> = Vec<(Path, Option<&'a Node>, Option<&'a Node>)>;
     fn walk<'a>(a: Option<&'a Node>, b: Option<&'a Node>, path: &[Step], found: &mut Found<'a>) {
-        match ([a, b].map(|node| node?.fields()), [a, b].map(|node| node?.items())) {
+        match (
+            [a, b].map(|node| node?.fields()),
+            [a, b].map(|node| node?.items()),
+        ) {
             _ if a == b => {}
-            ([Some(a), Some(b)], _) => merge_fields(a, b)
-                .for_each(|(name, a, b)| walk(a, b, &[path, &[Step::Field(name.clone())]].concat(), found)),
+            ([Some(a), Some(b)], _) => merge_fields(a, b).for_each(|(name, a, b)| {
+                walk(a, b, &[path, &[Step::Field(name.clone())]].concat(), found)
+            }),
             (_, [Some(a), Some(b)]) if a.len() == b.len() => {
-                a.iter()
-                    .zip(b)
-                    .enumerate()
-                    .for_each(|(at, (a, b))| walk(Some(a), Some(b), &[path, &[Step::Index(at)]].concat(), found));
+                a.iter().zip(b).enumerate().for_each(|(at, (a, b))| {
+                    walk(
+                        Some(a),
+                        Some(b),
+                        &[path, &[Step::Index(at)]].concat(),
+                        found,
+                    )
+                });
             }
             _ => found.push((path.to_vec(), a, b)),
         }
@@ -41,21 +52,33 @@ pub(crate) fn losses<'a>(original: &'a Node, returned: &Node) -> Vec<(Path, &'a 
     found
 }
 
-fn lost<'a>(original: &'a Node, returned: Option<&Node>, path: &[Step], found: &mut Vec<(Path, &'a Node)>) {
-    if is_blank(Some(original)) || returned.is_some_and(|returned| means_the_same(original, returned)) {
+fn lost<'a>(
+    original: &'a Node,
+    returned: Option<&Node>,
+    path: &[Step],
+    found: &mut Vec<(Path, &'a Node)>,
+) {
+    if is_blank(Some(original))
+        || returned.is_some_and(|returned| means_the_same(original, returned))
+    {
         return;
     }
     let is_frame = path.len() < 2 || (path.len() == 2 && path[0].is_field("metadata"));
-    let Some(returned) =
-        returned.filter(|returned| returned.token() == original.token()).or(is_frame.then_some(&Node::Null))
+    let Some(returned) = returned
+        .filter(|returned| returned.token() == original.token())
+        .or(is_frame.then_some(&Node::Null))
     else {
         return found.push((path.to_vec(), original));
     };
     if original.children().next().is_none() {
         return found.push((path.to_vec(), original));
     }
-    let others: std::collections::HashSet<String> =
-        returned.items().unwrap_or_default().iter().map(Node::fingerprint).collect();
+    let others: std::collections::HashSet<String> = returned
+        .items()
+        .unwrap_or_default()
+        .iter()
+        .map(Node::fingerprint)
+        .collect();
     for (step, child) in original.children() {
         let other = match &step {
             // A list that came back in another order has lost no value.
@@ -71,8 +94,11 @@ fn means_the_same(a: &Node, b: &Node) -> bool {
     fn alike<T: PartialEq>(a: &str, b: &str, parse: impl Fn(&str) -> Option<T>) -> bool {
         parse(a).is_some_and(|a| Some(a) == parse(b))
     }
-    let (Node::String(x) | Node::Number(x), Node::String(y) | Node::Number(y)) = (a, b) else { return a == b };
-    let structure = |text: &str| yaml::value(text).filter(|value| value.is_object() || value.is_array());
+    let (Node::String(x) | Node::Number(x), Node::String(y) | Node::Number(y)) = (a, b) else {
+        return a == b;
+    };
+    let structure =
+        |text: &str| yaml::value(text).filter(|value| value.is_object() || value.is_array());
     x == y || alike(x, y, duration::parse) || alike(x, y, quantity::parse) || alike(x, y, structure)
 }
 

@@ -38,7 +38,10 @@ pub(crate) fn pattern_of(mut schema: &Schema, path: &[Step]) -> Pattern {
     let mut pattern = Pattern::default();
     for step in path {
         let (segment, child) = match step {
-            Step::Field(name) if schema.properties.contains_key(name.as_str()) || path[0].is_field("metadata") => {
+            Step::Field(name)
+                if schema.properties.contains_key(name.as_str())
+                    || path[0].is_field("metadata") =>
+            {
                 (Segment::Field(name.as_str().into()), schema.field(name))
             }
             Step::Field(_) => (Segment::Values, schema.values.as_deref()),
@@ -55,25 +58,46 @@ pub(crate) fn pattern_of(mut schema: &Schema, path: &[Step]) -> Pattern {
 pub(crate) fn schema_leaves(schema: &Schema) -> Vec<Pattern> {
     fn walk(schema: &Schema, path: &Pattern, found: &mut Vec<Pattern>) {
         found.extend(schema.children().next().is_none().then(|| path.clone()));
-        schema.children().for_each(|(segment, child)| walk(child, &path.child(segment), found));
+        schema
+            .children()
+            .for_each(|(segment, child)| walk(child, &path.child(segment), found));
     }
     let mut found = Vec::new();
-    let own = schema
-        .children()
-        .filter(|(segment, _)| !matches!(segment.name().map(|name| &**name), Some("apiVersion" | "kind" | "metadata")));
+    let own = schema.children().filter(|(segment, _)| {
+        !matches!(
+            segment.name().map(|name| &**name),
+            Some("apiVersion" | "kind" | "metadata")
+        )
+    });
     own.for_each(|(segment, child)| walk(child, &Pattern(vec![segment]), &mut found));
     found
 }
 
 /// The fate of every leaf of `from`.
-pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Pattern, Fate>, String> {
+pub(crate) fn fates(
+    route: &Route,
+    from: &End,
+    to: &End,
+) -> Result<BTreeMap<Pattern, Fate>, String> {
     let hops = route.hops(&from.version, &to.version)?;
-    let mut fates: BTreeMap<Pattern, Fate> =
-        schema_leaves(&from.schema).into_iter().map(|path| (path, Fate::Unknown)).collect();
-    let (mut generator, mut tries, mut mistyped) = (Generator::new(route, 1), BTreeMap::new(), BTreeSet::new());
+    let mut fates: BTreeMap<Pattern, Fate> = schema_leaves(&from.schema)
+        .into_iter()
+        .map(|path| (path, Fate::Unknown))
+        .collect();
+    let (mut generator, mut tries, mut mistyped) =
+        (Generator::new(route, 1), BTreeMap::new(), BTreeSet::new());
     for sample in 0..SAMPLES {
-        let object = generator.object(from, if sample < SAMPLES / 2 { Style::Full } else { Style::Valid });
-        let Ok(tracer) = Tracer::new(&hops, &object) else { continue };
+        let object = generator.object(
+            from,
+            if sample < SAMPLES / 2 {
+                Style::Full
+            } else {
+                Style::Valid
+            },
+        );
+        let Ok(tracer) = Tracer::new(&hops, &object) else {
+            continue;
+        };
         let mut in_result = Finder::new(&tracer.result);
         mistyped.extend(
             tracer
@@ -82,18 +106,25 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
                 .filter(|note| note.reason.ends_with("another type here"))
                 .map(|note| note.place.clone()),
         );
-        for (path, value) in leaves(&object).into_iter().filter(|(path, value)| !is_identity(path) && !value.is_null())
+        for (path, value) in leaves(&object)
+            .into_iter()
+            .filter(|(path, value)| !is_identity(path) && !value.is_null())
         {
             let pattern = pattern_of(&from.schema, &path);
             let is_new_label = path[0].is_field("metadata") && !fates.contains_key(&pattern);
             // A value that came out unchanged once may be one that a conversion leaves alone.
-            let unsettled =
-                |fate: &Fate| !matches!(fate, Fate::Converted(..)) && (!matches!(fate, Fate::Goes(_)) || sample < 3);
+            let unsettled = |fate: &Fate| {
+                !matches!(fate, Fate::Converted(..))
+                    && (!matches!(fate, Fate::Goes(_)) || sample < 3)
+            };
             if !is_new_label && !fates.get(&pattern).is_some_and(unsettled) {
                 continue;
             }
             let successors = tracer.successors(&path);
-            let targets: BTreeSet<Pattern> = successors.iter().map(|path| pattern_of(&to.schema, path)).collect();
+            let targets: BTreeSet<Pattern> = successors
+                .iter()
+                .map(|path| pattern_of(&to.schema, path))
+                .collect();
             let targets = Vec::from_iter(targets);
             let how = stated(&hops, &pattern, targets.first());
             *tries.entry(pattern.clone()).or_insert(0) += 1;
@@ -111,7 +142,13 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
         let mut enclosing = (1..=path.0.len()).map(|length| Pattern(path.0[..length].to_vec()));
         let misfit = enclosing.find(|outer| mistyped.contains(&outer.to_string()));
         *fate = match (misfit, tries.contains_key(path)) {
-            _ if from.dropped.iter().any(|dropped| path.0.starts_with(&dropped.0)) => Fate::Dropped,
+            _ if from
+                .dropped
+                .iter()
+                .any(|dropped| path.0.starts_with(&dropped.0)) =>
+            {
+                Fate::Dropped
+            }
             (Some(place), _) => Fate::Mistyped(place),
             (None, true) => Fate::Kept,
             (None, false) => Fate::Unknown,
@@ -124,7 +161,9 @@ pub(crate) fn fates(route: &Route, from: &End, to: &End) -> Result<BTreeMap<Patt
 fn stated(hops: &[Hop<'_>], path: &Pattern, target: Option<&Pattern>) -> String {
     let rules = [
         hops.first().and_then(|hop| rule_at(hop, path)),
-        hops.last().zip(target).and_then(|(hop, target)| rule_at(&hop.reversed(), target)),
+        hops.last()
+            .zip(target)
+            .and_then(|(hop, target)| rule_at(&hop.reversed(), target)),
     ];
     rules
         .into_iter()
@@ -139,20 +178,33 @@ pub(crate) fn folded(fates: &BTreeMap<Pattern, Fate>) -> Vec<(Pattern, Fate)> {
     fn fold(all: &[(&Pattern, &Fate)], depth: usize, rows: &mut Vec<(Pattern, Fate)>) {
         for group in all.chunk_by(|a, b| a.0.0.get(depth) == b.0.0.get(depth)) {
             let Some(prefix) = group[0].0.0.get(..=depth) else {
-                rows.extend(group.iter().map(|(path, fate)| ((*path).clone(), (*fate).clone())));
+                rows.extend(
+                    group
+                        .iter()
+                        .map(|(path, fate)| ((*path).clone(), (*fate).clone())),
+                );
                 continue;
             };
             let lifted = |(path, fate): &(&Pattern, &Fate)| match fate {
                 Fate::Goes(target) => Some(Fate::Goes(Pattern(
-                    target.0.strip_suffix(&path.0[depth + 1..]).filter(|rest| !rest.is_empty())?.to_vec(),
+                    target
+                        .0
+                        .strip_suffix(&path.0[depth + 1..])
+                        .filter(|rest| !rest.is_empty())?
+                        .to_vec(),
                 ))),
                 Fate::Converted(..) if path.0.len() > depth + 1 => None,
                 other => Some((*other).clone()),
             };
-            match lifted(&group[0]).filter(|first| group.iter().all(|leaf| lifted(leaf).as_ref() == Some(first))) {
+            match lifted(&group[0]).filter(|first| {
+                group
+                    .iter()
+                    .all(|leaf| lifted(leaf).as_ref() == Some(first))
+            }) {
                 Some(fate)
                     if prefix != [Segment::Field("metadata".into())]
-                        && !(depth == 1 && group[0].0.0[0] == Segment::Field("metadata".into())) =>
+                        && !(depth == 1
+                            && group[0].0.0[0] == Segment::Field("metadata".into())) =>
                 {
                     rows.push((Pattern(prefix.to_vec()), fate));
                 }

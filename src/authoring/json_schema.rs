@@ -10,7 +10,13 @@ use crate::{
 /// The JSON Schema of our documents. Documents of other kinds may stand beside them.
 pub(crate) fn json_schema() -> Value {
     let mut definitions = Map::new();
-    let cases = [&syntax::CONVERSION, &syntax::LIBRARY, &syntax::PAIR, &ADMISSION].map(|shape| {
+    let cases = [
+        &syntax::CONVERSION,
+        &syntax::LIBRARY,
+        &syntax::PAIR,
+        &ADMISSION,
+    ]
+    .map(|shape| {
         let is_it = json!({"properties": {"kind": {"const": shape.name}}, "required": ["kind"]});
         json!({"if": is_it, "then": Of::Shape(shape).json_schema(&mut definitions)})
     });

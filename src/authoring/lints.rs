@@ -24,10 +24,15 @@ const LISTED: usize = 12;
 pub(super) fn crd(route: &Route, findings: &mut Findings) {
     let crd = &route.crd;
     let mut warn = |message: String, help: &str| {
-        findings.warnings.push(Problem::new(message).at(crd.position.as_ref()).with_help(help))
+        findings.warnings.push(
+            Problem::new(message)
+                .at(crd.position.as_ref())
+                .with_help(help),
+        )
     };
-    let bundle =
-        crd.conversion["webhook"]["clientConfig"].get("caBundle").map(|bundle| bundle.as_str().unwrap_or_default());
+    let bundle = crd.conversion["webhook"]["clientConfig"]
+        .get("caBundle")
+        .map(|bundle| bundle.as_str().unwrap_or_default());
     // `-----BEGIN` in base64. A real certificate takes several hundred bytes.
     if bundle.is_some_and(|bundle| !bundle.starts_with("LS0tLS1CRUdJT") || bundle.len() < 400) {
         warn(
@@ -36,10 +41,16 @@ pub(super) fn crd(route: &Route, findings: &mut Findings) {
         );
     }
     if crd.conversion["strategy"] == "None"
-        && crd.versions.iter().any(|version| version.schema.shape != crd.versions[0].schema.shape)
+        && crd
+            .versions
+            .iter()
+            .any(|version| version.schema.shape != crd.versions[0].schema.shape)
     {
         warn(
-            format!("the versions of {} differ, and its conversion strategy is None", crd.name),
+            format!(
+                "the versions of {} differ, and its conversion strategy is None",
+                crd.name
+            ),
             "the API server prunes what a version lacks; apply the patch from `hubspoke manifests`",
         );
     }
@@ -48,7 +59,13 @@ pub(super) fn crd(route: &Route, findings: &mut Findings) {
 /// The most specific rule that reads this path.
 pub(super) fn rule_at<'a>(hop: &Hop<'a>, path: &Pattern) -> Option<&'a Arc<Rule>> {
     let rules = RuleMapping::rules_of(hop.mapping).iter();
-    let sources = rules.flat_map(|rule| rule.whole.oriented(hop.direction).0.iter().map(move |source| (source, rule)));
+    let sources = rules.flat_map(|rule| {
+        rule.whole
+            .oriented(hop.direction)
+            .0
+            .iter()
+            .map(move |source| (source, rule))
+    });
     sources
         .filter(|(source, _)| path.0.starts_with(&source.0))
         .max_by_key(|(source, _)| source.0.len())
@@ -57,14 +74,22 @@ pub(super) fn rule_at<'a>(hop: &Hop<'a>, path: &Pattern) -> Option<&'a Arc<Rule>
 
 pub(super) fn leg(route: &Route, leg: &Leg, hop: &Hop<'_>, findings: &mut Findings) {
     let before = findings.errors.len();
-    leg.rules.iter().flat_map(|mapping| &mapping.rules).for_each(|rule| findings.errors.extend(misfit(rule, hop)));
+    leg.rules
+        .iter()
+        .flat_map(|mapping| &mapping.rules)
+        .for_each(|rule| findings.errors.extend(misfit(rule, hop)));
     let reported: Vec<_> = findings.errors[before..]
         .iter()
         .filter_map(|problem| problem.position.as_ref().map(ToString::to_string))
         .collect();
 
-    let [up, down] = [*hop, hop.reversed()].map(|hop| fates(route, hop.from, hop.to).unwrap_or_default());
-    let lint = Lint { route, leg, reported: &reported };
+    let [up, down] =
+        [*hop, hop.reversed()].map(|hop| fates(route, hop.from, hop.to).unwrap_or_default());
+    let lint = Lint {
+        route,
+        leg,
+        reported: &reported,
+    };
     lint.direction(hop, &up, findings);
     lint.direction(&hop.reversed(), &down, findings);
 
@@ -76,11 +101,14 @@ pub(super) fn leg(route: &Route, leg: &Leg, hop: &Hop<'_>, findings: &mut Findin
     };
     for guess in matching::guesses(&hop.from.schema, &hop.to.schema) {
         if guess.is_likely && is_kept(&up, &guess.paths.spoke) && is_kept(&down, &guess.paths.hub) {
-            let message =
-                format!("`{}` left and `{}` arrived, and nothing joins them", guess.paths.spoke, guess.paths.hub);
-            findings
-                .warnings
-                .push(lint.problem(hop, &message).with_help(format!("if they are one field, add {}", guess.rule())));
+            let message = format!(
+                "`{}` left and `{}` arrived, and nothing joins them",
+                guess.paths.spoke, guess.paths.hub
+            );
+            findings.warnings.push(
+                lint.problem(hop, &message)
+                    .with_help(format!("if they are one field, add {}", guess.rule())),
+            );
         }
     }
 }
@@ -94,17 +122,28 @@ struct Lint<'a> {
 
 impl Lint<'_> {
     fn problem(&self, hop: &Hop<'_>, message: &str) -> Problem {
-        Problem::new(format!("{} {} to {}: {message}", self.route.crd.kind, hop.from.version, hop.to.version))
-            .at(self.leg.position.as_ref())
+        Problem::new(format!(
+            "{} {} to {}: {message}",
+            self.route.crd.kind, hop.from.version, hop.to.version
+        ))
+        .at(self.leg.position.as_ref())
     }
 
     fn stuck(&self, hop: &Hop<'_>, path: &Pattern, rule: &Rule) -> Problem {
-        let (object, mut skipped) = (Generator::new(self.route, 1).object(hop.from, Style::Full), Vec::new());
+        let (object, mut skipped) = (
+            Generator::new(self.route, 1).object(hop.from, Style::Full),
+            Vec::new(),
+        );
         _ = hop.run(&object, &mut skipped);
         let note = skipped.iter().find(|note| note.place == path.to_string());
         let reason = note.map_or(String::new(), |note| format!(": {}", note.reason));
-        let problem = self.problem(hop, &format!("no generated value could be converted at {path}{reason}"));
-        problem.at(&rule.position).with_help("check the conversion, or give the schema an `example`")
+        let problem = self.problem(
+            hop,
+            &format!("no generated value could be converted at {path}{reason}"),
+        );
+        problem
+            .at(&rule.position)
+            .with_help("check the conversion, or give the schema an `example`")
     }
 
     fn direction(&self, hop: &Hop<'_>, fates: &BTreeMap<Pattern, Fate>, findings: &mut Findings) {
@@ -117,29 +156,45 @@ impl Lint<'_> {
                 Fate::Converted(targets, _) => targets,
                 _ => &[],
             };
-            if is_under(path, "status") && targets.iter().any(|target| is_under(target, "metadata")) {
+            if is_under(path, "status") && targets.iter().any(|target| is_under(target, "metadata"))
+            {
                 exposed.push(path.to_string());
             }
             if let (Fate::Kept, Some(rule)) = (fate, rule)
-                && matches!(rule.conversion, Conversion::Cel(_) | Conversion::Function(_))
+                && matches!(
+                    rule.conversion,
+                    Conversion::Cel(_) | Conversion::Function(_)
+                )
                 && rule.whole.oriented(hop.direction).0.contains(path)
             {
                 findings.warnings.push(self.stuck(hop, path, rule));
             }
-            let ([target], Some(source_schema)) = (targets, from.at(path)) else { continue };
-            let Some(target_schema) = to.at(target).filter(|_| !is_under(target, "metadata")) else { continue };
-            let mut limits =
-                if matches!(fate, Fate::Goes(_)) { tighter(source_schema, target_schema) } else { Vec::new() };
-            let is_assumed = rule.is_some_and(|rule| rule.when_absent.oriented(hop.direction).0.is_some());
-            limits.extend((is_required(to, target) && !is_required(from, path) && !is_assumed).then_some("required"));
+            let ([target], Some(source_schema)) = (targets, from.at(path)) else {
+                continue;
+            };
+            let Some(target_schema) = to.at(target).filter(|_| !is_under(target, "metadata"))
+            else {
+                continue;
+            };
+            let mut limits = if matches!(fate, Fate::Goes(_)) {
+                tighter(source_schema, target_schema)
+            } else {
+                Vec::new()
+            };
+            let is_assumed =
+                rule.is_some_and(|rule| rule.when_absent.oriented(hop.direction).0.is_some());
+            limits.extend(
+                (is_required(to, target) && !is_required(from, path) && !is_assumed)
+                    .then_some("required"),
+            );
             if !limits.is_empty() {
                 narrower.push(format!("{target} ({})", limits.join(", ")));
             }
             let stated = rule.is_some_and(|rule| rule.when_absent != Sides::default());
             let differ = match (&source_schema.default, &target_schema.default) {
-                (ours, Some(theirs)) => {
-                    ours.as_ref().is_none_or(|ours| ours != theirs && matches!(fate, Fate::Goes(_)))
-                }
+                (ours, Some(theirs)) => ours
+                    .as_ref()
+                    .is_none_or(|ours| ours != theirs && matches!(fate, Fate::Goes(_))),
                 (_, None) => false,
             };
             if differ && !stated {
@@ -147,16 +202,31 @@ impl Lint<'_> {
             }
         }
         for (path, fate) in folded(fates) {
-            let path = if let Fate::Mistyped(place) = &fate { place.clone() } else { path };
+            let path = if let Fate::Mistyped(place) = &fate {
+                place.clone()
+            } else {
+                path
+            };
             let rule = rule_at(hop, &path).map(|rule| &rule.position);
-            let is_narrowed = from.at(&path).is_some_and(|schema| schema.of_type == Type::Any);
+            let is_narrowed = from
+                .at(&path)
+                .is_some_and(|schema| schema.of_type == Type::Any);
             if matches!(fate, Fate::Mistyped(_))
                 && !is_narrowed
                 && !rule.is_some_and(|rule| self.reported.contains(&rule.to_string()))
             {
-                let problem =
-                    self.problem(hop, &format!("`{path}` arrives with a type that {} does not allow", hop.to.version));
-                findings.errors.push(problem.at(rule.or(self.leg.position.as_ref())).with_help("convert it with `as`"));
+                let problem = self.problem(
+                    hop,
+                    &format!(
+                        "`{path}` arrives with a type that {} does not allow",
+                        hop.to.version
+                    ),
+                );
+                findings.errors.push(
+                    problem
+                        .at(rule.or(self.leg.position.as_ref()))
+                        .with_help("convert it with `as`"),
+                );
             } else if fate == Fate::Kept && from.at(&path).is_some_and(is_unbounded) {
                 unbounded.push(path.to_string());
             }
@@ -167,7 +237,11 @@ impl Lint<'_> {
                 "the target is narrower",
                 "such values pass unchanged, and a write through the target may then be refused",
             ),
-            (defaults, "an absent field gets another default", "say what absent means with `whenAbsent`"),
+            (
+                defaults,
+                "an absent field gets another default",
+                "say what absent means with `whenAbsent`",
+            ),
             (
                 unbounded,
                 "kept data has no bound and could overflow 256 KiB",
@@ -184,38 +258,68 @@ impl Lint<'_> {
                     .len()
                     .checked_sub(LISTED + 1)
                     .map_or(String::new(), |more| format!("\n    and {} more", more + 1));
-                let listed: String = paths.iter().take(LISTED).map(|path| format!("\n    {path}")).collect();
-                findings.warnings.push(self.problem(hop, &format!("{message}:{listed}{more}")).with_help(help));
+                let listed: String = paths
+                    .iter()
+                    .take(LISTED)
+                    .map(|path| format!("\n    {path}"))
+                    .collect();
+                findings.warnings.push(
+                    self.problem(hop, &format!("{message}:{listed}{more}"))
+                        .with_help(help),
+                );
             }
         }
     }
 }
 
 fn is_under(path: &Pattern, name: &str) -> bool {
-    path.0.first().and_then(Segment::name).is_some_and(|first| &**first == name)
+    path.0
+        .first()
+        .and_then(Segment::name)
+        .is_some_and(|first| &**first == name)
 }
 
 fn is_required(root: &Schema, path: &Pattern) -> bool {
-    let Some((Segment::Field(name), parent)) = path.0.split_last() else { return false };
-    root.at(&Pattern(parent.to_vec())).is_some_and(|parent| parent.is_required(name))
+    let Some((Segment::Field(name), parent)) = path.0.split_last() else {
+        return false;
+    };
+    root.at(&Pattern(parent.to_vec()))
+        .is_some_and(|parent| parent.is_required(name))
         && root.at(path).is_some_and(|own| own.default.is_none())
 }
 
 fn is_unbounded(schema: &Schema) -> bool {
     let grows = schema.items.is_some() || schema.values.is_some();
-    let has_bound = schema.limits.as_ref().is_some_and(|limits| limits.max_size.is_some());
-    schema.preserves_unknown || (grows && !has_bound) || schema.children().any(|(_, child)| is_unbounded(child))
+    let has_bound = schema
+        .limits
+        .as_ref()
+        .is_some_and(|limits| limits.max_size.is_some());
+    schema.preserves_unknown
+        || (grows && !has_bound)
+        || schema.children().any(|(_, child)| is_unbounded(child))
 }
 
 /// The limits of `target` that some value of `source` breaks.
 fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
     let none = Limits::default();
-    let (ours, theirs) = (source.limits.as_deref().unwrap_or(&none), target.limits.as_deref().unwrap_or(&none));
+    let (ours, theirs) = (
+        source.limits.as_deref().unwrap_or(&none),
+        target.limits.as_deref().unwrap_or(&none),
+    );
     if !ours.choices.is_empty() {
-        return ours.choices.iter().find_map(|choice| target.validate(&Node::from(choice)).err()).into_iter().collect();
+        return ours
+            .choices
+            .iter()
+            .find_map(|choice| target.validate(&Node::from(choice)).err())
+            .into_iter()
+            .collect();
     }
-    let low = |bound: Option<Bound>| bound.map_or((f64::MIN, false), |bound| (bound.value, bound.exclusive));
-    let high = |bound: Option<Bound>| bound.map_or((f64::MAX, true), |bound| (bound.value, !bound.exclusive));
+    let low = |bound: Option<Bound>| {
+        bound.map_or((f64::MIN, false), |bound| (bound.value, bound.exclusive))
+    };
+    let high = |bound: Option<Bound>| {
+        bound.map_or((f64::MAX, true), |bound| (bound.value, !bound.exclusive))
+    };
     let found = [
         (
             "type",
@@ -226,13 +330,22 @@ fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
                 ),
         ),
         ("enum", !theirs.choices.is_empty()),
-        ("bounds", low(theirs.minimum) > low(ours.minimum) || high(theirs.maximum) < high(ours.maximum)),
+        (
+            "bounds",
+            low(theirs.minimum) > low(ours.minimum) || high(theirs.maximum) < high(ours.maximum),
+        ),
         (
             "length",
             theirs.min_size.unwrap_or(0) > ours.min_size.unwrap_or(0)
                 || theirs.max_size.unwrap_or(usize::MAX) < ours.max_size.unwrap_or(usize::MAX),
         ),
-        ("pattern", theirs.pattern.is_some() && theirs.pattern != ours.pattern),
+        (
+            "pattern",
+            theirs.pattern.is_some() && theirs.pattern != ours.pattern,
+        ),
     ];
-    found.into_iter().filter_map(|(name, is_tighter)| is_tighter.then_some(name)).collect()
+    found
+        .into_iter()
+        .filter_map(|(name, is_tighter)| is_tighter.then_some(name))
+        .collect()
 }

@@ -35,15 +35,26 @@ impl Guess {
             let text = path.to_string();
             let is_plain = text.contains('.')
                 && text.starts_with(char::is_alphabetic)
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-            if is_plain { text } else { serde_json::json!(text).to_string() }
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+            if is_plain {
+                text
+            } else {
+                serde_json::json!(text).to_string()
+            }
         });
         let places = if paths.spoke == paths.hub {
             format!("at: {}", paths.hub)
         } else {
             format!("spoke: {}, hub: {}", paths.spoke, paths.hub)
         };
-        format!("{{{places}{}}}", self.conversion.as_ref().map_or(String::new(), |how| format!(", as: {how}")))
+        format!(
+            "{{{places}{}}}",
+            self.conversion
+                .as_ref()
+                .map_or(String::new(), |how| format!(", as: {how}"))
+        )
     }
 }
 
@@ -85,19 +96,34 @@ impl<'a> Level<'a> {
             .flat_map(|field| &field.description)
             .for_each(|word| *counts.entry(word.clone()).or_default() += 1.0);
         let total = (spoke.len() + hub.len()) as f64;
-        let weights = counts.into_iter().map(|(word, count)| (word, (1.0 + total / count).ln())).collect();
+        let weights = counts
+            .into_iter()
+            .map(|(word, count)| (word, (1.0 + total / count).ln()))
+            .collect();
 
-        let mut level = Self { spoke, hub, weights, partners: BTreeMap::new() };
+        let mut level = Self {
+            spoke,
+            hub,
+            weights,
+            partners: BTreeMap::new(),
+        };
         level.pair_unmoved(guesses);
         level.find_swaps(guesses);
         level.pair_moved(guesses);
-        for (ours, theirs) in level.partners.iter().map(|(spoke, hub)| (&level.spoke[*spoke], &level.hub[*hub])) {
+        for (ours, theirs) in level
+            .partners
+            .iter()
+            .map(|(spoke, hub)| (&level.spoke[*spoke], &level.hub[*hub]))
+        {
             for (segment, spoke, hub) in [
                 (Segment::Items, &ours.schema.items, &theirs.schema.items),
                 (Segment::Values, &ours.schema.values, &theirs.schema.values),
             ] {
                 if let (Some(spoke), Some(hub)) = (spoke.as_deref(), hub.as_deref()) {
-                    let prefix = Sides { spoke: ours.path.child(segment.clone()), hub: theirs.path.child(segment) };
+                    let prefix = Sides {
+                        spoke: ours.path.child(segment.clone()),
+                        hub: theirs.path.child(segment),
+                    };
                     Level::solve(Sides { spoke, hub }, &prefix, guesses);
                 }
             }
@@ -106,7 +132,10 @@ impl<'a> Level<'a> {
 
     fn guess(&self, spoke: usize, hub: usize, doubt: Option<String>) -> Guess {
         let (ours, theirs) = (&self.spoke[spoke], &self.hub[hub]);
-        let paths = Sides { spoke: ours.path.clone(), hub: theirs.path.clone() };
+        let paths = Sides {
+            spoke: ours.path.clone(),
+            hub: theirs.path.clone(),
+        };
         let (conversion, unsure) = conversion(ours.schema, theirs.schema, &paths).unzip();
         let misfit = (conversion.is_none() && !overlap(ours.schema.of_type, theirs.schema.of_type))
             .then_some("no built-in conversion fits their types");
@@ -119,23 +148,34 @@ impl<'a> Level<'a> {
     }
 
     fn pair_unmoved(&mut self, guesses: &mut Vec<Guess>) {
-        let by_place: BTreeMap<&[&str], usize> =
-            self.hub.iter().enumerate().map(|(hub, field)| (&field.local[..], hub)).collect();
+        let by_place: BTreeMap<&[&str], usize> = self
+            .hub
+            .iter()
+            .enumerate()
+            .map(|(hub, field)| (&field.local[..], hub))
+            .collect();
         self.partners = self
             .spoke
             .iter()
             .enumerate()
             .filter_map(|(spoke, field)| Some((spoke, *by_place.get(&field.local[..])?)))
             .collect();
-        let all = self.partners.iter().map(|(spoke, hub)| self.guess(*spoke, *hub, None));
+        let all = self
+            .partners
+            .iter()
+            .map(|(spoke, hub)| self.guess(*spoke, *hub, None));
         guesses.extend(all.filter(|guess| guess.conversion.is_some() || guess.doubt.is_some()));
     }
 
     fn free(&self) -> (Vec<usize>, Vec<usize>) {
         let taken: BTreeSet<usize> = self.partners.values().copied().collect();
         (
-            (0..self.spoke.len()).filter(|spoke| !self.partners.contains_key(spoke)).collect(),
-            (0..self.hub.len()).filter(|hub| !taken.contains(hub)).collect(),
+            (0..self.spoke.len())
+                .filter(|spoke| !self.partners.contains_key(spoke))
+                .collect(),
+            (0..self.hub.len())
+                .filter(|hub| !taken.contains(hub))
+                .collect(),
         )
     }
 
@@ -149,19 +189,24 @@ impl<'a> Level<'a> {
                     .copied()
                     .filter(|at| {
                         fields[*at].local.last() == name
-                            && fields[*at].local[..fields[*at].local.len() - 1]
-                                .starts_with(&self.spoke[stayer].local[..self.spoke[stayer].local.len() - 1])
+                            && fields[*at].local[..fields[*at].local.len() - 1].starts_with(
+                                &self.spoke[stayer].local[..self.spoke[stayer].local.len() - 1],
+                            )
                     })
                     .collect::<Vec<_>>()
             };
-            let shallowest =
-                |all: Vec<usize>, fields: &[Field<'_>]| all.into_iter().min_by_key(|at| fields[*at].local.len());
+            let shallowest = |all: Vec<usize>, fields: &[Field<'_>]| {
+                all.into_iter().min_by_key(|at| fields[*at].local.len())
+            };
             let newcomers = namesakes(&left, &self.spoke).into_iter();
-            let Some(newcomer) = newcomers.max_by(|a, b| self.meaning(*a, place).total_cmp(&self.meaning(*b, place)))
+            let Some(newcomer) = newcomers
+                .max_by(|a, b| self.meaning(*a, place).total_cmp(&self.meaning(*b, place)))
             else {
                 continue;
             };
-            let Some(refuge) = shallowest(namesakes(&arrived, &self.hub), &self.hub) else { continue };
+            let Some(refuge) = shallowest(namesakes(&arrived, &self.hub), &self.hub) else {
+                continue;
+            };
             if self.meaning(newcomer, place) + self.meaning(stayer, refuge)
                 > self.meaning(stayer, place) + self.meaning(newcomer, refuge) + 0.2
             {
@@ -176,33 +221,51 @@ impl<'a> Level<'a> {
     /// Best first, so that a subtree's move settles its fields before they are tried one by one.
     fn pair_moved(&mut self, guesses: &mut Vec<Guess>) {
         let (left, arrived) = self.free();
-        let pairs = left.iter().flat_map(|spoke| arrived.iter().map(move |hub| (*spoke, *hub)));
+        let pairs = left
+            .iter()
+            .flat_map(|spoke| arrived.iter().map(move |hub| (*spoke, *hub)));
         let mut scored: Vec<(f64, usize, usize)> = pairs
             .map(|(spoke, hub)| (self.score(spoke, hub), spoke, hub))
             .filter(|pair| pair.0 >= WORTH_SHOWING)
             .collect();
-        let is_subtree =
-            |pair: &(f64, usize, usize)| pair.0 >= SURE && !self.spoke[pair.1].schema.properties.is_empty();
-        let depth =
-            |pair: &(f64, usize, usize)| if is_subtree(pair) { self.spoke[pair.1].local.len() } else { usize::MAX };
+        let is_subtree = |pair: &(f64, usize, usize)| {
+            pair.0 >= SURE && !self.spoke[pair.1].schema.properties.is_empty()
+        };
+        let depth = |pair: &(f64, usize, usize)| {
+            if is_subtree(pair) {
+                self.spoke[pair.1].local.len()
+            } else {
+                usize::MAX
+            }
+        };
         scored.sort_by(|a, b| depth(a).cmp(&depth(b)).then(b.0.total_cmp(&a.0)));
         let mut doubted = Sides::<BTreeSet<usize>>::default();
         for (score, spoke, hub) in scored.iter().copied() {
             let is_free = |spoke: usize, hub: usize| {
-                !self.partners.contains_key(&spoke) && !self.partners.values().any(|taken| *taken == hub)
+                !self.partners.contains_key(&spoke)
+                    && !self.partners.values().any(|taken| *taken == hub)
             };
-            if doubted.spoke.contains(&spoke) || doubted.hub.contains(&hub) || !is_free(spoke, hub) {
+            if doubted.spoke.contains(&spoke) || doubted.hub.contains(&hub) || !is_free(spoke, hub)
+            {
                 continue;
             }
             let rival = scored.iter().find(|other| {
-                (other.1 == spoke) != (other.2 == hub) && other.0 > score - LEAD && is_free(other.1, other.2)
+                (other.1 == spoke) != (other.2 == hub)
+                    && other.0 > score - LEAD
+                    && is_free(other.1, other.2)
             });
             let doubt = match rival {
-                Some(rival) if rival.1 == spoke => Some(format!("`{}` is about as likely", self.hub[rival.2].path)),
+                Some(rival) if rival.1 == spoke => {
+                    Some(format!("`{}` is about as likely", self.hub[rival.2].path))
+                }
                 Some(rival) => Some(format!("`{}` is about as likely", self.spoke[rival.1].path)),
-                None => (score < SURE).then(|| "their names and descriptions are only somewhat alike".to_owned()),
+                None => (score < SURE)
+                    .then(|| "their names and descriptions are only somewhat alike".to_owned()),
             };
-            let guess = Guess { is_likely: score >= LIKELY, ..self.guess(spoke, hub, doubt) };
+            let guess = Guess {
+                is_likely: score >= LIKELY,
+                ..self.guess(spoke, hub, doubt)
+            };
             if guess.doubt.is_none() {
                 self.join(spoke, hub);
             } else {
@@ -218,7 +281,12 @@ impl<'a> Level<'a> {
         let (ours, theirs) = (&self.spoke[spoke].local, &self.hub[hub].local);
         let inside = self.spoke.iter().enumerate().filter_map(|(at, field)| {
             let rest = field.local.strip_prefix(&ours[..])?;
-            Some((at, self.hub.iter().position(|other| other.local.strip_prefix(&theirs[..]) == Some(rest))?))
+            Some((
+                at,
+                self.hub
+                    .iter()
+                    .position(|other| other.local.strip_prefix(&theirs[..]) == Some(rest))?,
+            ))
         });
         self.partners.extend(inside.collect::<Vec<_>>());
     }
@@ -227,23 +295,40 @@ impl<'a> Level<'a> {
     fn meaning(&self, spoke: usize, hub: usize) -> f64 {
         let (ours, theirs) = (&self.spoke[spoke], &self.hub[hub]);
         let weight = |words: &mut dyn Iterator<Item = &String>| {
-            words.map(|word| self.weights.get(word).copied().unwrap_or(1.0)).sum::<f64>()
+            words
+                .map(|word| self.weights.get(word).copied().unwrap_or(1.0))
+                .sum::<f64>()
         };
         let [a, b] = [ours, theirs].map(|field| weight(&mut field.description.iter()));
         let shared = weight(&mut ours.description.intersection(&theirs.description));
         // Descriptions grow by notes, so one that contains the other counts for much.
-        let described = if shared > 0.0 { (shared / a.min(b) + shared / a.max(b)) / 2.0 } else { 0.0 };
+        let described = if shared > 0.0 {
+            (shared / a.min(b) + shared / a.max(b)) / 2.0
+        } else {
+            0.0
+        };
         insides(ours.schema, theirs.schema).map_or(described, |insides| (described + insides) / 2.0)
     }
 
     fn score(&self, spoke: usize, hub: usize) -> f64 {
         let (ours, theirs) = (&self.spoke[spoke], &self.hub[hub]);
-        let paths = Sides { spoke: ours.path.clone(), hub: theirs.path.clone() };
+        let paths = Sides {
+            spoke: ours.path.clone(),
+            hub: theirs.path.clone(),
+        };
         let converts = conversion(ours.schema, theirs.schema, &paths).is_some();
         let inside = insides(ours.schema, theirs.schema);
-        let moves_whole = |inside: f64| inside >= if ours.schema.properties.is_empty() { 0.3 } else { 0.6 };
+        let moves_whole = |inside: f64| {
+            inside
+                >= if ours.schema.properties.is_empty() {
+                    0.3
+                } else {
+                    0.6
+                }
+        };
         let is_apart = ours.path.0.first() != theirs.path.0.first();
-        let fits_as_it_is = overlap(ours.schema.of_type, theirs.schema.of_type) && inside.is_none_or(moves_whole);
+        let fits_as_it_is =
+            overlap(ours.schema.of_type, theirs.schema.of_type) && inside.is_none_or(moves_whole);
         if !converts && !fits_as_it_is {
             return 0.0;
         }
@@ -258,11 +343,16 @@ impl<'a> Level<'a> {
         let named = if ours.local.last() == theirs.local.last() {
             1.0
         } else {
-            0.9 * likeness(&ours.name_words, &theirs.name_words).max(likeness(&around(ours), &around(theirs)))
+            0.9 * likeness(&ours.name_words, &theirs.name_words)
+                .max(likeness(&around(ours), &around(theirs)))
         };
         let placed = likeness(&around(ours), &around(theirs));
         let described = !ours.description.is_empty() && !theirs.description.is_empty();
-        let meaning = if described || inside.is_some() { self.meaning(spoke, hub) } else { 0.4 * named };
+        let meaning = if described || inside.is_some() {
+            self.meaning(spoke, hub)
+        } else {
+            0.4 * named
+        };
         // Either a name or a description can carry a guess.
         let score = 0.5 * named.max(meaning) + 0.4 * named.min(meaning) + 0.1 * placed;
         if is_apart { score / 2.0 } else { score }
@@ -270,14 +360,18 @@ impl<'a> Level<'a> {
 }
 
 fn collect<'a>(schema: &'a Schema, path: &Pattern, local: &[&'a str], found: &mut Vec<Field<'a>>) {
-    for (name, schema) in schema
-        .properties
-        .iter()
-        .filter(|(name, _)| !(path.0.is_empty() && matches!(&***name, "apiVersion" | "kind" | "metadata")))
-    {
-        let (path, local) = (path.child(Segment::Field(name.clone())), [local, &[&**name]].concat());
+    for (name, schema) in schema.properties.iter().filter(|(name, _)| {
+        !(path.0.is_empty() && matches!(&***name, "apiVersion" | "kind" | "metadata"))
+    }) {
+        let (path, local) = (
+            path.child(Segment::Field(name.clone())),
+            [local, &[&**name]].concat(),
+        );
         // By convention a description starts with the field's name, which is compared apart.
-        let text = schema.description.split_whitespace().filter(|word| !word.eq_ignore_ascii_case(name));
+        let text = schema
+            .description
+            .split_whitespace()
+            .filter(|word| !word.eq_ignore_ascii_case(name));
         let description = text.flat_map(words).collect();
         found.push(Field {
             path: path.clone(),

@@ -18,11 +18,24 @@ use crate::{
 
 impl Findings {
     /// Tries a real object in every other version. Returns whether its kind is configured.
-    pub(crate) fn sample(&mut self, converter: &Converter, object: &Node, position: Option<&Position>) -> bool {
-        let Some(route) = converter.route_of(object) else { return false };
+    pub(crate) fn sample(
+        &mut self,
+        converter: &Converter,
+        object: &Node,
+        position: Option<&Position>,
+    ) -> bool {
+        let Some(route) = converter.route_of(object) else {
+            return false;
+        };
         let name = object_name(object);
         let problem = |message: String| Problem::new(format!("{name}: {message}")).at(position);
-        let version = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
+        let version = split_api_version(
+            object
+                .get("apiVersion")
+                .and_then(Node::as_str)
+                .unwrap_or_default(),
+        )
+        .1;
         let from = match route.end(version) {
             Ok(from) => from,
             Err(unknown) => {
@@ -39,12 +52,18 @@ impl Findings {
         let mut notes = BTreeMap::new();
         for trip in trips(route).filter(|trip| trip.from.version == version) {
             let mut report = Report::default();
-            let outcome =
-                route.convert(&object, &trip.to.api_version, &mut report).map_err(|failure| failure.cause.to_string());
-            let refused =
-                outcome.iter().flat_map(|result| refusals((&object, &from.schema), (result, &trip.to.schema)));
+            let outcome = route
+                .convert(&object, &trip.to.api_version, &mut report)
+                .map_err(|failure| failure.cause.to_string());
+            let refused = outcome
+                .iter()
+                .flat_map(|result| refusals((&object, &from.schema), (result, &trip.to.schema)));
             self.warnings.extend(refused.map(|(path, reason)| {
-                problem(format!("a write through {} may be refused for {}: {reason}", trip.to.version, exact(&path)))
+                problem(format!(
+                    "a write through {} may be refused for {}: {reason}",
+                    trip.to.version,
+                    exact(&path)
+                ))
             }));
             let breach = || {
                 trip.round_trip(&object)
@@ -53,7 +72,9 @@ impl Findings {
             };
             let error = match outcome {
                 Err(cause) => Some(cause),
-                Ok(_) if report.overflowed => Some("its kept values overflow the 256 KiB of annotations".to_owned()),
+                Ok(_) if report.overflowed => {
+                    Some("its kept values overflow the 256 KiB of annotations".to_owned())
+                }
                 Ok(_) => breach(),
             };
             match (error, from.schema.validate(&object)) {
@@ -63,28 +84,57 @@ impl Findings {
                         trip.to.version
                     )));
                 }
-                (error, _) => {
-                    self.errors.extend(error.map(|error| problem(format!("through {}: {error}", trip.to.version))))
-                }
+                (error, _) => self.errors.extend(
+                    error.map(|error| problem(format!("through {}: {error}", trip.to.version))),
+                ),
             }
-            notes.extend(report.unconvertible.into_iter().chain(report.rejected).map(|note| (note.place, note.reason)));
+            notes.extend(
+                report
+                    .unconvertible
+                    .into_iter()
+                    .chain(report.rejected)
+                    .map(|note| (note.place, note.reason)),
+            );
         }
         self.warnings.extend(
-            notes.into_iter().map(|(place, reason)| problem(format!("{place} stays in an annotation: {reason}"))),
+            notes.into_iter().map(|(place, reason)| {
+                problem(format!("{place} stays in an annotation: {reason}"))
+            }),
         );
         true
     }
 
     /// Holds our result against what the installed webhook made of the same object.
-    pub(crate) fn against_installed(&mut self, converter: &Converter, stored: &Node, theirs: &Node) {
-        let to = theirs.get("apiVersion").and_then(Node::as_str).unwrap_or_default();
-        let Ok(ours) = converter.convert_node(stored, to, &mut Report::default()) else { return };
+    pub(crate) fn against_installed(
+        &mut self,
+        converter: &Converter,
+        stored: &Node,
+        theirs: &Node,
+    ) {
+        let to = theirs
+            .get("apiVersion")
+            .and_then(Node::as_str)
+            .unwrap_or_default();
+        let Ok(ours) = converter.convert_node(stored, to, &mut Report::default()) else {
+            return;
+        };
         let (ours, theirs) = (without_kept(&ours, None), without_kept(theirs, None));
-        let differing = differences(&ours, &theirs).into_iter().filter(|(_, a, b)| !same_but_for_blanks(*a, *b));
-        let show = |value: Option<&Node>| value.map_or("absent".to_owned(), |value| format!("{:.80}", value.compact()));
+        let differing = differences(&ours, &theirs)
+            .into_iter()
+            .filter(|(_, a, b)| !same_but_for_blanks(*a, *b));
+        let show = |value: Option<&Node>| {
+            value.map_or("absent".to_owned(), |value| {
+                format!("{:.80}", value.compact())
+            })
+        };
         let lines: Vec<String> = differing
             .map(|(path, ours, theirs)| {
-                format!("\n    {}: now {}, with these rules {}", exact(&path), show(theirs), show(ours))
+                format!(
+                    "\n    {}: now {}, with these rules {}",
+                    exact(&path),
+                    show(theirs),
+                    show(ours)
+                )
             })
             .collect();
         if !lines.is_empty() {

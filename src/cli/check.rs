@@ -55,7 +55,10 @@ pub(super) struct Arguments {
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let seed = arguments.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let (configuration, mistakes) = arguments.sources.load_anyway(cli, &arguments.switches)?;
-    let mut findings = Findings { errors: mistakes, ..Findings::default() };
+    let mut findings = Findings {
+        errors: mistakes,
+        ..Findings::default()
+    };
     let is_loaded = findings.errors.is_empty();
     let offline = configuration.bind(&[]);
     let converter = if arguments.live && is_loaded {
@@ -71,10 +74,18 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         let samples = files::objects(&arguments.samples)?;
         let tried = samples
             .iter()
-            .filter(|tree| findings.sample(&converter, &Node::from(&tree.to_value()), Some(&tree.position)))
+            .filter(|tree| {
+                findings.sample(
+                    &converter,
+                    &Node::from(&tree.to_value()),
+                    Some(&tree.position),
+                )
+            })
             .count();
         if tried == 0 && !arguments.samples.is_empty() {
-            findings.warnings.push(Problem::new("the samples have no object of a configured kind"));
+            findings.warnings.push(Problem::new(
+                "the samples have no object of a configured kind",
+            ));
         }
     }
 
@@ -88,40 +99,74 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
             json!({"seed": seed, "objects": findings.objects, "errors": listed(&errors), "warnings": listed(&warnings)})
         ))?;
     } else {
-        for (found, word, colour) in [(&warnings, "warning", Colour::Yellow), (&errors, "error", Colour::Red)] {
+        for (found, word, colour) in [
+            (&warnings, "warning", Colour::Yellow),
+            (&errors, "error", Colour::Red),
+        ] {
             found.iter().try_for_each(|problem| {
-                output::print(format!("{}: {}\n\n", output::paint(word, colour), output::printable(problem)))
+                output::print(format!(
+                    "{}: {}\n\n",
+                    output::paint(word, colour),
+                    output::printable(problem)
+                ))
             })?;
         }
-        let counts = [(errors.len(), "error"), (warnings.len(), "warning"), (findings.objects, "object")]
-            .map(|(count, noun)| output::counted(count, noun));
-        output::print(format!("{}, {}; tried {} with --seed {seed}\n", counts[0], counts[1], counts[2]))?;
+        let counts = [
+            (errors.len(), "error"),
+            (warnings.len(), "warning"),
+            (findings.objects, "object"),
+        ]
+        .map(|(count, noun)| output::counted(count, noun));
+        output::print(format!(
+            "{}, {}; tried {} with --seed {seed}\n",
+            counts[0], counts[1], counts[2]
+        ))?;
     }
     Ok(errors.is_empty() && (warnings.is_empty() || !arguments.strict))
 }
 
 fn as_json(problem: &Problem) -> Value {
     let (file, line) = problem.location().unzip();
-    let review = problem.review.as_ref().and_then(|review| serde_json::from_str::<Value>(review).ok());
+    let review = problem
+        .review
+        .as_ref()
+        .and_then(|review| serde_json::from_str::<Value>(review).ok());
     json!({"message": problem.message(), "file": file, "line": line, "help": problem.help(), "review": review})
 }
 
 /// A CRD in a file is the one about to ship, so the cluster's is used only where there is none.
-async fn live(configuration: &Configuration, cluster: &Cluster, findings: &mut Findings) -> Result<Converter, Error> {
+async fn live(
+    configuration: &Configuration,
+    cluster: &Cluster,
+    findings: &mut Findings,
+) -> Result<Converter, Error> {
     let client = cluster.client().await?;
     let mut installed = Vec::new();
     for definition in &configuration.definitions {
         match api::get_crd(&client, &definition.crd).await? {
             Some(crd) => installed.push(Arc::new(crd)),
-            None => findings.warnings.push(Problem::new(format!("the cluster has no CRD {}", definition.crd))),
+            None => findings.warnings.push(Problem::new(format!(
+                "the cluster has no CRD {}",
+                definition.crd
+            ))),
         }
     }
     let lacking = configuration.lacking();
-    let bound =
-        configuration.bind(&installed.iter().filter(|crd| lacking.contains(&crd.name)).cloned().collect::<Vec<_>>());
+    let bound = configuration.bind(
+        &installed
+            .iter()
+            .filter(|crd| lacking.contains(&crd.name))
+            .cloned()
+            .collect::<Vec<_>>(),
+    );
     if !bound.gaps.is_empty() && !lacking.is_empty() {
-        let problem = Problem::new(format!("the rules were held against the cluster's {}", lacking.join(", ")));
-        findings.warnings.push(problem.with_help("for a CRD that is yet to be applied, add its file with -c"));
+        let problem = Problem::new(format!(
+            "the rules were held against the cluster's {}",
+            lacking.join(", ")
+        ));
+        findings
+            .warnings
+            .push(problem.with_help("for a CRD that is yet to be applied, add its file with -c"));
     }
     findings.errors.extend(bound.gaps);
     for crd in &installed {
@@ -136,9 +181,18 @@ async fn objects(
     converter: &Converter,
     findings: &mut Findings,
 ) -> Result<(), Error> {
-    let mut served: Vec<_> = crd.versions.iter().filter(|version| version.served).collect();
+    let mut served: Vec<_> = crd
+        .versions
+        .iter()
+        .filter(|version| version.served)
+        .collect();
     served.sort_by_key(|version| !version.storage);
-    let revision = |object: &Value| format!("{} {}", object["metadata"]["uid"], object["metadata"]["resourceVersion"]);
+    let revision = |object: &Value| {
+        format!(
+            "{} {}",
+            object["metadata"]["uid"], object["metadata"]["resourceVersion"]
+        )
+    };
     let mut stored: HashMap<String, String> = HashMap::new();
     for (rank, version) in served.iter().enumerate() {
         let mut pages = Pages::new(client, &api::objects_of(crd, &version.name));
@@ -154,12 +208,18 @@ async fn objects(
                 break;
             };
             for mut object in page.iter().map(Node::to_value) {
-                object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
+                object["metadata"]
+                    .as_object_mut()
+                    .map(|metadata| metadata.remove("managedFields"));
                 if rank == 0 {
                     findings.sample(converter, &Node::from(&object), None);
                     stored.insert(revision(&object), object.to_string());
                 } else if let Some(text) = stored.get(&revision(&object)) {
-                    findings.against_installed(converter, &Node::parse(text.clone(), 0)?, &Node::from(&object));
+                    findings.against_installed(
+                        converter,
+                        &Node::parse(text.clone(), 0)?,
+                        &Node::from(&object),
+                    );
                 }
             }
         }

@@ -23,15 +23,22 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub(super) async fn client(&self) -> Result<Client, Error> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         let config = async {
             Ok::<_, Error>(match &self.kubeconfig {
-                Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+                Some(path) => {
+                    Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
+                }
                 None if self.context.is_some() => Config::from_kubeconfig(&options).await?,
                 None => Config::infer().await?,
             })
         };
-        let mut config = config.await.map_err(|error| format!("cannot find a cluster: {error}"))?;
+        let mut config = config
+            .await
+            .map_err(|error| format!("cannot find a cluster: {error}"))?;
         // kube would repeat a call in silence for minutes, beneath our own retries and their messages.
         config.default_retry = false;
         Ok(Client::try_from(config)?)
@@ -55,5 +62,7 @@ pub(super) fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Resul
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let nanoseconds = duration::parse(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
-    nanoseconds.map(Duration::from_nanos).ok_or("expected a duration such as 90s, 10m or 720h")
+    nanoseconds
+        .map(Duration::from_nanos)
+        .ok_or("expected a duration such as 90s, 10m or 720h")
 }

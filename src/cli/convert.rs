@@ -47,15 +47,26 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     if arguments.in_place && arguments.files.iter().any(|path| files::is_stdin(path)) {
         return Err("--in-place cannot replace standard input".into());
     }
-    let converter = arguments.sources.offline(cli, &Switches::default())?.converter;
-    let rewriter = Rewriter { converter: &converter, to: &arguments.to, keeps: arguments.keep };
+    let converter = arguments
+        .sources
+        .offline(cli, &Switches::default())?
+        .converter;
+    let rewriter = Rewriter {
+        converter: &converter,
+        to: &arguments.to,
+        keeps: arguments.keep,
+    };
     let (mut done, mut problems) = (Vec::new(), Vec::new());
     for path in files::expand(&arguments.files, true)? {
         let (name, bytes) = (files::name(&path), files::read(&path, files::MAX_YAML_MIB)?);
-        match yaml::decode(&name, &bytes).and_then(|text| Ok((rewriter.file(&name, &text)?, text))) {
-            Ok((rewritten, text)) => {
-                done.push((path, Encoding::for_bom(&bytes).map(|(encoding, _)| encoding), text, rewritten))
-            }
+        match yaml::decode(&name, &bytes).and_then(|text| Ok((rewriter.file(&name, &text)?, text)))
+        {
+            Ok((rewritten, text)) => done.push((
+                path,
+                Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
+                text,
+                rewritten,
+            )),
             Err(problem) => problems.push(problem),
         }
     }
@@ -67,7 +78,9 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         }
     }
     Problems::check(problems)?;
-    all().flat_map(|file| file.unmatched.iter().chain(&file.losses)).for_each(output::warn);
+    all()
+        .flat_map(|file| file.unmatched.iter().chain(&file.losses))
+        .for_each(output::warn);
     if arguments.in_place && !arguments.allow_loss && all().any(|file| !file.losses.is_empty()) {
         return Err(
             "no file was changed, because of what is listed above; add --allow-loss, or --keep to save values".into()
@@ -81,9 +94,18 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         } else if arguments.diff {
             output::print(output::diff(&files::name(path), old, &new.text))?;
         } else if !arguments.in_place {
-            let (separator, end) =
-                (index > 0 && !new.text.starts_with("---"), index + 1 < done.len() && !new.text.ends_with('\n'));
-            output::print([if separator { "---\n" } else { "" }, &new.text, if end { "\n" } else { "" }].concat())?;
+            let (separator, end) = (
+                index > 0 && !new.text.starts_with("---"),
+                index + 1 < done.len() && !new.text.ends_with('\n'),
+            );
+            output::print(
+                [
+                    if separator { "---\n" } else { "" },
+                    &new.text,
+                    if end { "\n" } else { "" },
+                ]
+                .concat(),
+            )?;
         }
     }
     Ok(true)
@@ -97,7 +119,11 @@ fn encoded(text: &str, mark: Option<&'static Encoding>) -> Vec<u8> {
         Some(encoding) if encoding == UTF_8 => marked.into(),
         Some(encoding) => marked
             .encode_utf16()
-            .flat_map(if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes })
+            .flat_map(if encoding == UTF_16BE {
+                u16::to_be_bytes
+            } else {
+                u16::to_le_bytes
+            })
             .collect(),
     }
 }
@@ -108,7 +134,8 @@ fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let real = path.canonicalize()?;
         let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
         file.write_all(bytes)?;
-        file.as_file().set_permissions(fs::metadata(&real)?.permissions())?;
+        file.as_file()
+            .set_permissions(fs::metadata(&real)?.permissions())?;
         file.as_file().sync_all()?;
         file.persist(real).map(drop).map_err(|error| error.error)
     };

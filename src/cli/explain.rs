@@ -51,12 +51,18 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
-    let converter = arguments.sources.offline(cli, &Switches::default())?.converter;
-    let wanted = |only: &Option<String>, version: &str| only.as_ref().is_none_or(|only| only == version);
+    let converter = arguments
+        .sources
+        .offline(cli, &Switches::default())?
+        .converter;
+    let wanted =
+        |only: &Option<String>, version: &str| only.as_ref().is_none_or(|only| only == version);
     let mut sections = Vec::new();
     for tree in files::objects(&arguments.files)? {
         let object = Node::from(&tree.to_value());
-        let Some(route) = converter.route_of(&object) else { continue };
+        let Some(route) = converter.route_of(&object) else {
+            continue;
+        };
         sections.push(format!(
             "{} in {}\n{}",
             object_name(&object),
@@ -75,60 +81,97 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         }
     }
     for route in converter.routes().filter(|_| arguments.files.is_empty()) {
-        let pairs = route.crd.version_names().flat_map(|from| route.crd.version_names().map(move |to| (from, to)));
-        for (from, to) in
-            pairs.filter(|(from, to)| from != to && wanted(&arguments.from, from) && wanted(&arguments.to, to))
-        {
+        let pairs = route
+            .crd
+            .version_names()
+            .flat_map(|from| route.crd.version_names().map(move |to| (from, to)));
+        for (from, to) in pairs.filter(|(from, to)| {
+            from != to && wanted(&arguments.from, from) && wanted(&arguments.to, to)
+        }) {
             sections.push(table(route, from, to, arguments.output)?);
         }
     }
     if sections.is_empty() {
-        let kinds = converter
-            .routes()
-            .map(|route| format!("{} ({})", route.crd.kind, route.crd.version_names().collect::<Vec<_>>().join(", ")));
-        return Err(
-            format!("there is nothing to explain; the kinds are: {}", kinds.collect::<Vec<_>>().join(", ")).into()
-        );
+        let kinds = converter.routes().map(|route| {
+            format!(
+                "{} ({})",
+                route.crd.kind,
+                route.crd.version_names().collect::<Vec<_>>().join(", ")
+            )
+        });
+        return Err(format!(
+            "there is nothing to explain; the kinds are: {}",
+            kinds.collect::<Vec<_>>().join(", ")
+        )
+        .into());
     }
     output::print(sections.join("\n")).map(|()| true)
 }
 
 fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, Error> {
     let code = |path: &Pattern| {
-        if layout == Layout::Markdown { format!("`{}`", path.to_string().replace('`', "'")) } else { path.to_string() }
+        if layout == Layout::Markdown {
+            format!("`{}`", path.to_string().replace('`', "'"))
+        } else {
+            path.to_string()
+        }
     };
     let row = |(path, fate): (Pattern, Fate)| {
         let (what, target) = match fate {
             Fate::Goes(target) if target == path => ("copied".to_owned(), String::new()),
             Fate::Goes(target) => ("moved".to_owned(), code(&target)),
             Fate::Converted(targets, how) => (
-                if how.is_empty() { "converted".to_owned() } else { format!("converted ({how})") },
+                if how.is_empty() {
+                    "converted".to_owned()
+                } else {
+                    format!("converted ({how})")
+                },
                 targets.iter().map(code).collect::<Vec<_>>().join(", "),
             ),
             Fate::Kept | Fate::Mistyped(_) => ("kept in an annotation".to_owned(), String::new()),
             Fate::Dropped => ("dropped".to_owned(), String::new()),
-            Fate::Unknown => ("not known: give its schema an example".to_owned(), String::new()),
+            Fate::Unknown => (
+                "not known: give its schema an example".to_owned(),
+                String::new(),
+            ),
         };
         vec![code(&path), what, target]
     };
-    let mut rows = vec![vec![format!("In {from}"), "Is".to_owned(), format!("In {to}")]];
-    rows.extend(folded(&fates(route, route.end(from)?, route.end(to)?)?).into_iter().map(row));
+    let mut rows = vec![vec![
+        format!("In {from}"),
+        "Is".to_owned(),
+        format!("In {to}"),
+    ]];
+    rows.extend(
+        folded(&fates(route, route.end(from)?, route.end(to)?)?)
+            .into_iter()
+            .map(row),
+    );
     let title = format!("{} {from} to {to}", route.crd.kind);
     if layout == Layout::Text {
         return Ok(format!("{title}\n\n{}", output::table(&rows)));
     }
     rows.insert(1, vec!["---".to_owned(); 3]);
     let line = |row: &Vec<String>| {
-        format!("| {} |\n", row.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+        format!(
+            "| {} |\n",
+            row.iter()
+                .map(|cell| cell.replace('|', "\\|"))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
     };
-    Ok(output::printable(format!("### {title}\n\n{}", rows.iter().map(line).collect::<String>())))
+    Ok(output::printable(format!(
+        "### {title}\n\n{}",
+        rows.iter().map(line).collect::<String>()
+    )))
 }
 
 fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<String, Error> {
     let mut report = Report::default();
     let converted = route.convert(object, to, &mut report)?;
-    let [before, after] =
-        [object, &converted].map(|object| yaml::to_string(&kept::without_kept(object, None).to_value()));
+    let [before, after] = [object, &converted]
+        .map(|object| yaml::to_string(&kept::without_kept(object, None).to_value()));
     let diff = output::diff(&object_name(object), &before?, &after?);
     let notes: String = report
         .unconvertible
@@ -136,15 +179,27 @@ fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<Str
         .chain(&report.rejected)
         .map(|note| format!("  ! {}: {}\n", note.place, note.reason))
         .collect();
-    let diff = if layout == Layout::Markdown { format!("````diff\n{diff}````\n") } else { diff };
-    Ok(format!("To {to}\n{diff}{}{}", kept_data(&converted), output::printable(notes)))
+    let diff = if layout == Layout::Markdown {
+        format!("````diff\n{diff}````\n")
+    } else {
+        diff
+    };
+    Ok(format!(
+        "To {to}\n{diff}{}{}",
+        kept_data(&converted),
+        output::printable(notes)
+    ))
 }
 
 fn kept_data(object: &Node) -> String {
     let mut rows = Vec::new();
     for (key, version, leaf) in kept::decode_all(object) {
         let Some(leaf) = leaf else {
-            rows.push(vec![format!("  {version}"), key.to_owned(), "is spoiled, or of a later format".to_owned()]);
+            rows.push(vec![
+                format!("  {version}"),
+                key.to_owned(),
+                "is spoiled, or of a later format".to_owned(),
+            ]);
             continue;
         };
         for edit in leaf.edits {
@@ -152,7 +207,9 @@ fn kept_data(object: &Node) -> String {
                 Change::Set(value) => format!("is {}", value.compact()),
                 Change::Remove => "is absent".to_owned(),
                 Change::Place(position) => format!("is item {position}"),
-                Change::Insert(position, item) => format!("has {} as item {position}", item.compact()),
+                Change::Insert(position, item) => {
+                    format!("has {} as item {position}", item.compact())
+                }
                 Change::Order(_) => "is in another order".to_owned(),
             };
             rows.push(vec![format!("  {version}"), exact(&edit.path), what]);

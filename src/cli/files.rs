@@ -17,7 +17,11 @@ pub(super) fn is_stdin(path: &Path) -> bool {
 }
 
 pub(super) fn name(path: &Path) -> String {
-    if is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() }
+    if is_stdin(path) {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 pub(super) fn failed(verb: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error {
@@ -32,7 +36,10 @@ pub(super) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Error> {
         Box::new(fs::File::open(path).map_err(failed("read", path))?)
     };
     let mut bytes = Vec::new();
-    source.take((most_mib << 20) + 1).read_to_end(&mut bytes).map_err(failed("read", path))?;
+    source
+        .take((most_mib << 20) + 1)
+        .read_to_end(&mut bytes)
+        .map_err(failed("read", path))?;
     if bytes.len() as u64 > most_mib << 20 {
         return Err(format!("{} is larger than {most_mib} MiB", name(path)).into());
     }
@@ -43,7 +50,11 @@ pub(super) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Error> {
 pub(super) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
-        if !is_stdin(path) && path.is_dir() { folder(path, recursive, &mut files)? } else { files.push(path.clone()) }
+        if !is_stdin(path) && path.is_dir() {
+            folder(path, recursive, &mut files)?
+        } else {
+            files.push(path.clone())
+        }
     }
     let mut seen = std::collections::HashSet::new();
     files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
@@ -51,13 +62,18 @@ pub(super) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>,
 }
 
 fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), Error> {
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries =
+        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(failed("read", path))?;
     entries.sort();
     // A mounted ConfigMap has every file again under `..data`.
-    for entry in
-        entries.into_iter().filter(|entry| !entry.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."))
-    {
+    for entry in entries.into_iter().filter(|entry| {
+        !entry
+            .file_name()
+            .unwrap_or_default()
+            .as_encoded_bytes()
+            .starts_with(b".")
+    }) {
         let extension = entry.extension().unwrap_or_default().to_ascii_lowercase();
         if !entry.is_dir() && matches!(extension.to_str(), Some("yaml" | "yml" | "json")) {
             files.push(entry);
@@ -72,7 +88,10 @@ fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), 
 pub(super) fn objects(paths: &[PathBuf]) -> Result<Vec<Tree>, Error> {
     let mut objects = Vec::new();
     for path in expand(paths, true)? {
-        let trees = yaml::documents(&name(&path), &yaml::decode(&name(&path), &read(&path, MAX_YAML_MIB)?)?)?;
+        let trees = yaml::documents(
+            &name(&path),
+            &yaml::decode(&name(&path), &read(&path, MAX_YAML_MIB)?)?,
+        )?;
         objects.extend(trees.iter().flat_map(Tree::objects).cloned());
     }
     Ok(objects)

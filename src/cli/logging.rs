@@ -3,7 +3,9 @@
 use std::io::stderr;
 
 use tracing::Level;
-use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt,
+};
 
 use super::output::{Format, takes_colour};
 
@@ -11,7 +13,8 @@ pub(super) fn start(format: Format, is_server: bool) {
     // kube logs the bodies that it cannot parse, and those may be Secrets or users' objects.
     let level = if is_server { Level::INFO } else { Level::ERROR };
     let filter = Targets::new().with_default(level).with_targets(
-        ["kube", "kube_client", "kube_runtime"].map(|name| (name, tracing::level_filters::LevelFilter::OFF)),
+        ["kube", "kube_client", "kube_runtime"]
+            .map(|name| (name, tracing::level_filters::LevelFilter::OFF)),
     );
     let layer = fmt::layer().with_writer(stderr).with_target(false);
     let layer = match format {
@@ -19,7 +22,9 @@ pub(super) fn start(format: Format, is_server: bool) {
         Format::Json => layer.json().flatten_event(true).boxed(),
     };
     // A binary that has its own subscriber keeps it.
-    _ = tracing_subscriber::registry().with(layer.with_filter(filter)).try_init();
+    _ = tracing_subscriber::registry()
+        .with(layer.with_filter(filter))
+        .try_init();
     // A panic's message may quote an object, and `check` provokes the same one many times.
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);

@@ -63,9 +63,18 @@ pub(super) struct Arguments {
 }
 
 pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
-    let (name, mut configuration) = (&arguments.crd, arguments.sources.load(cli, &Switches::default())?);
-    let known: Vec<String> = configuration.definitions.iter().map(|definition| definition.crd.clone()).collect();
-    configuration.definitions.retain(|definition| definition.crd == *name);
+    let (name, mut configuration) = (
+        &arguments.crd,
+        arguments.sources.load(cli, &Switches::default())?,
+    );
+    let known: Vec<String> = configuration
+        .definitions
+        .iter()
+        .map(|definition| definition.crd.clone())
+        .collect();
+    configuration
+        .definitions
+        .retain(|definition| definition.crd == *name);
     if configuration.definitions.is_empty() {
         return Err(Problem::new(format!("there are no rules for {name}"))
             .suggest(name, known.iter().map(String::as_str))
@@ -78,7 +87,11 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         .map_err(|error| format!("cannot read the CRD: {}", api::explain(&error)))?;
     let generation = live.metadata.generation;
     let bound = configuration.bind(&[Arc::new(api::parse_crd(live)?)]);
-    let route = bound.converter.routes().next().ok_or("the CRD could not be read")?;
+    let route = bound
+        .converter
+        .routes()
+        .next()
+        .ok_or("the CRD could not be read")?;
     let storage = route
         .crd
         .versions
@@ -91,14 +104,25 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         Problems::check(bound.gaps.clone())?;
     }
     let (retired, concurrency) = (arguments.retire.as_deref(), arguments.concurrency.into());
-    let migration =
-        Migration { client: &client, route, storage: &storage.name, retired, rate: arguments.rate, concurrency };
+    let migration = Migration {
+        client: &client,
+        route,
+        storage: &storage.name,
+        retired,
+        rate: arguments.rate,
+        concurrency,
+    };
 
-    let survey = if retired.is_some() || arguments.dry_run { migration.survey().await? } else { Survey::default() };
+    let survey = if retired.is_some() || arguments.dry_run {
+        migration.survey().await?
+    } else {
+        Survey::default()
+    };
     retired.iter().for_each(|retired| show(&survey, retired));
     if arguments.dry_run {
-        let retiring =
-            retired.map_or(String::new(), |retired| format!(", and take {retired} out of {} of them", survey.affected));
+        let retiring = retired.map_or(String::new(), |retired| {
+            format!(", and take {retired} out of {} of them", survey.affected)
+        });
         output::print(format!(
             "Would rewrite {} in {}{retiring}. Nothing was written.\n",
             counted(survey.objects, "object"),
@@ -113,26 +137,48 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         save(&survey, arguments)?;
     }
 
-    output::say(format!("Waiting {:?} for every API server to store {}", arguments.wait, storage.name));
+    output::say(format!(
+        "Waiting {:?} for every API server to store {}",
+        arguments.wait, storage.name
+    ));
     tokio::time::sleep(arguments.wait).await;
     let bar = ProgressBar::no_length();
     let tally = migration
-        .rewrite_all(&survey, |done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))
+        .rewrite_all(&survey, |done, total| {
+            bar.update(|state| (state.set_len(total), state.set_pos(done)).0)
+        })
         .await;
     bar.finish_and_clear();
     let tally = tally?;
-    let deleted =
-        if tally.deleted > 0 { format!(" {} had been deleted meanwhile.", tally.deleted) } else { String::new() };
-    output::print(format!("Rewrote {} in {}.{deleted}\n", counted(tally.rewritten, "object"), storage.name))?;
+    let deleted = if tally.deleted > 0 {
+        format!(" {} had been deleted meanwhile.", tally.deleted)
+    } else {
+        String::new()
+    };
+    output::print(format!(
+        "Rewrote {} in {}.{deleted}\n",
+        counted(tally.rewritten, "object"),
+        storage.name
+    ))?;
     if let Some(first) = tally.changed.iter().min() {
         let changed = counted(tally.changed.len(), "object");
-        output::warn(format!("a default or an admission webhook raised the generation of {changed}, such as {first}"));
+        output::warn(format!(
+            "a default or an admission webhook raised the generation of {changed}, such as {first}"
+        ));
     }
     if !tally.failed.is_empty() {
         output::print(output::table(
-            &tally.failed.iter().map(|(name, reason)| vec![name.clone(), reason.clone()]).collect::<Vec<_>>(),
+            &tally
+                .failed
+                .iter()
+                .map(|(name, reason)| vec![name.clone(), reason.clone()])
+                .collect::<Vec<_>>(),
         ))?;
-        return Err(format!("{} failed, so storedVersions is as it was", counted(tally.failed.len(), "object")).into());
+        return Err(format!(
+            "{} failed, so storedVersions is as it was",
+            counted(tally.failed.len(), "object")
+        )
+        .into());
     }
     migration.trim(generation).await?;
     output::print(format!("storedVersions is now [{}].\n", storage.name))?;
@@ -140,7 +186,9 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
 }
 
 fn can_retire(route: &Route, retired: &str, storage: &str) -> Result<(), Problem> {
-    let refuse = |why: String, help: &str| Err(Problem::new(format!("cannot retire {retired}: {why}")).with_help(help));
+    let refuse = |why: String, help: &str| {
+        Err(Problem::new(format!("cannot retire {retired}: {why}")).with_help(help))
+    };
     if route.crd.version(retired).is_none() {
         return refuse(
             format!("{} has no such version", route.crd.name),
@@ -148,7 +196,10 @@ fn can_retire(route: &Route, retired: &str, storage: &str) -> Result<(), Problem
         );
     }
     if retired == storage {
-        return refuse("it is the storage version".to_owned(), "make another version the storage version first");
+        return refuse(
+            "it is the storage version".to_owned(),
+            "make another version the storage version first",
+        );
     }
     match route.spokes.iter().find(|spoke| spoke.parent == retired) {
         Some(spoke) => refuse(
@@ -160,12 +211,19 @@ fn can_retire(route: &Route, retired: &str, storage: &str) -> Result<(), Problem
 }
 
 fn show(survey: &Survey, retired: &str) {
-    let is_recent =
-        |time: &str| time.parse::<Timestamp>().is_ok_and(|time| Timestamp::now().duration_since(time) < RECENT);
+    let is_recent = |time: &str| {
+        time.parse::<Timestamp>()
+            .is_ok_and(|time| Timestamp::now().duration_since(time) < RECENT)
+    };
     for (manager, time) in survey.writers.iter().filter(|(_, time)| is_recent(time)) {
-        output::warn(format!("{manager:?} wrote through {retired} at {time}; it must move to another version"));
+        output::warn(format!(
+            "{manager:?} wrote through {retired} at {time}; it must move to another version"
+        ));
     }
-    survey.obstacles.iter().for_each(|(name, reason)| output::warn(format!("{name}: {reason}")));
+    survey
+        .obstacles
+        .iter()
+        .for_each(|(name, reason)| output::warn(format!("{name}: {reason}")));
     if !survey.losses.is_empty() {
         output::warn(format!(
             "{} would lose values that only {retired} can hold:",
@@ -177,7 +235,10 @@ fn show(survey: &Survey, retired: &str) {
         output::say(format!(
             "  {}: {}",
             object_name(object),
-            lost.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", ")
+            lost.iter()
+                .map(|(path, _)| path.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
         ));
     }
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
@@ -187,18 +248,26 @@ fn show(survey: &Survey, retired: &str) {
         .skip(SHOWN_OBJECTS)
         .flat_map(|(_, lost)| lost)
         .for_each(|(path, _)| *counts.entry(path).or_default() += 1);
-    counts.iter().for_each(|(path, count)| output::say(format!("  and {count} more: {path}")));
+    counts
+        .iter()
+        .for_each(|(path, count)| output::say(format!("  and {count} more: {path}")));
 }
 
 /// An existing file is never replaced: it may be all that is left of an interrupted run's objects.
 fn save(survey: &Survey, arguments: &Arguments) -> Result<(), Error> {
-    let documents =
-        survey.losses.values().map(|(object, _)| Ok(format!("---\n{}", yaml::to_string(&object.to_value())?)));
+    let documents = survey
+        .losses
+        .values()
+        .map(|(object, _)| Ok(format!("---\n{}", yaml::to_string(&object.to_value())?)));
     let text = documents.collect::<Result<String, Problem>>()?;
-    let path = arguments
-        .backup
-        .clone()
-        .unwrap_or_else(|| format!("{}-{}.yaml", arguments.crd, Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")).into());
+    let path = arguments.backup.clone().unwrap_or_else(|| {
+        format!(
+            "{}-{}.yaml",
+            arguments.crd,
+            Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")
+        )
+        .into()
+    });
     if files::is_stdin(&path) {
         return output::print(text);
     }
@@ -209,7 +278,10 @@ fn save(survey: &Survey, arguments: &Arguments) -> Result<(), Error> {
         .append(true)
         .create(true)
         .open(&path)
-        .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()));
+        .and_then(|mut file| {
+            file.write_all(text.as_bytes())
+                .and_then(|()| file.sync_all())
+        });
     written.map_err(files::failed("write", &path))?;
     output::say(format!("Saved those objects to {}", path.display()));
     Ok(())
@@ -220,7 +292,11 @@ fn next_steps(route: &Route, retired: Option<&str>, is_dry: bool) -> Result<(), 
         return output::print("Before you remove a version, run this with --retire VERSION.\n");
     };
     let remove = format!("Remove {retired} from the CRD, and then from the rules.");
-    let steps = match route.crd.version(retired).is_some_and(|version| version.served) {
+    let steps = match route
+        .crd
+        .version(retired)
+        .is_some_and(|version| version.served)
+    {
         true => format!(
             "1. Set `served: false` on {retired}.\n2. Run this again, since a late write brings an entry back.\n3. {remove}"
         ),
@@ -228,6 +304,10 @@ fn next_steps(route: &Route, retired: Option<&str>, is_dry: bool) -> Result<(), 
     };
     output::print(format!(
         "{}\n{steps}\n",
-        if is_dry { "After a real run it would be safe to:" } else { "It is now safe to:" }
+        if is_dry {
+            "After a real run it would be safe to:"
+        } else {
+            "It is now safe to:"
+        }
     ))
 }

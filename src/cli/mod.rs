@@ -48,10 +48,20 @@ pub struct Cli {
 
 /// A conversion webhook for Kubernetes CRDs that loses nothing and manages its own certificates.
 #[derive(Parser)]
-#[command(version, args_override_self = true, after_help = "Example:\n  hubspoke serve -c examples/quickstart")]
+#[command(
+    version,
+    args_override_self = true,
+    after_help = "Example:\n  hubspoke serve -c examples/quickstart"
+)]
 struct Arguments {
     /// How logs are written to standard error
-    #[arg(long, global = true, value_enum, default_value_t, env = "HUBSPOKE_LOG_FORMAT")]
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        env = "HUBSPOKE_LOG_FORMAT"
+    )]
     log_format: output::Format,
     #[command(subcommand)]
     command: Command,
@@ -101,12 +111,18 @@ impl Cli {
     /// installs a tracing subscriber, a panic hook and signal handlers.
     pub fn main(self) -> ExitCode {
         let arguments = Arguments::parse();
-        logging::start(arguments.log_format, matches!(arguments.command, Command::Serve(_)));
+        logging::start(
+            arguments.log_format,
+            matches!(arguments.command, Command::Serve(_)),
+        );
         match self.run(arguments.command) {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::FAILURE,
             Err(error) => {
-                if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+                if error
+                    .downcast_ref::<std::io::Error>()
+                    .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+                {
                     output::report(error.as_ref());
                 }
                 ExitCode::FAILURE
@@ -125,10 +141,16 @@ impl Cli {
             Command::Manifests(arguments) => manifests::run(&self, &arguments),
             Command::Doctor(arguments) => connect::block_on(doctor::run(&arguments)),
             Command::Migrate(arguments) => connect::block_on(migrate::run(&self, &arguments)),
-            Command::Schema => output::print(format!("{:#}\n", authoring::json_schema())).map(|()| true),
+            Command::Schema => {
+                output::print(format!("{:#}\n", authoring::json_schema())).map(|()| true)
+            }
             Command::Completion { shell } => {
-                let (mut script, name) = (Vec::new(), std::env::args_os().next().unwrap_or_default());
-                let name = std::path::Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
+                let (mut script, name) =
+                    (Vec::new(), std::env::args_os().next().unwrap_or_default());
+                let name = std::path::Path::new(&name)
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy();
                 clap_complete::generate(shell, &mut Arguments::command(), name, &mut script);
                 output::print(script).map(|()| true)
             }

@@ -24,7 +24,11 @@ pub(super) fn takes_colour(stream: &impl RawStream) -> bool {
 
 fn painted(text: &str, colour: Colour, stream: &impl RawStream) -> String {
     let style = colour.on_default();
-    if takes_colour(stream) { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    if takes_colour(stream) {
+        format!("{style}{text}{style:#}")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// For standard output.
@@ -34,12 +38,15 @@ pub(super) fn paint(text: &str, colour: Colour) -> String {
 
 pub(super) fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut stdout = stdout().lock();
-    Ok(stdout.write_all(text.as_ref()).and_then(|()| stdout.flush())?)
+    Ok(stdout
+        .write_all(text.as_ref())
+        .and_then(|()| stdout.flush())?)
 }
 
 /// Files and clusters supply parts of messages, which must not reach a terminal as commands.
 pub(super) fn printable(text: impl Display) -> String {
-    text.to_string().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    text.to_string()
+        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 pub(super) fn say(text: impl Display) {
@@ -48,18 +55,32 @@ pub(super) fn say(text: impl Display) {
 }
 
 pub(super) fn warn(text: impl Display) {
-    _ = writeln!(stderr(), "{}: {}", painted("warning", Colour::Yellow, &stderr()), printable(text));
+    _ = writeln!(
+        stderr(),
+        "{}: {}",
+        painted("warning", Colour::Yellow, &stderr()),
+        printable(text)
+    );
 }
 
 pub(super) fn report(error: &(dyn std::error::Error + 'static)) {
-    let each = error.downcast_ref::<Problems>().map(|problems| problems.iter().map(printable).collect());
+    let each = error
+        .downcast_ref::<Problems>()
+        .map(|problems| problems.iter().map(printable).collect());
     for text in each.unwrap_or_else(|| vec![printable(error)]) {
-        _ = writeln!(stderr(), "{}: {text}", painted("error", Colour::Red, &stderr()));
+        _ = writeln!(
+            stderr(),
+            "{}: {text}",
+            painted("error", Colour::Red, &stderr())
+        );
     }
 }
 
 pub(super) fn diff(name: &str, old: &str, new: &str) -> String {
-    let text = similar::TextDiff::from_lines(old, new).unified_diff().header(name, name).to_string();
+    let text = similar::TextDiff::from_lines(old, new)
+        .unified_diff()
+        .header(name, name)
+        .to_string();
     let line = |line: &str| match line.bytes().next() {
         Some(b'-') => paint(line, Colour::Red),
         Some(b'+') => paint(line, Colour::Green),
@@ -70,7 +91,12 @@ pub(super) fn diff(name: &str, old: &str, new: &str) -> String {
 
 /// Columns as wide as their widest cell, but for the last.
 pub(super) fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+    };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
         let cells: String = row
@@ -85,8 +111,15 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
 
 /// Text as one word of a command that the user may paste.
 pub(super) fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+    let is_plain = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', "'\\''"))
+    }
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {

@@ -20,14 +20,24 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut read = Rules::default();
     for path in files::expand(&arguments.paths, false)? {
-        read.extend(Rules::from_file(&files::name(&path), &files::read(&path, files::MAX_YAML_MIB)?)?);
+        read.extend(Rules::from_file(
+            &files::name(&path),
+            &files::read(&path, files::MAX_YAML_MIB)?,
+        )?);
     }
     Problems::check(read.problems)?;
-    let drafts =
-        read.crds.iter().filter(|crd| crd.versions.len() > 1).map(|crd| scaffold(crd, arguments.hub.as_deref()));
+    let drafts = read
+        .crds
+        .iter()
+        .filter(|crd| crd.versions.len() > 1)
+        .map(|crd| scaffold(crd, arguments.hub.as_deref()));
     let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     if drafts.is_empty() {
-        let names: Vec<String> = arguments.paths.iter().map(|path| files::name(path)).collect();
+        let names: Vec<String> = arguments
+            .paths
+            .iter()
+            .map(|path| files::name(path))
+            .collect();
         return Err(format!("{} has no CRD with more than one version", names.join(", ")).into());
     }
     output::print(drafts.join("---\n")).map(|()| true)

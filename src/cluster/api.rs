@@ -7,7 +7,9 @@ use kube::{
     api::{ApiResource, DynamicObject, GroupVersionKind, PatchParams},
 };
 
-use crate::{convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely};
+use crate::{
+    convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely,
+};
 
 pub(crate) const FIELD_MANAGER: &str = "hubspoke";
 
@@ -15,7 +17,9 @@ pub(crate) const FIELD_MANAGER: &str = "hubspoke";
 pub(crate) const NO_PERMISSION: &str = "no permission";
 
 pub(crate) fn now() -> Time {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as Time)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |elapsed| elapsed.as_millis() as Time)
 }
 
 pub(crate) fn resource(api_version: &str, kind: &str, plural: &str) -> ApiResource {
@@ -24,11 +28,19 @@ pub(crate) fn resource(api_version: &str, kind: &str, plural: &str) -> ApiResour
 }
 
 pub(crate) fn crds() -> ApiResource {
-    resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+    resource(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "customresourcedefinitions",
+    )
 }
 
 /// Across all namespaces, unless one is given.
-pub(crate) fn api(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
+pub(crate) fn api(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+) -> Api<DynamicObject> {
     match namespace {
         Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
         None => Api::all_with(client.clone(), resource),
@@ -36,12 +48,19 @@ pub(crate) fn api(client: &Client, resource: &ApiResource, namespace: Option<&st
 }
 
 pub(crate) fn patch_params() -> PatchParams {
-    PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() }
+    PatchParams {
+        field_manager: Some(FIELD_MANAGER.to_owned()),
+        ..PatchParams::default()
+    }
 }
 
 /// The HTTP status, if the API server answered.
 pub(crate) fn status_of(error: &kube::Error) -> Option<u16> {
-    if let kube::Error::Api(status) = error { Some(status.code) } else { None }
+    if let kube::Error::Api(status) = error {
+        Some(status.code)
+    } else {
+        None
+    }
 }
 
 /// One line that says what went wrong.
@@ -49,9 +68,14 @@ pub(crate) fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => status.message.clone(),
         // Its message could quote an object.
-        kube::Error::SerdeError(error) => format!("its answer cannot be read, at column {}", error.column()),
+        kube::Error::SerdeError(error) => {
+            format!("its answer cannot be read, at column {}", error.column())
+        }
         other => {
-            let cause = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source()).last();
+            let cause = std::iter::successors(Some(other as &dyn std::error::Error), |error| {
+                error.source()
+            })
+            .last();
             format!("cannot reach the API server: {}", cause.unwrap_or(other))
         }
     }
@@ -60,8 +84,19 @@ pub(crate) fn explain(error: &kube::Error) -> String {
 /// Logs a failed call, and returns what to tell someone who waits for it.
 pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error) -> String {
     let (cause, forbidden) = (explain(error), status_of(error) == Some(403));
-    let summary = if forbidden { "a permission is missing" } else { "a call to the API server failed" };
-    warn_rarely!((verb, resource, name, forbidden), verb, resource, name, cause, "{summary}");
+    let summary = if forbidden {
+        "a permission is missing"
+    } else {
+        "a call to the API server failed"
+    };
+    warn_rarely!(
+        (verb, resource, name, forbidden),
+        verb,
+        resource,
+        name,
+        cause,
+        "{summary}"
+    );
     if forbidden {
         format!("{NO_PERMISSION} to {verb} {resource} {name}")
     } else {
@@ -72,17 +107,34 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
 /// As [`report`], without the object's name, which the API server's message would hold too.
 pub(crate) fn report_kind(verb: &str, resource: &str, error: &kube::Error) -> String {
     let status = status_of(error);
-    let summary = if status == Some(403) { "a permission is missing" } else { "a call to the API server failed" };
-    warn_rarely!((verb, resource, status), verb, resource, status, "{summary}");
+    let summary = if status == Some(403) {
+        "a permission is missing"
+    } else {
+        "a call to the API server failed"
+    };
+    warn_rarely!(
+        (verb, resource, status),
+        verb,
+        resource,
+        status,
+        "{summary}"
+    );
     format!("cannot {verb} {resource}: {}", explain(error))
 }
 
 pub(crate) fn to_value(object: DynamicObject) -> serde_json::Value {
-    let DynamicObject { types, metadata, mut data } = object;
+    let DynamicObject {
+        types,
+        metadata,
+        mut data,
+    } = object;
     if let Some(fields) = data.as_object_mut() {
         fields.insert("metadata".to_owned(), serde_json::json!(metadata));
         fields.extend(types.into_iter().flat_map(|types| {
-            [("apiVersion".to_owned(), types.api_version.into()), ("kind".to_owned(), types.kind.into())]
+            [
+                ("apiVersion".to_owned(), types.api_version.into()),
+                ("kind".to_owned(), types.kind.into()),
+            ]
         }));
     }
     data
@@ -106,7 +158,9 @@ pub(crate) fn objects_of(crd: &Crd, version: &str) -> ApiResource {
 }
 
 /// Repeats a call while the API server says that it is too busy, for about half a minute.
-pub(crate) async fn patiently<T, F: Future<Output = kube::Result<T>>>(call: impl Fn() -> F) -> kube::Result<T> {
+pub(crate) async fn patiently<T, F: Future<Output = kube::Result<T>>>(
+    call: impl Fn() -> F,
+) -> kube::Result<T> {
     for attempt in 0..8 {
         match call().await {
             // A watch cache that cannot convert an object says the same, and never recovers.
@@ -114,8 +168,12 @@ pub(crate) async fn patiently<T, F: Future<Output = kube::Result<T>>>(call: impl
                 if matches!(status.code, 429 | 503 | 504)
                     && (attempt < 2 || !status.message.contains("initializing")) =>
             {
-                let asked = status.details.map_or(0, |details| u64::from(details.retry_after_seconds)) * 1000;
-                tokio::time::sleep(Duration::from_millis(asked.max(100 << attempt).min(10_000))).await;
+                let asked = status
+                    .details
+                    .map_or(0, |details| u64::from(details.retry_after_seconds))
+                    * 1000;
+                tokio::time::sleep(Duration::from_millis(asked.max(100 << attempt).min(10_000)))
+                    .await;
             }
             answer => return answer,
         }

@@ -36,7 +36,10 @@ pub struct Certificates {
 impl Certificates {
     /// For the Service through which the API server reaches this process.
     pub fn new(client: Client, namespace: &str, service: &str) -> Self {
-        let service = ServiceName { namespace: namespace.to_owned(), name: service.to_owned() };
+        let service = ServiceName {
+            namespace: namespace.to_owned(),
+            name: service.to_owned(),
+        };
         let [cert_lifetime, ca_lifetime] = [Lifetimes::DEFAULT.leaf, Lifetimes::DEFAULT.authority]
             .map(|time| Duration::from_millis(time.unsigned_abs()));
         Self {
@@ -88,9 +91,21 @@ impl Certificates {
     }
 
     /// The certificate, and the task that keeps it. The task retries for ever; drop it to stop it.
-    pub fn start(self) -> Result<(ServingCertificate, impl Future<Output = ()> + Send + 'static), Problems> {
-        self.service.to_string().parse::<ServiceName>().map_err(Problem::new)?;
-        let lifetimes = Lifetimes::new(self.cert_lifetime, self.ca_lifetime).map_err(Problem::new)?;
+    pub fn start(
+        self,
+    ) -> Result<
+        (
+            ServingCertificate,
+            impl Future<Output = ()> + Send + 'static,
+        ),
+        Problems,
+    > {
+        self.service
+            .to_string()
+            .parse::<ServiceName>()
+            .map_err(Problem::new)?;
+        let lifetimes =
+            Lifetimes::new(self.cert_lifetime, self.ca_lifetime).map_err(Problem::new)?;
         let serving = ServingCertificate::default();
         Ok((serving.clone(), Keeper::new(self, lifetimes, serving).run()))
     }

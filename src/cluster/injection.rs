@@ -34,7 +34,11 @@ impl Holder {
             Self::Mutating(_) => "MutatingWebhookConfiguration",
             Self::Validating(_) => "ValidatingWebhookConfiguration",
         };
-        api::resource("admissionregistration.k8s.io/v1", kind, &format!("{}s", kind.to_lowercase()))
+        api::resource(
+            "admissionregistration.k8s.io/v1",
+            kind,
+            &format!("{}s", kind.to_lowercase()),
+        )
     }
 }
 
@@ -45,7 +49,9 @@ impl fmt::Display for Holder {
 }
 
 pub(crate) fn bundle_of(client_config: &Value) -> Vec<Certificate> {
-    let text = client_config["caBundle"].as_str().and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    let text = client_config["caBundle"]
+        .as_str()
+        .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
     pki::parse_bundle(&text.unwrap_or_default())
 }
 
@@ -62,14 +68,22 @@ pub(super) struct Slots {
 impl Slots {
     pub(super) fn find(object: Option<DynamicObject>, service: &ServiceName) -> Self {
         let Some(object) = object else {
-            return Self { reason: Some("it does not exist".to_owned()), ..Self::default() };
+            return Self {
+                reason: Some("it does not exist".to_owned()),
+                ..Self::default()
+            };
         };
         let webhooks = 0..object.data["webhooks"].as_array().map_or(0, Vec::len);
         let pointers = webhooks.map(|index| format!("/webhooks/{index}/clientConfig"));
-        let mut slots = Self { version: object.metadata.resource_version, ..Self::default() };
+        let mut slots = Self {
+            version: object.metadata.resource_version,
+            ..Self::default()
+        };
         let mut reason = "it has no webhook".to_owned();
         for pointer in pointers.chain(["/spec/conversion/webhook/clientConfig".to_owned()]) {
-            let Some(config) = object.data.pointer(&pointer) else { continue };
+            let Some(config) = object.data.pointer(&pointer) else {
+                continue;
+            };
             match ServiceName::of(config) {
                 Some(named) if named == *service => {
                     slots.bundles.push(bundle_of(config));
@@ -91,15 +105,19 @@ impl Slots {
         bundle: &[Certificate],
     ) -> kube::Result<DynamicObject> {
         let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));
-        let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
-        let writes = self
-            .pointers
-            .iter()
-            .map(|pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}));
-        let patch =
-            serde_json::from_value([guard].into_iter().chain(writes).collect()).map_err(kube::Error::SerdeError)?;
+        let guard =
+            json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
+        let writes = self.pointers.iter().map(
+            |pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}),
+        );
+        let patch = serde_json::from_value([guard].into_iter().chain(writes).collect())
+            .map_err(kube::Error::SerdeError)?;
         api::api(client, &holder.resource(), None)
-            .patch(holder.name(), &api::patch_params(), &Patch::<()>::Json(patch))
+            .patch(
+                holder.name(),
+                &api::patch_params(),
+                &Patch::<()>::Json(patch),
+            )
             .await
     }
 }

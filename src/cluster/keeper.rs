@@ -33,7 +33,12 @@ struct Known<T> {
 
 impl<T> Known<T> {
     fn unknown() -> Self {
-        Self { value: None, trouble: None, retry_at: Instant::now(), writes: Vec::new() }
+        Self {
+            value: None,
+            trouble: None,
+            retry_at: Instant::now(),
+            writes: Vec::new(),
+        }
     }
 
     fn learn(&mut self, news: Result<T, String>) {
@@ -41,7 +46,13 @@ impl<T> Known<T> {
     }
 
     /// Takes the answer to a write. A lost race is no trouble: the watch brings what won.
-    fn written(&mut self, answer: Option<kube::Result<T>>, verb: &str, resource: &str, name: &str) -> bool {
+    fn written(
+        &mut self,
+        answer: Option<kube::Result<T>>,
+        verb: &str,
+        resource: &str,
+        name: &str,
+    ) -> bool {
         let (delay, news) = match answer {
             Some(Ok(value)) => (Duration::ZERO, Ok(value)),
             Some(Err(error)) if api::status_of(&error) == Some(409) => {
@@ -49,7 +60,12 @@ impl<T> Known<T> {
                 return false;
             }
             Some(Err(error)) => (RETRY_DELAY, Err(api::report(verb, resource, name, &error))),
-            None => (RETRY_DELAY, Err(format!("the API server did not answer about {resource} {name}"))),
+            None => (
+                RETRY_DELAY,
+                Err(format!(
+                    "the API server did not answer about {resource} {name}"
+                )),
+            ),
         };
         self.retry_at = Instant::now() + delay;
         self.learn(news);
@@ -68,23 +84,49 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub(super) fn new(settings: Certificates, lifetimes: Lifetimes, serving: ServingCertificate) -> Self {
+    pub(super) fn new(
+        settings: Certificates,
+        lifetimes: Lifetimes,
+        serving: ServingCertificate,
+    ) -> Self {
         let tick = Duration::from_millis((lifetimes.leaf / 80).clamp(50, 500).unsigned_abs());
         let call_timeout = Duration::from_millis((lifetimes.leaf / 4).min(10_000).unsigned_abs());
         let replica = Replica::new(settings.service.host(), lifetimes);
-        Self { settings, replica, serving, tick, call_timeout, secret: Known::unknown(), holders: BTreeMap::new() }
+        Self {
+            settings,
+            replica,
+            serving,
+            tick,
+            call_timeout,
+            secret: Known::unknown(),
+            holders: BTreeMap::new(),
+        }
     }
 
     pub(super) async fn run(mut self) {
-        let Certificates { client, service, secret, holders, .. } = &self.settings;
+        let Certificates {
+            client,
+            service,
+            secret,
+            holders,
+            ..
+        } = &self.settings;
         let (client, mut wanted) = (client.clone(), holders.subscribe());
-        let mut secrets = watch_one(&client, &secret::resource(), Some(&service.namespace), secret);
+        let mut secrets = watch_one(
+            &client,
+            &secret::resource(),
+            Some(&service.namespace),
+            secret,
+        );
         loop {
             let holders = wanted.borrow_and_update().clone();
             self.holders.retain(|holder, _| holders.contains(holder));
             let mut changes = stream::select_all(holders.into_iter().map(|holder| {
-                self.holders.entry(holder.clone()).or_insert_with(Known::unknown);
-                watch_one(&client, &holder.resource(), None, holder.name()).map(move |news| (holder.clone(), news))
+                self.holders
+                    .entry(holder.clone())
+                    .or_insert_with(Known::unknown);
+                watch_one(&client, &holder.resource(), None, holder.name())
+                    .map(move |news| (holder.clone(), news))
             }));
             loop {
                 tokio::select! {
@@ -101,9 +143,17 @@ impl Keeper {
     fn learn(&mut self, holder: &Holder, news: Result<Option<DynamicObject>, String>) {
         let news = news.map(|object| Slots::find(object, &self.settings.service));
         if let Some(reason) = news.as_ref().ok().and_then(|slots| slots.reason.as_ref()) {
-            warn_rarely!((holder, reason), target = holder.to_string(), reason, "no caBundle is injected");
+            warn_rarely!(
+                (holder, reason),
+                target = holder.to_string(),
+                reason,
+                "no caBundle is injected"
+            );
         }
-        self.holders.entry(holder.clone()).or_insert_with(Known::unknown).learn(news);
+        self.holders
+            .entry(holder.clone())
+            .or_insert_with(Known::unknown)
+            .learn(news);
     }
 
     fn targets(&self) -> Vec<Target> {
@@ -131,31 +181,60 @@ impl Keeper {
     }
 
     async fn carry_out(&mut self, action: Action) -> Option<()> {
-        let Certificates { client, service, secret: name, .. } = &self.settings;
+        let Certificates {
+            client,
+            service,
+            secret: name,
+            ..
+        } = &self.settings;
         match action {
             Action::Store(change) => {
-                let secret = self.secret.value.as_ref().filter(|_| self.secret.retry_at <= Instant::now())?;
+                let secret = self
+                    .secret
+                    .value
+                    .as_ref()
+                    .filter(|_| self.secret.retry_at <= Instant::now())?;
                 let step = change.to_string();
                 let state = self.replica.changed(&secret.state, change, api::now());
-                let state = state.map_err(|error| warn_rarely!((), %error, "cannot issue a certificate")).ok()?;
-                let answer =
-                    tokio::time::timeout(self.call_timeout, secret.swap(client, &service.namespace, name, &state))
-                        .await;
-                if self.secret.written(answer.ok(), "create or patch", "secrets", name) {
+                let state = state
+                    .map_err(|error| warn_rarely!((), %error, "cannot issue a certificate"))
+                    .ok()?;
+                let answer = tokio::time::timeout(
+                    self.call_timeout,
+                    secret.swap(client, &service.namespace, name, &state),
+                )
+                .await;
+                if self
+                    .secret
+                    .written(answer.ok(), "create or patch", "secrets", name)
+                {
                     tracing::info!(secret = name, "{step}");
                 }
             }
             Action::Inject { target, bundle } => {
-                let (holder, known) =
-                    self.holders.iter_mut().nth(target).filter(|(_, known)| known.retry_at <= Instant::now())?;
-                let answer =
-                    tokio::time::timeout(self.call_timeout, known.value.as_ref()?.inject(client, holder, &bundle))
-                        .await;
-                let answer = answer.ok().map(|answer| answer.map(|object| Slots::find(Some(object), service)));
+                let (holder, known) = self
+                    .holders
+                    .iter_mut()
+                    .nth(target)
+                    .filter(|(_, known)| known.retry_at <= Instant::now())?;
+                let answer = tokio::time::timeout(
+                    self.call_timeout,
+                    known.value.as_ref()?.inject(client, holder, &bundle),
+                )
+                .await;
+                let answer = answer
+                    .ok()
+                    .map(|answer| answer.map(|object| Slots::find(Some(object), service)));
                 if known.written(answer, "patch", &holder.resource().plural, holder.name()) {
-                    tracing::info!(target = holder.to_string(), certificates = bundle.len(), "injected the caBundle");
+                    tracing::info!(
+                        target = holder.to_string(),
+                        certificates = bundle.len(),
+                        "injected the caBundle"
+                    );
                     self.serving.update(|status| status.injections += 1);
-                    known.writes.retain(|written| written.elapsed() < 10 * RETRY_DELAY);
+                    known
+                        .writes
+                        .retain(|written| written.elapsed() < 10 * RETRY_DELAY);
                     known.writes.push(Instant::now());
                     // Each write closes the CRD's watches.
                     if known.writes.len() > 4 {
@@ -177,13 +256,28 @@ impl Keeper {
     fn publish(&self, targets: &[Target]) {
         let (leaf, authority) = self.replica.serving.clone().unzip();
         let authority = authority.flatten();
-        let next =
-            self.secret.value.as_ref().and_then(|secret| secret.state.next.as_ref()).map(|next| &next.certificate);
-        let trusts = |target: &Target| authority.as_ref().is_some_and(|authority| target.holds(authority));
-        let is_ours = |target: &&Target| target.bundles.as_ref().is_none_or(|bundles| !bundles.is_empty());
+        let next = self
+            .secret
+            .value
+            .as_ref()
+            .and_then(|secret| secret.state.next.as_ref())
+            .map(|next| &next.certificate);
+        let trusts = |target: &Target| {
+            authority
+                .as_ref()
+                .is_some_and(|authority| target.holds(authority))
+        };
+        let is_ours = |target: &&Target| {
+            target
+                .bundles
+                .as_ref()
+                .is_none_or(|bundles| !bundles.is_empty())
+        };
         // One broken target does not hold the others back, but with all broken nothing is trusted.
         let mut ours = targets.iter().filter(is_ours).peekable();
-        let trusted = targets.iter().all(|target| trusts(target) || target.failing)
+        let trusted = targets
+            .iter()
+            .all(|target| trusts(target) || target.failing)
             && (ours.peek().is_none() || ours.any(trusts));
 
         let mut waits_for: Vec<String> = self.secret.trouble.iter().cloned().collect();
@@ -194,10 +288,22 @@ impl Keeper {
             ));
         }
         let mut injected = BTreeMap::new();
-        for ((holder, known), target) in self.holders.iter().zip(targets).filter(|(_, target)| is_ours(target)) {
-            let complete = authority.iter().chain(next).all(|authority| target.holds(authority));
-            waits_for
-                .extend(known.trouble.clone().or_else(|| (!complete).then(|| format!("{holder} lacks the caBundle"))));
+        for ((holder, known), target) in self
+            .holders
+            .iter()
+            .zip(targets)
+            .filter(|(_, target)| is_ours(target))
+        {
+            let complete = authority
+                .iter()
+                .chain(next)
+                .all(|authority| target.holds(authority));
+            waits_for.extend(
+                known
+                    .trouble
+                    .clone()
+                    .or_else(|| (!complete).then(|| format!("{holder} lacks the caBundle"))),
+            );
             injected.insert(holder.to_string(), complete);
         }
         self.serving.update(|status| {

@@ -52,7 +52,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Lookups {
     pub(crate) fn new(client: Client, runtime: Handle) -> Self {
-        Self { client, runtime, caches: Mutex::default() }
+        Self {
+            client,
+            runtime,
+            caches: Mutex::default(),
+        }
     }
 
     /// Watches these kinds and no others. Nothing waits for the watches.
@@ -62,14 +66,25 @@ impl Lookups {
         for resource in resources {
             caches.entry(resource.clone()).or_insert_with(|| {
                 let texts = Arc::default();
-                let task = self.runtime.spawn(fill(self.api(resource, None), resource.clone(), Arc::clone(&texts)));
-                Cache { texts, task: task.abort_handle() }
+                let task = self.runtime.spawn(fill(
+                    self.api(resource, None),
+                    resource.clone(),
+                    Arc::clone(&texts),
+                ));
+                Cache {
+                    texts,
+                    task: task.abort_handle(),
+                }
             });
         }
     }
 
     fn api(&self, resource: &Resource, namespace: Option<&str>) -> Api<DynamicObject> {
-        api::api(&self.client, &api::resource(&resource.api_version, &resource.kind, &resource.plural), namespace)
+        api::api(
+            &self.client,
+            &api::resource(&resource.api_version, &resource.kind, &resource.plural),
+            namespace,
+        )
     }
 
     fn cached<R>(&self, resource: &Resource, read: impl FnOnce(&Texts) -> R) -> Option<R> {
@@ -83,27 +98,39 @@ impl Lookups {
         resource: &Resource,
         call: impl Fn() -> F,
     ) -> Result<T, String> {
-        let answer = self.runtime.block_on(async { tokio::time::timeout(CALL_TIMEOUT, api::patiently(call)).await });
-        let answer = answer.map_err(|_| format!("the API server did not answer about {}", resource.plural))?;
+        let answer = self
+            .runtime
+            .block_on(async { tokio::time::timeout(CALL_TIMEOUT, api::patiently(call)).await });
+        let answer = answer
+            .map_err(|_| format!("the API server did not answer about {}", resource.plural))?;
         // The name came out of an object, so it stays out of the log.
         answer.map_err(|error| api::report_kind(verb, &resource.plural, &error))
     }
 }
 
 impl Objects for Lookups {
-    fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Node>, String> {
+    fn get(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Node>, String> {
         // No object has a name that cannot be one segment of a path.
         let is_name = !matches!(name, "" | "." | "..") && !name.contains(['/', '%']);
         if !is_name || !namespace.is_none_or(names::is_dns_label) {
             return Ok(None);
         }
         let key = (namespace.unwrap_or_default().to_owned(), name.to_owned());
-        let text = match self.cached(resource, |texts| texts.get(&key).cloned()).flatten() {
+        let text = match self
+            .cached(resource, |texts| texts.get(&key).cloned())
+            .flatten()
+        {
             Some(text) => Some(text),
             // The object may be newer than the cache, and a miss usually means a denial.
             None => {
                 let api = self.api(resource, namespace);
-                self.ask("get", resource, || api.get_opt(name))?.map(|object| entry(object, resource).1)
+                self.ask("get", resource, || api.get_opt(name))?
+                    .map(|object| entry(object, resource).1)
             }
         };
         text.as_deref().map(parse).transpose()
@@ -114,7 +141,9 @@ impl Objects for Lookups {
             return Ok(Vec::new());
         }
         let select = |texts: &Texts| {
-            let inside = texts.iter().filter(|((own, _), _)| namespace.is_none_or(|namespace| own == namespace));
+            let inside = texts
+                .iter()
+                .filter(|((own, _), _)| namespace.is_none_or(|namespace| own == namespace));
             inside.map(|(_, text)| Arc::clone(text)).collect::<Vec<_>>()
         };
         let texts = match self.cached(resource, select) {
@@ -122,7 +151,12 @@ impl Objects for Lookups {
             None => {
                 let (api, all) = (self.api(resource, namespace), ListParams::default());
                 let listed = self.ask("list", resource, || api.list(&all))?;
-                select(&listed.into_iter().map(|object| entry(object, resource)).collect())
+                select(
+                    &listed
+                        .into_iter()
+                        .map(|object| entry(object, resource))
+                        .collect(),
+                )
             }
         };
         texts.iter().map(|text| parse(text)).collect()
@@ -135,9 +169,18 @@ fn parse(text: &str) -> Result<Node, String> {
 
 fn entry(mut object: DynamicObject, resource: &Resource) -> ((String, String), Arc<str>) {
     object.metadata.managed_fields = None;
-    object.types = Some(kube::api::TypeMeta { api_version: resource.api_version.clone(), kind: resource.kind.clone() });
+    object.types = Some(kube::api::TypeMeta {
+        api_version: resource.api_version.clone(),
+        kind: resource.kind.clone(),
+    });
     let text = serde_json::to_string(&object).unwrap_or_default();
-    ((object.metadata.namespace.unwrap_or_default(), object.metadata.name.unwrap_or_default()), text.into())
+    (
+        (
+            object.metadata.namespace.unwrap_or_default(),
+            object.metadata.name.unwrap_or_default(),
+        ),
+        text.into(),
+    )
 }
 
 async fn fill(api: Api<DynamicObject>, resource: Resource, shared: Arc<Mutex<Option<Texts>>>) {
@@ -149,8 +192,14 @@ async fn fill(api: Api<DynamicObject>, resource: Resource, shared: Arc<Mutex<Opt
             Ok(Event::Init) | Err(_) => (*shown, listed) = (None, Texts::new()),
             Ok(Event::InitApply(object)) => listed.extend([entry(object, &resource)]),
             Ok(Event::InitDone) => *shown = Some(std::mem::take(&mut listed)),
-            Ok(Event::Apply(object)) => shown.get_or_insert_default().extend([entry(object, &resource)]),
-            Ok(Event::Delete(object)) => _ = shown.get_or_insert_default().remove(&entry(object, &resource).0),
+            Ok(Event::Apply(object)) => shown
+                .get_or_insert_default()
+                .extend([entry(object, &resource)]),
+            Ok(Event::Delete(object)) => {
+                _ = shown
+                    .get_or_insert_default()
+                    .remove(&entry(object, &resource).0)
+            }
         }
     }
 }

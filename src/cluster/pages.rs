@@ -25,7 +25,13 @@ pub(crate) struct Pages {
 impl Pages {
     pub(crate) fn new(client: &Client, resource: &ApiResource) -> Self {
         let request = Request::new(DynamicObject::url_path(resource, None));
-        Self { client: client.clone(), request, token: Some(String::new()), restarts: 0, remaining: 0 }
+        Self {
+            client: client.clone(),
+            request,
+            token: Some(String::new()),
+            restarts: 0,
+            remaining: 0,
+        }
     }
 
     /// Objects can come twice, if the list outlasts etcd's history and has to start again.
@@ -35,15 +41,27 @@ impl Pages {
             match api::patiently(|| self.fetch(&token)).await {
                 Ok(list) => {
                     let about = |name: &str| list.at(&["metadata", name]);
-                    self.token =
-                        about("continue").and_then(Node::as_str).filter(|token| !token.is_empty()).map(str::to_owned);
-                    self.remaining =
-                        about("remainingItemCount").and_then(Node::as_integer).map_or(0, |count| count as u64);
-                    return Some(Ok(list.get("items").and_then(Node::items).unwrap_or_default().to_vec()));
+                    self.token = about("continue")
+                        .and_then(Node::as_str)
+                        .filter(|token| !token.is_empty())
+                        .map(str::to_owned);
+                    self.remaining = about("remainingItemCount")
+                        .and_then(Node::as_integer)
+                        .map_or(0, |count| count as u64);
+                    return Some(Ok(list
+                        .get("items")
+                        .and_then(Node::items)
+                        .unwrap_or_default()
+                        .to_vec()));
                 }
-                Err(kube::Error::Api(status)) if status.code == 410 && self.restarts < MAX_RESTARTS => {
+                Err(kube::Error::Api(status))
+                    if status.code == 410 && self.restarts < MAX_RESTARTS =>
+                {
                     // The answer offers a token that goes on from the same key, in a newer snapshot.
-                    token = status.metadata.and_then(|metadata| metadata.continue_).unwrap_or_default();
+                    token = status
+                        .metadata
+                        .and_then(|metadata| metadata.continue_)
+                        .unwrap_or_default();
                     self.restarts += 1;
                 }
                 Err(error) => return Some(Err(error)),
@@ -58,7 +76,14 @@ impl Pages {
             continue_token: (!token.is_empty()).then(|| token.to_owned()),
             ..Default::default()
         };
-        let text = self.client.request_text(self.request.list(&params).map_err(kube::Error::BuildRequest)?).await?;
+        let text = self
+            .client
+            .request_text(
+                self.request
+                    .list(&params)
+                    .map_err(kube::Error::BuildRequest)?,
+            )
+            .await?;
         Node::parse(text, 2).map_err(|error| kube::Error::Service(error.into()))
     }
 }

@@ -36,7 +36,10 @@ impl ServingCertificate {
     /// `Ok` once there is a certificate that the API server trusts. The error says what is awaited.
     pub fn readiness(&self) -> Result<(), String> {
         let status = self.status();
-        let expired = status.leaf.as_ref().is_some_and(|leaf| leaf.certificate.not_after < api::now());
+        let expired = status
+            .leaf
+            .as_ref()
+            .is_some_and(|leaf| leaf.certificate.not_after < api::now());
         if status.trusted && !expired {
             return Ok(());
         }
@@ -45,16 +48,24 @@ impl ServingCertificate {
         } else {
             "waiting for a certificate that the API server trusts"
         };
-        Err([first].into_iter().chain(status.waits_for.iter().map(String::as_str)).collect::<Vec<_>>().join("\n"))
+        Err([first]
+            .into_iter()
+            .chain(status.waits_for.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join("\n"))
     }
 
     /// A TLS configuration that serves this certificate over HTTP/1.1.
     pub fn server_config(&self) -> Result<ServerConfig, rustls::Error> {
-        let builder = ServerConfig::builder_with_provider(pki::provider()).with_safe_default_protocol_versions()?;
-        let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(self.clone()));
+        let builder = ServerConfig::builder_with_provider(pki::provider())
+            .with_safe_default_protocol_versions()?;
+        let mut config = builder
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(self.clone()));
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
         // The API server never resumes a session, and stored ones would keep a burst's memory from being freed.
-        (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
+        (config.session_storage, config.send_tls13_tickets) =
+            (Arc::new(NoServerSessionStorage {}), 0);
         Ok(config)
     }
 
@@ -74,6 +85,9 @@ impl ServingCertificate {
 
 impl ResolvesServerCert for ServingCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.status().leaf.as_ref().map(|leaf| Arc::clone(&leaf.tls))
+        self.status()
+            .leaf
+            .as_ref()
+            .map(|leaf| Arc::clone(&leaf.tls))
     }
 }

@@ -32,7 +32,10 @@ struct Watch {
     name: Option<String>,
     /// kube's watcher and when it began. After an error there is none: it would resume in silence,
     /// while a new list shows that the watch works again.
-    running: Option<(BoxStream<'static, watcher::Result<Event<DynamicObject>>>, Instant)>,
+    running: Option<(
+        BoxStream<'static, watcher::Result<Event<DynamicObject>>>,
+        Instant,
+    )>,
     is_listing: bool,
     pause: Duration,
 }
@@ -43,8 +46,17 @@ pub(crate) fn watch(
     plural: String,
     name: Option<String>,
 ) -> impl Stream<Item = Result<Event<DynamicObject>, String>> + Send {
-    let watch = Watch { api, plural, name, running: None, is_listing: false, pause: Duration::ZERO };
-    stream::unfold(watch, |mut watch| async move { Some((watch.next().await?, watch)) })
+    let watch = Watch {
+        api,
+        plural,
+        name,
+        running: None,
+        is_listing: false,
+        pause: Duration::ZERO,
+    };
+    stream::unfold(watch, |mut watch| async move {
+        Some((watch.next().await?, watch))
+    })
 }
 
 impl Watch {
@@ -53,15 +65,30 @@ impl Watch {
             if self.running.is_none() {
                 sleep(self.pause).await;
                 // RBAC by resource name allows list and watch only with this selector.
-                let field_selector = self.name.as_ref().map(|name| format!("metadata.name={name}"));
-                let config = watcher::Config { field_selector, ..Default::default() };
-                self.running = Some((watcher::watcher(self.api.clone(), config).boxed(), Instant::now()));
+                let field_selector = self
+                    .name
+                    .as_ref()
+                    .map(|name| format!("metadata.name={name}"));
+                let config = watcher::Config {
+                    field_selector,
+                    ..Default::default()
+                };
+                self.running = Some((
+                    watcher::watcher(self.api.clone(), config).boxed(),
+                    Instant::now(),
+                ));
             }
             let (events, began) = self.running.as_mut()?;
-            let event =
-                if self.is_listing { timeout(LIST_TIMEOUT, events.next()).await } else { Ok(events.next().await) };
-            let unanswered =
-                || watcher::Error::InitialListFailed(kube::Error::Service("no answer in 30 seconds".into()));
+            let event = if self.is_listing {
+                timeout(LIST_TIMEOUT, events.next()).await
+            } else {
+                Ok(events.next().await)
+            };
+            let unanswered = || {
+                watcher::Error::InitialListFailed(kube::Error::Service(
+                    "no answer in 30 seconds".into(),
+                ))
+            };
             let error = match event.unwrap_or_else(|_| Some(Err(unanswered())))? {
                 Ok(event) => {
                     self.is_listing = matches!(event, Event::Init | Event::InitApply(_));
@@ -69,9 +96,17 @@ impl Watch {
                 }
                 Err(error) => error,
             };
-            let longest = if self.name.is_some() { LONGEST_PAUSE_FOR_ONE } else { LONGEST_PAUSE_FOR_ALL };
+            let longest = if self.name.is_some() {
+                LONGEST_PAUSE_FOR_ONE
+            } else {
+                LONGEST_PAUSE_FOR_ALL
+            };
             let had_settled = !self.is_listing && began.elapsed() > SETTLED;
-            self.pause = if had_settled { FIRST_PAUSE } else { (self.pause * 2).clamp(FIRST_PAUSE, longest) };
+            self.pause = if had_settled {
+                FIRST_PAUSE
+            } else {
+                (self.pause * 2).clamp(FIRST_PAUSE, longest)
+            };
             self.running = None;
             if let Some(reason) = self.describe(error) {
                 return Some(Err(reason));
@@ -85,10 +120,19 @@ impl Watch {
             watcher::Error::WatchError(status) if status.code == 410 => return None,
             watcher::Error::WatchError(status) => ("watch", kube::Error::Api(status)),
             watcher::Error::InitialListFailed(error) => ("list", error),
-            watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => ("watch", error),
-            watcher::Error::NoResourceVersion => return Some(format!("{} cannot be watched", self.plural)),
+            watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
+                ("watch", error)
+            }
+            watcher::Error::NoResourceVersion => {
+                return Some(format!("{} cannot be watched", self.plural));
+            }
         };
-        Some(report(verb, &self.plural, self.name.as_deref().unwrap_or("*"), &error))
+        Some(report(
+            verb,
+            &self.plural,
+            self.name.as_deref().unwrap_or("*"),
+            &error,
+        ))
     }
 }
 
@@ -100,7 +144,11 @@ pub(crate) fn watch_one(
     name: &str,
 ) -> BoxStream<'static, Result<Option<DynamicObject>, String>> {
     let mut listed = None;
-    let events = watch(api(client, resource, namespace), resource.plural.clone(), Some(name.to_owned()));
+    let events = watch(
+        api(client, resource, namespace),
+        resource.plural.clone(),
+        Some(name.to_owned()),
+    );
     let changes = events.filter_map(move |event| {
         std::future::ready(match event {
             Ok(Event::Init) => listed.take().and(None),

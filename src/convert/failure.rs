@@ -34,8 +34,16 @@ pub(crate) enum Cause {
 
 impl Failure {
     pub(crate) fn new(object: &Node, to: &str, cause: Cause) -> Self {
-        let from = object.get("apiVersion").and_then(Node::as_str).unwrap_or("no apiVersion");
-        Self { object: object_name(object), from: shortened(from), to: shortened(to), cause }
+        let from = object
+            .get("apiVersion")
+            .and_then(Node::as_str)
+            .unwrap_or("no apiVersion");
+        Self {
+            object: object_name(object),
+            from: shortened(from),
+            to: shortened(to),
+            cause,
+        }
     }
 }
 
@@ -43,7 +51,10 @@ impl Failure {
 pub(crate) fn object_name(object: &Node) -> String {
     let text = |path: &[&str]| object.at(path).and_then(Node::as_str).map(shortened);
     let kind = text(&["kind"]).unwrap_or_else(|| "object".to_owned());
-    match (text(&["metadata", "namespace"]), text(&["metadata", "name"])) {
+    match (
+        text(&["metadata", "namespace"]),
+        text(&["metadata", "name"]),
+    ) {
         (Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
         (None, Some(name)) => format!("{kind} {name}"),
         (_, None) => format!("{kind} (no name)"),
@@ -52,5 +63,8 @@ pub(crate) fn object_name(object: &Node) -> String {
 
 /// A name from a request, made safe for one line of a message.
 fn shortened(text: &str) -> String {
-    text.chars().take(320).flat_map(char::escape_debug).collect()
+    text.chars()
+        .take(320)
+        .flat_map(char::escape_debug)
+        .collect()
 }

@@ -26,7 +26,9 @@ pub(crate) struct End {
 impl End {
     pub(crate) fn without_dropped(&self, object: &Node) -> Node {
         let mut object = object.clone();
-        self.dropped.iter().for_each(|pattern| pattern.remove_from(&mut object));
+        self.dropped
+            .iter()
+            .for_each(|pattern| pattern.remove_from(&mut object));
         object
     }
 }
@@ -41,7 +43,12 @@ pub(crate) struct Hop<'a> {
 
 impl Hop<'_> {
     pub(crate) fn reversed(&self) -> Self {
-        Self { mapping: self.mapping, direction: self.direction.reversed(), from: self.to, to: self.from }
+        Self {
+            mapping: self.mapping,
+            direction: self.direction.reversed(),
+            from: self.to,
+            to: self.from,
+        }
     }
 
     /// Maps and prunes. Nothing is kept or restored, and `apiVersion` stays as it was.
@@ -64,13 +71,26 @@ impl Hop<'_> {
     ) -> Result<Node, String> {
         let mapped = catch_unwind(AssertUnwindSafe(|| self.mapping.map(self, object, skipped)));
         let mut result = mapped.unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(format!("the function to {} panicked: {}", self.to.version, text.unwrap_or("no message")))
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            Err(format!(
+                "the function to {} panicked: {}",
+                self.to.version,
+                text.unwrap_or("no message")
+            ))
         })?;
-        skipped.extend(self.to.schema.prune(&mut result, drops_stray).iter().map(|misfit| Note {
-            place: describe(&misfit.path),
-            reason: format!("{} {}", self.to.version, misfit.reason).into(),
-        }));
+        skipped.extend(
+            self.to
+                .schema
+                .prune(&mut result, drops_stray)
+                .iter()
+                .map(|misfit| Note {
+                    place: describe(&misfit.path),
+                    reason: format!("{} {}", self.to.version, misfit.reason).into(),
+                }),
+        );
         metadata::remove_invalid(object, &mut result, skipped);
         Ok(result)
     }

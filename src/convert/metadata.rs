@@ -9,7 +9,10 @@ use crate::{
 pub(super) const MAPS: [&str; 2] = ["annotations", "labels"];
 
 pub(super) fn entries<'a>(object: &'a Node, map: &str) -> &'a [Field] {
-    object.at(&["metadata", map]).and_then(Node::fields).unwrap_or_default()
+    object
+        .at(&["metadata", map])
+        .and_then(Node::fields)
+        .unwrap_or_default()
 }
 
 /// An empty map is left out, as the API server leaves it out.
@@ -26,10 +29,24 @@ pub(super) fn set_entries(object: &mut Node, map: &'static str, entries: Vec<Fie
 /// Apply can send `null` as a value. The API server stores that as "", and refuses it in an answer.
 pub(super) fn fill_nulls(object: &mut Node) {
     for map in MAPS {
-        let may_have_null = object.at(&["metadata", map]).is_some_and(|all| all.may_mention("null"));
-        if may_have_null && entries(object, map).iter().any(|(_, value)| value.is_null()) {
-            let filled =
-                |(key, value): &Field| (key.clone(), if value.is_null() { Node::string("") } else { value.clone() });
+        let may_have_null = object
+            .at(&["metadata", map])
+            .is_some_and(|all| all.may_mention("null"));
+        if may_have_null
+            && entries(object, map)
+                .iter()
+                .any(|(_, value)| value.is_null())
+        {
+            let filled = |(key, value): &Field| {
+                (
+                    key.clone(),
+                    if value.is_null() {
+                        Node::string("")
+                    } else {
+                        value.clone()
+                    },
+                )
+            };
             let filled = entries(object, map).iter().map(filled).collect();
             set_entries(object, map, filled);
         }
@@ -37,29 +54,47 @@ pub(super) fn fill_nulls(object: &mut Node) {
 }
 
 pub(super) fn size(entries: &[Field]) -> usize {
-    entries.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum()
+    entries
+        .iter()
+        .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
+        .sum()
 }
 
 /// Takes out what a rule wrote and the API server would fail the whole conversion for.
 pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec<Note>) {
-    if source.get("metadata").zip(result.get("metadata")).is_some_and(|(before, after)| before.shares(after)) {
+    if source
+        .get("metadata")
+        .zip(result.get("metadata"))
+        .is_some_and(|(before, after)| before.shares(after))
+    {
         return;
     }
     for map in MAPS {
-        let crowded = map == "annotations" && size(entries(result, map)) > names::MAX_ANNOTATION_BYTES;
+        let crowded =
+            map == "annotations" && size(entries(result, map)) > names::MAX_ANNOTATION_BYTES;
         let (mut valid, before) = (Vec::new(), skipped.len());
         for (key, old, new) in merge_fields(entries(source, map), entries(result, map)) {
             let Some(value) = new else { continue };
             let reason = match value.as_str() {
                 _ if old == new => None,
                 None => Some("it is not a string"),
-                Some(text) if map == "labels" && !names::is_label_value(text) => Some("it is not a valid label value"),
+                Some(text) if map == "labels" && !names::is_label_value(text) => {
+                    Some("it is not a valid label value")
+                }
                 Some(_) => crowded.then_some("it does not fit in 256 KiB of annotations"),
             };
-            let place =
-                || describe(&[Step::Field("metadata".into()), Step::Field(map.into()), Step::Field(key.clone())]);
+            let place = || {
+                describe(&[
+                    Step::Field("metadata".into()),
+                    Step::Field(map.into()),
+                    Step::Field(key.clone()),
+                ])
+            };
             match reason {
-                Some(reason) => skipped.push(Note { place: place(), reason: reason.into() }),
+                Some(reason) => skipped.push(Note {
+                    place: place(),
+                    reason: reason.into(),
+                }),
                 None => valid.push((key.clone(), value.clone())),
             }
         }

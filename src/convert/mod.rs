@@ -24,12 +24,20 @@ pub(crate) enum Direction {
 
 impl Direction {
     pub(crate) fn reversed(self) -> Self {
-        if self == Self::ToHub { Self::ToSpoke } else { Self::ToHub }
+        if self == Self::ToHub {
+            Self::ToSpoke
+        } else {
+            Self::ToHub
+        }
     }
 
     /// Puts a spoke's thing and a hub's in the order of source and target.
     pub(crate) fn orient<T>(self, spoke: T, hub: T) -> (T, T) {
-        if self == Self::ToHub { (spoke, hub) } else { (hub, spoke) }
+        if self == Self::ToHub {
+            (spoke, hub)
+        } else {
+            (hub, spoke)
+        }
     }
 }
 

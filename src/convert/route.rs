@@ -36,7 +36,12 @@ pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
 }
 
 impl Route {
-    pub(crate) fn new(crd: Arc<Crd>, hub: String, spokes: Vec<Spoke>, dropped: &HashMap<String, Vec<Pattern>>) -> Self {
+    pub(crate) fn new(
+        crd: Arc<Crd>,
+        hub: String,
+        spokes: Vec<Spoke>,
+        dropped: &HashMap<String, Vec<Pattern>>,
+    ) -> Self {
         let key_domain = kept::key_domain(&crd.kind);
         let ends = crd.versions.iter().map(|version| End {
             version: version.name.clone(),
@@ -45,19 +50,40 @@ impl Route {
             key_prefix: format!("{}{key_domain}/", version.name),
             dropped: dropped.get(&version.name).cloned().unwrap_or_default(),
         });
-        Self { ends: ends.collect(), crd, hub, spokes, key_domain }
+        Self {
+            ends: ends.collect(),
+            crd,
+            hub,
+            spokes,
+            key_domain,
+        }
     }
 
     /// Converts an object of this kind to `api_version`.
-    pub(crate) fn convert(&self, object: &Node, api_version: &str, report: &mut Report) -> Result<Node, Failure> {
-        self.travel(object, api_version, report).map_err(|cause| Failure::new(object, api_version, cause))
+    pub(crate) fn convert(
+        &self,
+        object: &Node,
+        api_version: &str,
+        report: &mut Report,
+    ) -> Result<Node, Failure> {
+        self.travel(object, api_version, report)
+            .map_err(|cause| Failure::new(object, api_version, cause))
     }
 
     fn travel(&self, object: &Node, api_version: &str, report: &mut Report) -> Result<Node, Cause> {
-        let from = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
+        let from = split_api_version(
+            object
+                .get("apiVersion")
+                .and_then(Node::as_str)
+                .unwrap_or_default(),
+        )
+        .1;
         let (group, to) = split_api_version(api_version);
         if group != self.crd.group {
-            return Err(Cause::Unsupported(format!("the target is not in the group {}", self.crd.group)));
+            return Err(Cause::Unsupported(format!(
+                "the target is not in the group {}",
+                self.crd.group
+            )));
         }
         let mut object = object.clone();
         if !object.get("metadata").is_some_and(Node::is_object) {
@@ -69,18 +95,33 @@ impl Route {
         }
         let storage = self.crd.storage().unwrap_or(&self.hub);
         if kept::is_marked(&object) {
-            return Err(Cause::Marked { storage: storage.to_owned() });
+            return Err(Cause::Marked {
+                storage: storage.to_owned(),
+            });
         }
         let mut store = Store::take(&mut object, &self.key_domain);
         let hops = self.hops(from, to).map_err(Cause::Unsupported)?;
         // The metadata is the API server's own, so only what rules change in it needs pruning.
-        if let Some((stamp, hop)) = object.get("metadata").and_then(Node::stamp).zip(hops.first()) {
-            stamp.set(hop.to.schema.field("metadata").map_or(0, |metadata| metadata.shape));
+        if let Some((stamp, hop)) = object
+            .get("metadata")
+            .and_then(Node::stamp)
+            .zip(hops.first())
+        {
+            stamp.set(
+                hop.to
+                    .schema
+                    .field("metadata")
+                    .map_or(0, |metadata| metadata.shape),
+            );
         }
-        let mut object = kept::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
+        let mut object =
+            kept::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
         if let Err(field) = store.put(&mut object) {
             if to == storage {
-                return Err(Cause::TooLarge { field, storage: storage.to_owned() });
+                return Err(Cause::TooLarge {
+                    field,
+                    storage: storage.to_owned(),
+                });
             }
             report.overflowed = true;
             kept::mark(&mut object);
@@ -95,18 +136,32 @@ impl Route {
     /// Up towards the hub until the two ways meet, then down.
     pub(crate) fn hops(&self, from: &str, to: &str) -> Result<Vec<Hop<'_>>, String> {
         let (mut up, mut down) = (self.way_to_hub(from)?, self.way_to_hub(to)?);
-        while up.last().zip(down.last()).is_some_and(|(a, b)| a.version == b.version) {
+        while up
+            .last()
+            .zip(down.last())
+            .is_some_and(|(a, b)| a.version == b.version)
+        {
             up.pop();
             down.pop();
         }
         let up = up.into_iter().map(|spoke| self.hop(spoke));
-        up.chain(down.into_iter().rev().map(|spoke| Ok(self.hop(spoke)?.reversed()))).collect()
+        up.chain(
+            down.into_iter()
+                .rev()
+                .map(|spoke| Ok(self.hop(spoke)?.reversed())),
+        )
+        .collect()
     }
 
     /// The hop from a spoke to its parent.
     pub(crate) fn hop<'a>(&'a self, spoke: &'a Spoke) -> Result<Hop<'a>, String> {
         let (from, to) = (self.end(&spoke.version)?, self.end(&spoke.parent)?);
-        Ok(Hop { mapping: spoke.mapping.as_ref(), direction: Direction::ToHub, from, to })
+        Ok(Hop {
+            mapping: spoke.mapping.as_ref(),
+            direction: Direction::ToHub,
+            from,
+            to,
+        })
     }
 
     pub(crate) fn end(&self, version: &str) -> Result<&End, String> {
@@ -118,10 +173,15 @@ impl Route {
         let (mut way, mut version) = (Vec::new(), start);
         while version != self.hub {
             let spoke = self.spokes.iter().find(|spoke| spoke.version == version);
-            let spoke = spoke.filter(|_| way.len() < self.spokes.len()).ok_or_else(|| {
-                let version: String = version.chars().take(64).collect();
-                format!("{version:?} is neither the hub nor a spoke of {}", self.crd.name)
-            })?;
+            let spoke = spoke
+                .filter(|_| way.len() < self.spokes.len())
+                .ok_or_else(|| {
+                    let version: String = version.chars().take(64).collect();
+                    format!(
+                        "{version:?} is neither the hub nor a spoke of {}",
+                        self.crd.name
+                    )
+                })?;
             way.push(spoke);
             version = &spoke.parent;
         }

@@ -29,14 +29,24 @@ pub(crate) fn leaves(node: &Node) -> Vec<(Path, &Node)> {
 /// Whether a path is one that the engine owns, and no mapping.
 pub(crate) fn is_identity(path: &[Step]) -> bool {
     match path {
-        [first, map, _] if first.is_field("metadata") => !map.is_field("labels") && !map.is_field("annotations"),
-        [first, ..] => ["apiVersion", "kind", "metadata"].iter().any(|name| first.is_field(name)),
+        [first, map, _] if first.is_field("metadata") => {
+            !map.is_field("labels") && !map.is_field("annotations")
+        }
+        [first, ..] => ["apiVersion", "kind", "metadata"]
+            .iter()
+            .any(|name| first.is_field(name)),
         [] => true,
     }
 }
 
 pub(crate) fn with(object: &Node, path: &[Step], value: Option<Node>) -> Node {
-    kept::apply(object, [&Edit::plain(path.to_vec(), value.map_or(Change::Remove, Change::Set))])
+    kept::apply(
+        object,
+        [&Edit::plain(
+            path.to_vec(),
+            value.map_or(Change::Remove, Change::Set),
+        )],
+    )
 }
 
 /// One object and what it plainly becomes, with nothing kept or restored.
@@ -50,16 +60,30 @@ pub(crate) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub(crate) fn new(hops: &'a [Hop<'a>], source: &'a Node) -> Result<Self, String> {
         let mut skipped = Vec::new();
-        let result = hops.iter().try_fold(source.clone(), |object, hop| hop.trace(&object, &mut skipped))?;
-        Ok(Self { hops, source, result, skipped })
+        let result = hops.iter().try_fold(source.clone(), |object, hop| {
+            hop.trace(&object, &mut skipped)
+        })?;
+        Ok(Self {
+            hops,
+            source,
+            result,
+            skipped,
+        })
     }
 
     /// The leaves of the result that depend on the value at `path`.
     pub(crate) fn successors(&self, path: &[Step]) -> Vec<Path> {
         let changed_by = |blank: Option<Node>| {
             let (reduced, mut found) = (with(self.source, path, blank), Vec::new());
-            let Ok(without) = Tracer::new(self.hops, &reduced) else { return Default::default() };
-            changed(&self.result, Some(&without.result), &mut Vec::new(), &mut found);
+            let Ok(without) = Tracer::new(self.hops, &reduced) else {
+                return Default::default();
+            };
+            changed(
+                &self.result,
+                Some(&without.result),
+                &mut Vec::new(),
+                &mut found,
+            );
             (found, without.result)
         };
         // Taking out an item would shift the others, so it is blanked where it stands.
@@ -70,7 +94,10 @@ impl<'a> Tracer<'a> {
         }
         // Taking out what `whenAbsent` assumes shows nothing, but a `null` goes where the value went.
         let (found, blanked) = changed_by(Some(Node::Null));
-        found.into_iter().filter(|target| blanked.find(target).is_some_and(Node::is_null)).collect()
+        found
+            .into_iter()
+            .filter(|target| blanked.find(target).is_some_and(Node::is_null))
+            .collect()
     }
 }
 
@@ -94,7 +121,12 @@ fn changed(full: &Node, reduced: Option<&Node>, path: &mut Path, found: &mut Vec
         (_, Some(items @ [_, ..])) => {
             // Items that merely moved up have not changed.
             let others = reduced.and_then(Node::items).unwrap_or_default();
-            let tail = items.iter().rev().zip(others.iter().rev()).take_while(|(item, other)| item == other).count();
+            let tail = items
+                .iter()
+                .rev()
+                .zip(others.iter().rev())
+                .take_while(|(item, other)| item == other)
+                .count();
             let others = &others[..others.len() - tail];
             items[..items.len() - tail]
                 .iter()

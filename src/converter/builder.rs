@@ -36,7 +36,8 @@ impl Builder {
 
     /// Adds a CRD, as `k8s_openapi`'s type or as JSON. Every kind needs its CRD, for the schemas.
     pub fn crd(mut self, crd: impl Serialize) -> Self {
-        let value = serde_json::to_value(crd).map_err(|error| Problem::new(format!("a CRD is not JSON: {error}")));
+        let value = serde_json::to_value(crd)
+            .map_err(|error| Problem::new(format!("a CRD is not JSON: {error}")));
         match value.and_then(|value| Crd::parse(&value, None)) {
             Ok(crd) => self.rules.crds.push(Arc::new(crd)),
             Err(problem) => self.rules.problems.push(problem),
@@ -71,8 +72,14 @@ impl Builder {
                 hub: Box::new(move |value| call(&to_spoke, value)),
             },
         };
-        if self.functions.insert(name.to_owned(), Arc::new(function)).is_some() {
-            self.rules.problems.push(Problem::new(format!("there are two functions named `{name}`")));
+        if self
+            .functions
+            .insert(name.to_owned(), Arc::new(function))
+            .is_some()
+        {
+            self.rules.problems.push(Problem::new(format!(
+                "there are two functions named `{name}`"
+            )));
         }
         self
     }
@@ -80,22 +87,35 @@ impl Builder {
     /// Reports every mistake and every gap at once, such as a version that has no spoke.
     pub fn build(self) -> Result<Converter, Problems> {
         let mut problems = Vec::new();
-        let converter = Converter::bind(&self.definitions(&mut problems), &self.rules.crds, &mut problems);
-        Problems::check(problems)
-            .map(|()| Converter { pairs: self.rules.of_kind("Pair").cloned().collect(), ..converter })
+        let converter = Converter::bind(
+            &self.definitions(&mut problems),
+            &self.rules.crds,
+            &mut problems,
+        );
+        Problems::check(problems).map(|()| Converter {
+            pairs: self.rules.of_kind("Pair").cloned().collect(),
+            ..converter
+        })
     }
 
     /// Everything that does not depend on a CRD.
     pub(crate) fn definitions(&self, problems: &mut Vec<Problem>) -> Vec<Arc<Definition>> {
-        let documents = rules::compile(&self.rules, &self.functions, problems).into_iter().map(Definition::from);
+        let documents = rules::compile(&self.rules, &self.functions, problems)
+            .into_iter()
+            .map(Definition::from);
         let mut definitions: Vec<Definition> = Vec::new();
         for definition in self.kinds.iter().cloned().chain(documents) {
-            match definitions.iter_mut().find(|known| known.crd == definition.crd) {
+            match definitions
+                .iter_mut()
+                .find(|known| known.crd == definition.crd)
+            {
                 Some(known) => known.merge(definition, problems),
                 None => definitions.push(definition),
             }
         }
-        definitions.iter().for_each(|definition| definition.check(problems));
+        definitions
+            .iter()
+            .for_each(|definition| definition.check(problems));
         definitions.into_iter().map(Arc::new).collect()
     }
 }
@@ -103,7 +123,11 @@ impl Builder {
 impl Converter {
     /// Works in spite of `gaps`: only the objects that need what is missing fail. Of two CRDs with
     /// one name, the later counts.
-    pub(crate) fn bind(definitions: &[Arc<Definition>], crds: &[Arc<Crd>], gaps: &mut Vec<Problem>) -> Self {
+    pub(crate) fn bind(
+        definitions: &[Arc<Definition>],
+        crds: &[Arc<Crd>],
+        gaps: &mut Vec<Problem>,
+    ) -> Self {
         let kinds = definitions.iter().map(|definition| {
             let crd = crds.iter().rfind(|crd| crd.name == definition.crd);
             match crd {
@@ -111,12 +135,22 @@ impl Converter {
                 None => {
                     let problem = Problem::new(format!("the CRD {} was not found", definition.crd))
                         .at(definition.position.as_ref());
-                    let problem = problem.with_help("conversion needs its schemas: pass the CRD's file with the rules");
-                    gaps.push(problem.suggest(&definition.crd, crds.iter().map(|crd| crd.name.as_str())));
+                    let problem = problem.with_help(
+                        "conversion needs its schemas: pass the CRD's file with the rules",
+                    );
+                    gaps.push(
+                        problem.suggest(&definition.crd, crds.iter().map(|crd| crd.name.as_str())),
+                    );
                 }
             }
-            (Arc::clone(definition), crd.map(|crd| definition.route(Arc::clone(crd))))
+            (
+                Arc::clone(definition),
+                crd.map(|crd| definition.route(Arc::clone(crd))),
+            )
         });
-        Self { kinds: kinds.collect(), pairs: Arc::default() }
+        Self {
+            kinds: kinds.collect(),
+            pairs: Arc::default(),
+        }
     }
 }

@@ -33,7 +33,16 @@ pub(crate) struct Leg {
 
 impl Leg {
     pub(super) fn new(version: String, parent: String, mapping: Arc<dyn Mapping>) -> Self {
-        Self { spoke: Spoke { version, parent, mapping }, rules: None, position: None, via_position: None }
+        Self {
+            spoke: Spoke {
+                version,
+                parent,
+                mapping,
+            },
+            rules: None,
+            position: None,
+            via_position: None,
+        }
     }
 }
 
@@ -44,13 +53,32 @@ impl From<Document> for Definition {
         for spoke in document.spokes {
             let ((version, position), (via, via_position)) = (spoke.version, spoke.via.unzip());
             let parent = via.unwrap_or_else(|| hub.clone());
-            for (version, paths) in [(&version, &spoke.mapping.dropped.spoke), (&parent, &spoke.mapping.dropped.hub)] {
-                dropped.extend(paths.iter().map(|(path, at)| (version.clone(), path.clone(), Some(at.clone()))));
+            for (version, paths) in [
+                (&version, &spoke.mapping.dropped.spoke),
+                (&parent, &spoke.mapping.dropped.hub),
+            ] {
+                dropped.extend(
+                    paths
+                        .iter()
+                        .map(|(path, at)| (version.clone(), path.clone(), Some(at.clone()))),
+                );
             }
             let leg = Leg::new(version, parent, spoke.mapping.clone());
-            legs.push(Leg { rules: Some(spoke.mapping), position: Some(position), via_position, ..leg });
+            legs.push(Leg {
+                rules: Some(spoke.mapping),
+                position: Some(position),
+                via_position,
+                ..leg
+            });
         }
-        Self { crd, hub, legs, dropped, position: Some(position), hub_position: Some(hub_position) }
+        Self {
+            crd,
+            hub,
+            legs,
+            dropped,
+            position: Some(position),
+            hub_position: Some(hub_position),
+        }
     }
 }
 
@@ -68,66 +96,133 @@ impl Definition {
     /// What is wrong whatever the CRD says.
     pub(super) fn check(&self, problems: &mut Vec<Problem>) {
         if !names::is_subdomain(&self.crd) || !self.crd.contains('.') {
-            let problem = Problem::new(format!("`{}` is not the name of a CRD", self.crd)).at(self.position.as_ref());
-            problems.push(problem.with_help("it is the plural and the group, such as widgets.example.com"));
+            let problem = Problem::new(format!("`{}` is not the name of a CRD", self.crd))
+                .at(self.position.as_ref());
+            problems.push(
+                problem.with_help("it is the plural and the group, such as widgets.example.com"),
+            );
         }
         let leg = |version: &str| self.legs.iter().find(|leg| leg.spoke.version == version);
-        for (index, Leg { spoke, position, via_position, .. }) in self.legs.iter().enumerate() {
+        for (
+            index,
+            Leg {
+                spoke,
+                position,
+                via_position,
+                ..
+            },
+        ) in self.legs.iter().enumerate()
+        {
             let problem = |message: String| Problem::new(message).at(position.as_ref());
-            let mut way =
-                std::iter::successors(leg(&spoke.parent), |next| leg(&next.spoke.parent)).take(self.legs.len());
+            let mut way = std::iter::successors(leg(&spoke.parent), |next| leg(&next.spoke.parent))
+                .take(self.legs.len());
             if spoke.version == self.hub {
-                problems.push(problem(format!("{} is the hub of {}, so it cannot be a spoke", self.hub, self.crd)));
-            } else if let Some(other) = self.legs[..index].iter().find(|other| other.spoke.version == spoke.version) {
-                let place = other.position.as_ref().map_or("in Rust".to_owned(), |at| format!("at {at}"));
+                problems.push(problem(format!(
+                    "{} is the hub of {}, so it cannot be a spoke",
+                    self.hub, self.crd
+                )));
+            } else if let Some(other) = self.legs[..index]
+                .iter()
+                .find(|other| other.spoke.version == spoke.version)
+            {
+                let place = other
+                    .position
+                    .as_ref()
+                    .map_or("in Rust".to_owned(), |at| format!("at {at}"));
                 let problem = problem(format!("{} has two spokes for {}", self.crd, spoke.version));
                 problems.push(problem.with_help(format!("the other is {place}")));
             } else if spoke.parent != self.hub && leg(&spoke.parent).is_none() {
-                let problem = Problem::new(format!("`via` names `{}`, which is not a spoke", spoke.parent))
-                    .at(via_position.as_ref());
-                problems.push(problem.suggest(&spoke.parent, self.legs.iter().map(|leg| leg.spoke.version.as_str())));
-            } else if spoke.parent != self.hub && way.any(|next| next.spoke.version == spoke.version) {
-                problems
-                    .push(problem(format!("`via` leads from {} back to itself, and never to the hub", spoke.version)));
+                let problem = Problem::new(format!(
+                    "`via` names `{}`, which is not a spoke",
+                    spoke.parent
+                ))
+                .at(via_position.as_ref());
+                problems.push(problem.suggest(
+                    &spoke.parent,
+                    self.legs.iter().map(|leg| leg.spoke.version.as_str()),
+                ));
+            } else if spoke.parent != self.hub
+                && way.any(|next| next.spoke.version == spoke.version)
+            {
+                problems.push(problem(format!(
+                    "`via` leads from {} back to itself, and never to the hub",
+                    spoke.version
+                )));
             }
         }
     }
 
     /// The versions and paths that only one of this and the CRD has.
     pub(super) fn gaps(&self, crd: &Crd, gaps: &mut Vec<Problem>) {
-        let spokes = self.legs.iter().map(|leg| ("spoke", &leg.spoke.version, &leg.position));
-        let named: Vec<_> = spokes.chain([("hub", &self.hub, &self.hub_position)]).collect();
-        for (role, version, position) in named.iter().filter(|(_, version, _)| crd.version(version).is_none()) {
-            let problem = Problem::new(format!("the {role} `{version}` is not a version of {}", crd.name));
-            gaps.push(problem.at(position.as_ref()).suggest(version, crd.version_names()));
+        let spokes = self
+            .legs
+            .iter()
+            .map(|leg| ("spoke", &leg.spoke.version, &leg.position));
+        let named: Vec<_> = spokes
+            .chain([("hub", &self.hub, &self.hub_position)])
+            .collect();
+        for (role, version, position) in named
+            .iter()
+            .filter(|(_, version, _)| crd.version(version).is_none())
+        {
+            let problem = Problem::new(format!(
+                "the {role} `{version}` is not a version of {}",
+                crd.name
+            ));
+            gaps.push(
+                problem
+                    .at(position.as_ref())
+                    .suggest(version, crd.version_names()),
+            );
         }
         // Even a version that is not served is converted, for the API server's cache.
-        for version in crd.version_names().filter(|version| named.iter().all(|(_, name, _)| name != version)) {
-            let problem =
-                Problem::new(format!("version {version} of {} has no spoke", crd.name)).at(self.position.as_ref());
-            gaps.push(problem.with_help(format!("if no field moved, add `{version}: {{}}` under `spokes`")));
+        for version in crd
+            .version_names()
+            .filter(|version| named.iter().all(|(_, name, _)| name != version))
+        {
+            let problem = Problem::new(format!("version {version} of {} has no spoke", crd.name))
+                .at(self.position.as_ref());
+            gaps.push(problem.with_help(format!(
+                "if no field moved, add `{version}: {{}}` under `spokes`"
+            )));
         }
         let mut check = |version: &str, path: &Pattern, position: Option<&Position>| {
-            let problem = crd
-                .version(version)
-                .and_then(|known| missing_path(&known.schema, path, &format!("{} {version}", crd.kind)));
+            let problem = crd.version(version).and_then(|known| {
+                missing_path(&known.schema, path, &format!("{} {version}", crd.kind))
+            });
             gaps.extend(problem.map(|problem| problem.at(position)));
         };
-        self.dropped.iter().for_each(|(version, path, position)| check(version, path, position.as_ref()));
+        self.dropped
+            .iter()
+            .for_each(|(version, path, position)| check(version, path, position.as_ref()));
         for Leg { spoke, rules, .. } in &self.legs {
             for rule in rules.iter().flat_map(|mapping| &mapping.rules) {
-                rule.whole.spoke.iter().for_each(|path| check(&spoke.version, path, Some(&rule.position)));
-                rule.whole.hub.iter().for_each(|path| check(&spoke.parent, path, Some(&rule.position)));
+                rule.whole
+                    .spoke
+                    .iter()
+                    .for_each(|path| check(&spoke.version, path, Some(&rule.position)));
+                rule.whole
+                    .hub
+                    .iter()
+                    .for_each(|path| check(&spoke.parent, path, Some(&rule.position)));
             }
         }
     }
 
     pub(super) fn route(&self, crd: Arc<Crd>) -> Route {
         let mut dropped: HashMap<String, Vec<Pattern>> = HashMap::new();
-        self.dropped
-            .iter()
-            .for_each(|(version, path, _)| dropped.entry(version.clone()).or_default().push(path.clone()));
-        Route::new(crd, self.hub.clone(), self.legs.iter().map(|leg| leg.spoke.clone()).collect(), &dropped)
+        self.dropped.iter().for_each(|(version, path, _)| {
+            dropped
+                .entry(version.clone())
+                .or_default()
+                .push(path.clone())
+        });
+        Route::new(
+            crd,
+            self.hub.clone(),
+            self.legs.iter().map(|leg| leg.spoke.clone()).collect(),
+            &dropped,
+        )
     }
 }
 
@@ -139,7 +234,10 @@ pub(crate) fn missing_path(mut schema: &Schema, path: &Pattern, owner: &str) -> 
             continue;
         }
         let parent = Pattern(path.0[..depth].to_vec());
-        let problem = Problem::new(format!("{owner} has no `{}`", parent.child(segment.clone())));
+        let problem = Problem::new(format!(
+            "{owner} has no `{}`",
+            parent.child(segment.clone())
+        ));
         return Some(match segment {
             Segment::Field(_) if schema.items.is_some() => {
                 problem.with_help(format!("`{parent}` is a list: write `{parent}[]`"))
@@ -147,7 +245,10 @@ pub(crate) fn missing_path(mut schema: &Schema, path: &Pattern, owner: &str) -> 
             Segment::Field(name) if !schema.properties.is_empty() => {
                 problem.suggest(name, schema.properties.keys().map(|name| &**name))
             }
-            _ => problem.with_help(format!("the type of `{parent}` is {}", schema.of_type.name())),
+            _ => problem.with_help(format!(
+                "the type of `{parent}` is {}",
+                schema.of_type.name()
+            )),
         });
     }
     None

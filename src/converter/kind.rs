@@ -52,7 +52,15 @@ impl Kind {
 
 impl<H> Kind<H> {
     fn new(crd: String, hub: String) -> Self {
-        Self { definition: Definition { crd, hub, ..Definition::default() }, problems: Vec::new(), hub: PhantomData }
+        Self {
+            definition: Definition {
+                crd,
+                hub,
+                ..Definition::default()
+            },
+            problems: Vec::new(),
+            hub: PhantomData,
+        }
     }
 
     /// Adds the version of `S`. Its structs may have required fields: the partial objects of
@@ -73,7 +81,14 @@ impl<H> Kind<H> {
                 crd_name::<S>()
             )));
         }
-        self.leg(&S::version(&()), Functions { to_hub: typed(to_hub), to_spoke: typed(to_spoke), are_typed: true })
+        self.leg(
+            &S::version(&()),
+            Functions {
+                to_hub: typed(to_hub),
+                to_spoke: typed(to_spoke),
+                are_typed: true,
+            },
+        )
     }
 
     /// Adds a version whose functions take whole objects as JSON. Any field may be absent or `null`.
@@ -83,21 +98,35 @@ impl<H> Kind<H> {
         to_hub: impl Fn(Value) -> Result<Value, E1> + Send + Sync + 'static,
         to_spoke: impl Fn(Value) -> Result<Value, E2> + Send + Sync + 'static,
     ) -> Self {
-        self.leg(version, Functions { to_hub: on_json(to_hub), to_spoke: on_json(to_spoke), are_typed: false })
+        self.leg(
+            version,
+            Functions {
+                to_hub: on_json(to_hub),
+                to_spoke: on_json(to_spoke),
+                are_typed: false,
+            },
+        )
     }
 
     /// Never keeps the field at `path` of `version` in an annotation.
     pub fn drop(mut self, version: &str, path: &str) -> Self {
         match path.parse() {
-            Ok(pattern) => self.definition.dropped.push((version.to_owned(), pattern, None)),
-            Err(reason) => self.problems.push(Problem::new(format!("invalid path `{path}`")).with_help(reason)),
+            Ok(pattern) => self
+                .definition
+                .dropped
+                .push((version.to_owned(), pattern, None)),
+            Err(reason) => self
+                .problems
+                .push(Problem::new(format!("invalid path `{path}`")).with_help(reason)),
         }
         self
     }
 
     fn leg(mut self, version: &str, functions: Functions) -> Self {
         let parent = self.definition.hub.clone();
-        self.definition.legs.push(Leg::new(version.to_owned(), parent, Arc::new(functions)));
+        self.definition
+            .legs
+            .push(Leg::new(version.to_owned(), parent, Arc::new(functions)));
         self
     }
 }
@@ -106,6 +135,8 @@ fn crd_name<T: Resource<DynamicType = ()>>() -> String {
     format!("{}.{}", T::plural(&()), T::group(&()))
 }
 
-fn on_json<E: Display>(function: impl Fn(Value) -> Result<Value, E> + Send + Sync + 'static) -> Function {
+fn on_json<E: Display>(
+    function: impl Fn(Value) -> Result<Value, E> + Send + Sync + 'static,
+) -> Function {
     Box::new(move |_, object, _| function(object).map_err(|error| error.to_string()))
 }

@@ -49,11 +49,19 @@ impl Converter {
 
     /// Converts one object to `api_version`, such as `example.com/v2`.
     pub fn convert(&self, object: &Value, api_version: &str) -> Result<Value, Failure> {
-        Ok(self.convert_node(&object.into(), api_version, &mut Report::default())?.to_value())
+        Ok(self
+            .convert_node(&object.into(), api_version, &mut Report::default())?
+            .to_value())
     }
 
-    pub(crate) fn convert_node(&self, object: &Node, api_version: &str, report: &mut Report) -> Result<Node, Failure> {
-        self.route_for(object, api_version)?.convert(object, api_version, report)
+    pub(crate) fn convert_node(
+        &self,
+        object: &Node,
+        api_version: &str,
+        report: &mut Report,
+    ) -> Result<Node, Failure> {
+        self.route_for(object, api_version)?
+            .convert(object, api_version, report)
     }
 
     pub(crate) fn routes(&self) -> impl Iterator<Item = &Route> {
@@ -61,11 +69,14 @@ impl Converter {
     }
 
     pub(crate) fn is_quick(&self) -> bool {
-        self.routes().flat_map(|route| &route.spokes).all(|spoke| spoke.mapping.is_quick())
+        self.routes()
+            .flat_map(|route| &route.spokes)
+            .all(|spoke| spoke.mapping.is_quick())
     }
 
     pub(crate) fn route(&self, group: &str, kind: &str) -> Option<&Route> {
-        self.routes().find(|route| route.crd.kind == kind && route.crd.group == group)
+        self.routes()
+            .find(|route| route.crd.kind == kind && route.crd.group == group)
     }
 
     pub(crate) fn route_of(&self, object: &Node) -> Option<&Route> {
@@ -76,12 +87,24 @@ impl Converter {
     pub(crate) fn route_for(&self, object: &Node, api_version: &str) -> Result<&Route, Failure> {
         self.route_of(object).ok_or_else(|| {
             let names = |bound: bool| {
-                let kinds = self.kinds.iter().filter(|(_, route)| route.is_some() == bound);
-                kinds.map(|(definition, _)| definition.crd.as_str()).collect::<Vec<_>>().join(", ")
+                let kinds = self
+                    .kinds
+                    .iter()
+                    .filter(|(_, route)| route.is_some() == bound);
+                kinds
+                    .map(|(definition, _)| definition.crd.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ")
             };
-            let mut cause = format!("no conversion is configured for its kind; there are: [{}]", names(true));
+            let mut cause = format!(
+                "no conversion is configured for its kind; there are: [{}]",
+                names(true)
+            );
             if !names(false).is_empty() {
-                cause += &format!(", and these whose CRD has not been found: [{}]", names(false));
+                cause += &format!(
+                    ", and these whose CRD has not been found: [{}]",
+                    names(false)
+                );
             }
             Failure::new(object, api_version, Cause::Unsupported(cause))
         })
@@ -90,6 +113,8 @@ impl Converter {
 
 impl fmt::Debug for Converter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.kinds.iter().map(|(definition, _)| &definition.crd)).finish()
+        f.debug_list()
+            .entries(self.kinds.iter().map(|(definition, _)| &definition.crd))
+            .finish()
     }
 }

@@ -17,7 +17,17 @@ use super::{
 const MAX_SOURCE_BYTES: usize = 8 * 1024;
 const MAX_NESTING: usize = 96;
 const MAX_REGEX_BYTES: usize = 16 << 20;
-const TYPES: [&str; 9] = ["bool", "int", "double", "string", "list", "map", "null_type", "optional_type", "type"];
+const TYPES: [&str; 9] = [
+    "bool",
+    "int",
+    "double",
+    "string",
+    "list",
+    "map",
+    "null_type",
+    "optional_type",
+    "type",
+];
 
 #[derive(Debug)]
 pub(super) enum Expr {
@@ -82,12 +92,21 @@ const MACROS: [(&str, Macro, usize, usize); 10] = [
 ];
 
 pub(super) fn compile(source: &str, names: Names<'_>) -> Result<Program, Vec<Mistake>> {
-    let mistake = |message: String| Mistake { message, unknown: None };
+    let mistake = |message: String| Mistake {
+        message,
+        unknown: None,
+    };
     if source.len() > MAX_SOURCE_BYTES {
-        return Err(vec![mistake(format!("an expression has at most {MAX_SOURCE_BYTES} bytes"))]);
+        return Err(vec![mistake(format!(
+            "an expression has at most {MAX_SOURCE_BYTES} bytes"
+        ))]);
     }
     let syntax = parse(source).map_err(|message| vec![mistake(message)])?;
-    let bound = names.variables.iter().map(|name| (*name).to_owned()).collect();
+    let bound = names
+        .variables
+        .iter()
+        .map(|name| (*name).to_owned())
+        .collect();
     let mut compiler = Compiler {
         names,
         bound,
@@ -97,26 +116,49 @@ pub(super) fn compile(source: &str, names: Names<'_>) -> Result<Program, Vec<Mis
         mistakes: Vec::new(),
     };
     let root = compiler.expr(&syntax);
-    let Compiler { reads, loops, mistakes, .. } = compiler;
-    if mistakes.is_empty() { Ok(Program { source: source.to_owned(), root, reads, loops }) } else { Err(mistakes) }
+    let Compiler {
+        reads,
+        loops,
+        mistakes,
+        ..
+    } = compiler;
+    if mistakes.is_empty() {
+        Ok(Program {
+            source: source.to_owned(),
+            root,
+            reads,
+            loops,
+        })
+    } else {
+        Err(mistakes)
+    }
 }
 
 /// The parser's frames are large, so it gets a stack of its own.
 fn parse(source: &str) -> Result<IdedExpr, String> {
     let parse = || {
-        let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(MAX_NESTING as u16);
-        parser.parse(source).map_err(|errors| match errors.errors.first() {
-            Some(error) => format!(
-                "invalid CEL at character {}: {}",
-                error.pos.1,
-                error.msg.split(" expecting ").next().unwrap_or_default()
-            ),
-            None => "invalid CEL".to_owned(),
-        })
+        let parser = Parser::new()
+            .enable_optional_syntax(true)
+            .max_recursion_depth(MAX_NESTING as u16);
+        parser
+            .parse(source)
+            .map_err(|errors| match errors.errors.first() {
+                Some(error) => format!(
+                    "invalid CEL at character {}: {}",
+                    error.pos.1,
+                    error.msg.split(" expecting ").next().unwrap_or_default()
+                ),
+                None => "invalid CEL".to_owned(),
+            })
     };
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, parse);
-        thread.map_err(|error| error.to_string())?.join().map_err(|_| "invalid CEL".to_owned())?
+        let thread = std::thread::Builder::new()
+            .stack_size(64 << 20)
+            .spawn_scoped(scope, parse);
+        thread
+            .map_err(|error| error.to_string())?
+            .join()
+            .map_err(|_| "invalid CEL".to_owned())?
     })
 }
 
@@ -131,13 +173,18 @@ struct Compiler<'a> {
 
 impl Compiler<'_> {
     fn refuse(&mut self, message: impl Into<String>) -> Expr {
-        self.mistakes.push(Mistake { message: message.into(), unknown: None });
+        self.mistakes.push(Mistake {
+            message: message.into(),
+            unknown: None,
+        });
         Expr::Null
     }
 
     fn unknown(&mut self, what: &str, name: &str, known: Vec<String>) -> Expr {
-        self.mistakes
-            .push(Mistake { message: format!("unknown {what} `{name}`"), unknown: Some((name.to_owned(), known)) });
+        self.mistakes.push(Mistake {
+            message: format!("unknown {what} `{name}`"),
+            unknown: Some((name.to_owned(), known)),
+        });
         Expr::Null
     }
 
@@ -150,25 +197,37 @@ impl Compiler<'_> {
             Syntax::Literal(literal) => self.literal(literal),
             Syntax::Ident(name) => self.variable(name),
             Syntax::Select(select) => {
-                let parts = Box::new([self.expr(&select.operand), Expr::String(select.field.as_str().into())]);
-                if select.test { Expr::Has(parts) } else { Expr::Index(parts, false) }
+                let parts = Box::new([
+                    self.expr(&select.operand),
+                    Expr::String(select.field.as_str().into()),
+                ]);
+                if select.test {
+                    Expr::Has(parts)
+                } else {
+                    Expr::Index(parts, false)
+                }
             }
             Syntax::List(list) => {
-                let item = |(index, item)| (self.expr(item), list.optional_indices.contains(&index));
+                let item =
+                    |(index, item)| (self.expr(item), list.optional_indices.contains(&index));
                 Expr::List(list.elements.iter().enumerate().map(item).collect())
             }
             Syntax::Map(map) => {
                 let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => {
-                        Some((self.expr(&entry.key), self.expr(&entry.value), entry.optional))
-                    }
+                    EntryExpr::MapEntry(entry) => Some((
+                        self.expr(&entry.key),
+                        self.expr(&entry.value),
+                        entry.optional,
+                    )),
                     EntryExpr::StructField(_) => None,
                 });
                 Expr::Map(entries.collect())
             }
             Syntax::Comprehension(fold) => self.fold(fold),
             Syntax::Call(call) => self.call(call),
-            Syntax::Struct(_) | Syntax::Unspecified => self.refuse("typed objects are not supported; write a map"),
+            Syntax::Struct(_) | Syntax::Unspecified => {
+                self.refuse("typed objects are not supported; write a map")
+            }
         };
         self.depth -= 1;
         expr
@@ -179,8 +238,10 @@ impl Compiler<'_> {
             LiteralValue::Null => Expr::Null,
             LiteralValue::Boolean(flag) => Expr::Bool(*flag.inner()),
             LiteralValue::Int(number) => Expr::Int(*number.inner()),
-            LiteralValue::UInt(number) => i64::try_from(*number.inner())
-                .map_or_else(|_| self.refuse("integers have 64 bits and a sign"), Expr::Int),
+            LiteralValue::UInt(number) => i64::try_from(*number.inner()).map_or_else(
+                |_| self.refuse("integers have 64 bits and a sign"),
+                Expr::Int,
+            ),
             LiteralValue::Double(number) => Expr::Double(*number.inner()),
             LiteralValue::String(text) => Expr::String(text.inner().into()),
             LiteralValue::Bytes(_) => self.refuse("bytes are not supported"),
@@ -189,22 +250,33 @@ impl Compiler<'_> {
 
     fn variable(&mut self, name: &str) -> Expr {
         if let Some(slot) = self.bound.iter().rposition(|bound| bound == name) {
-            self.reads.get_mut(slot).into_iter().for_each(|read| *read = true);
+            self.reads
+                .get_mut(slot)
+                .into_iter()
+                .for_each(|read| *read = true);
             return Expr::Variable(slot);
         }
-        match TYPES.iter().find(|known| **known == if name == "uint" { "int" } else { name }) {
+        match TYPES
+            .iter()
+            .find(|known| **known == if name == "uint" { "int" } else { name })
+        {
             Some(known) => Expr::Type(known),
             None => self.unknown(
                 "variable",
                 name,
-                self.bound.iter().filter(|name| !name.starts_with('@')).cloned().collect(),
+                self.bound
+                    .iter()
+                    .filter(|name| !name.starts_with('@'))
+                    .cloned()
+                    .collect(),
             ),
         }
     }
 
     fn within(&mut self, variables: &[&str], body: &IdedExpr) -> Expr {
         self.loops |= variables.len() > 1;
-        self.bound.extend(variables.iter().map(|name| (*name).to_owned()));
+        self.bound
+            .extend(variables.iter().map(|name| (*name).to_owned()));
         let body = self.expr(body);
         self.bound.truncate(self.bound.len() - variables.len());
         body
@@ -227,15 +299,24 @@ impl Compiler<'_> {
             _ => None,
         };
         let package = package.filter(|name| !self.bound.contains(name));
-        let name = package.map_or_else(|| call.func_name.clone(), |package| format!("{package}.{}", call.func_name));
+        let name = package.map_or_else(
+            || call.func_name.clone(),
+            |package| format!("{package}.{}", call.func_name),
+        );
         let target = call.target.as_deref().filter(|_| package.is_none());
         if let Some(expanded) = self.expand(&name, target, &call.args) {
             return expanded;
         }
-        let arguments: Vec<Expr> = target.into_iter().chain(&call.args).map(|argument| self.expr(argument)).collect();
+        let arguments: Vec<Expr> = target
+            .into_iter()
+            .chain(&call.args)
+            .map(|argument| self.expr(argument))
+            .collect();
         match (name.as_str(), &arguments[..]) {
             ("_?_:_", _) => arguments.try_into().map_or(Expr::Null, Expr::Choose),
-            ("@not_strictly_false", _) => Expr::NotFalse(Box::new(arguments.into_iter().next().unwrap_or(Expr::Null))),
+            ("@not_strictly_false", _) => {
+                Expr::NotFalse(Box::new(arguments.into_iter().next().unwrap_or(Expr::Null)))
+            }
             ("lookup" | "lookupAll", _) => self.lookup(&name, arguments),
             (_, [_, _]) => match <Box<[Expr; 2]>>::try_from(arguments) {
                 Ok(pair) => self.binary(&name, pair),
@@ -260,42 +341,85 @@ impl Compiler<'_> {
         }
     }
 
-    fn expand(&mut self, name: &str, target: Option<&IdedExpr>, arguments: &[IdedExpr]) -> Option<Expr> {
+    fn expand(
+        &mut self,
+        name: &str,
+        target: Option<&IdedExpr>,
+        arguments: &[IdedExpr],
+    ) -> Option<Expr> {
         fn identifier(syntax: &IdedExpr) -> Option<&str> {
-            if let Syntax::Ident(name) = &syntax.expr { Some(name) } else { None }
+            if let Syntax::Ident(name) = &syntax.expr {
+                Some(name)
+            } else {
+                None
+            }
         }
         if let ("cel.bind", [variable, value, body]) = (name, arguments) {
             let variable = identifier(variable)?;
-            return Some(Expr::Macro(Macro::Bind, Box::new(self.expr(value)), vec![self.within(&[variable], body)]));
+            return Some(Expr::Macro(
+                Macro::Bind,
+                Box::new(self.expr(value)),
+                vec![self.within(&[variable], body)],
+            ));
         }
         let (_, kind, count, most) = MACROS.iter().find(|known| known.0 == name)?;
-        let (variables, bodies) =
-            arguments.split_at_checked(*count).filter(|(_, bodies)| (1..=*most).contains(&bodies.len()))?;
+        let (variables, bodies) = arguments
+            .split_at_checked(*count)
+            .filter(|(_, bodies)| (1..=*most).contains(&bodies.len()))?;
         let variables: Vec<&str> = variables.iter().map(identifier).collect::<Option<_>>()?;
         let target = Box::new(self.expr(target?));
-        Some(Expr::Macro(*kind, target, bodies.iter().map(|body| self.within(&variables, body)).collect()))
+        Some(Expr::Macro(
+            *kind,
+            target,
+            bodies
+                .iter()
+                .map(|body| self.within(&variables, body))
+                .collect(),
+        ))
     }
 
     fn lookup(&mut self, function: &str, mut arguments: Vec<Expr>) -> Expr {
         let lists = function == "lookupAll";
         let counts = if lists { 1..=2 } else { 2..=3 };
-        let Some(Expr::String(name)) = arguments.first().filter(|_| counts.contains(&arguments.len())) else {
-            return self.refuse("write lookup('NAME', [namespace,] name) or lookupAll('NAME' [, namespace])");
+        let Some(Expr::String(name)) = arguments
+            .first()
+            .filter(|_| counts.contains(&arguments.len()))
+        else {
+            return self.refuse(
+                "write lookup('NAME', [namespace,] name) or lookupAll('NAME' [, namespace])",
+            );
         };
-        match self.names.lookups.iter().position(|known| **known == **name) {
+        match self
+            .names
+            .lookups
+            .iter()
+            .position(|known| **known == **name)
+        {
             Some(kind) => Expr::Lookup(kind, lists, arguments.split_off(1)),
-            None => self.unknown("look-up", name, self.names.lookups.iter().map(|name| (*name).to_owned()).collect()),
+            None => self.unknown(
+                "look-up",
+                name,
+                self.names
+                    .lookups
+                    .iter()
+                    .map(|name| (*name).to_owned())
+                    .collect(),
+            ),
         }
     }
 
     fn function(&mut self, name: &str, mut arguments: Vec<Expr>) -> Expr {
         let Some(function) = library::all().find(|function| function.name == name) else {
-            let others =
-                ["map", "filter", "has", "or", "orValue", "cel.bind"].into_iter().chain(MACROS.map(|known| known.0));
+            let others = ["map", "filter", "has", "or", "orValue", "cel.bind"]
+                .into_iter()
+                .chain(MACROS.map(|known| known.0));
             if others.clone().any(|other| other == name) {
                 return self.refuse(format!("`{name}` does not take these arguments"));
             }
-            let known = library::all().map(|function| function.name).filter(|name| !name.ends_with('_')).chain(others);
+            let known = library::all()
+                .map(|function| function.name)
+                .filter(|name| !name.ends_with('_'))
+                .chain(others);
             return self.unknown("function", name, known.map(str::to_owned).collect());
         };
         if !function.arguments.contains(&arguments.len()) {

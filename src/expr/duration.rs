@@ -28,7 +28,11 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         if (whole.is_empty() && fraction.is_empty()) || fraction.contains('.') {
             return None;
         }
-        let whole = if whole.is_empty() { 0 } else { i128::from(whole.parse::<u64>().ok()?) };
+        let whole = if whole.is_empty() {
+            0
+        } else {
+            i128::from(whole.parse::<u64>().ok()?)
+        };
         // Go reads as many of the fraction's digits as fit in 63 bits, and scales them in floating point.
         let digits = fraction.bytes().scan(0, |read: &mut u128, digit| {
             *read = *read * 10 + u128::from(digit - b'0');
@@ -36,7 +40,9 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         });
         let (fraction, scale) = digits.fold((0, 1.0), |(_, scale), read| (read, scale * 10.0));
         let unit = unit(name)?;
-        total = total.checked_add(whole * i128::from(unit) + (fraction as f64 * (unit as f64 / scale)) as i128)?;
+        total = total.checked_add(
+            whole * i128::from(unit) + (fraction as f64 * (unit as f64 / scale)) as i128,
+        )?;
         rest = after;
         if rest.is_empty() {
             return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
@@ -52,7 +58,9 @@ pub(crate) fn format(nanoseconds: i64) -> String {
         if amount.is_multiple_of(scale) {
             return (amount / scale).to_string();
         }
-        format!("{}.{:0digits$}", amount / scale, amount % scale).trim_end_matches('0').to_owned()
+        format!("{}.{:0digits$}", amount / scale, amount % scale)
+            .trim_end_matches('0')
+            .to_owned()
     };
     let minute = 60 * SECOND.unsigned_abs();
     let (minutes, seconds) = (total / minute, decimal(total % minute, 9));
@@ -85,14 +93,30 @@ mod tests {
             ("2562047h47m16.854775807s", "2562047h47m16.854775807s"),
             ("-2562047h47m16.854775808s", "-2562047h47m16.854775808s"),
         ] {
-            assert_eq!(parse(written).map(format).as_deref(), Some(spelled), "{written}");
+            assert_eq!(
+                parse(written).map(format).as_deref(),
+                Some(spelled),
+                "{written}"
+            );
         }
     }
 
     #[test]
     fn refuses_what_go_refuses() {
-        for text in ["", "-", "1", "s", ".s", "1d", "1.2.3s", "1s ", "--1s", "1s2", "2562048h", "99999999999999999999s"]
-        {
+        for text in [
+            "",
+            "-",
+            "1",
+            "s",
+            ".s",
+            "1d",
+            "1.2.3s",
+            "1s ",
+            "--1s",
+            "1s2",
+            "2562048h",
+            "99999999999999999999s",
+        ] {
             assert_eq!(parse(text), None, "{text}");
         }
     }

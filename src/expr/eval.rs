@@ -19,8 +19,16 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(variables: impl Iterator<Item = Value>, lookup: Option<Lookup<'a>>, steps: u64) -> Self {
-        Self { variables: variables.map(Ok).collect(), lookup, meter: Meter::new(steps) }
+    pub(super) fn new(
+        variables: impl Iterator<Item = Value>,
+        lookup: Option<Lookup<'a>>,
+        steps: u64,
+    ) -> Self {
+        Self {
+            variables: variables.map(Ok).collect(),
+            lookup,
+            meter: Meter::new(steps),
+        }
     }
 
     pub(super) fn eval(&mut self, expr: &Expr) -> Outcome {
@@ -38,7 +46,9 @@ impl<'a> Evaluator<'a> {
             Expr::List(items) => self.list(items),
             Expr::Map(entries) => self.map(entries),
             Expr::Index(parts, optional) => self.index(parts, *optional),
-            Expr::Has(parts) => Ok(Value::Bool(self.index(parts, true)?.as_optional()?.is_some())),
+            Expr::Has(parts) => Ok(Value::Bool(
+                self.index(parts, true)?.as_optional()?.is_some(),
+            )),
             Expr::Choose(parts) => {
                 let branch = if self.test(&parts[0])? { 1 } else { 2 };
                 self.eval(&parts[branch])
@@ -55,7 +65,9 @@ impl<'a> Evaluator<'a> {
             Expr::Operate(operator, pair) => {
                 operator.apply(self.eval(&pair[0])?, &self.eval(&pair[1])?, &mut self.meter)
             }
-            Expr::Call(function, arguments) => function.call(&self.each(arguments)?, &mut self.meter),
+            Expr::Call(function, arguments) => {
+                function.call(&self.each(arguments)?, &mut self.meter)
+            }
             Expr::Lookup(kind, lists, arguments) => self.look_up(*kind, *lists, arguments),
             Expr::Fold(parts) => self.fold(parts),
             Expr::Macro(kind, target, bodies) => {
@@ -80,11 +92,17 @@ impl<'a> Evaluator<'a> {
 
     fn element(&mut self, expr: &Expr, optional: bool) -> Result<Option<Value>, Error> {
         let value = self.eval(expr)?;
-        Ok(if optional { value.as_optional()?.cloned() } else { Some(value) })
+        Ok(if optional {
+            value.as_optional()?.cloned()
+        } else {
+            Some(value)
+        })
     }
 
     fn list(&mut self, items: &[(Expr, bool)]) -> Outcome {
-        let items = items.iter().filter_map(|(item, optional)| self.element(item, *optional).transpose());
+        let items = items
+            .iter()
+            .filter_map(|(item, optional)| self.element(item, *optional).transpose());
         Ok(Value::List(Rc::new(items.collect::<Result<_, _>>()?)))
     }
 
@@ -102,14 +120,20 @@ impl<'a> Evaluator<'a> {
         let optional = optional || matches!(container, Value::Optional(_));
         let container = container.as_optional().unwrap_or(Some(&container));
         // A scalar has no fields, and neither has the `null` that apply leaves in place of an object.
-        let has_children =
-            |value: &&Value| matches!(value, Value::Json(_) | Value::Deep(_) | Value::List(_) | Value::Map(_));
+        let has_children = |value: &&Value| {
+            matches!(
+                value,
+                Value::Json(_) | Value::Deep(_) | Value::List(_) | Value::Map(_)
+            )
+        };
         let found = match container.filter(has_children) {
             Some(container) => container.get(&key)?,
             None => None,
         };
         match (optional, found, key_expr) {
-            (true, found, _) => Ok(Value::optional(found.filter(|found| !matches!(found, Value::Null)))),
+            (true, found, _) => Ok(Value::optional(
+                found.filter(|found| !matches!(found, Value::Null)),
+            )),
             (false, Some(found), _) => Ok(found),
             (false, None, Expr::String(name)) => Err(format!("no such key: {name}").into()),
             (false, None, _) => Err("no such key or position".into()),
@@ -127,10 +151,14 @@ impl<'a> Evaluator<'a> {
 
     fn look_up(&mut self, kind: usize, lists: bool, arguments: &[Expr]) -> Outcome {
         let arguments = self.each(arguments)?;
-        let mut texts = arguments.iter().map(Value::as_str).collect::<Result<Vec<_>, _>>()?;
+        let mut texts = arguments
+            .iter()
+            .map(Value::as_str)
+            .collect::<Result<Vec<_>, _>>()?;
         let name = if lists { None } else { texts.pop() };
-        let found =
-            self.lookup.ok_or("there are no look-ups here")?(kind, texts.pop(), name)?.as_ref().map(Value::from);
+        let found = self.lookup.ok_or("there are no look-ups here")?(kind, texts.pop(), name)?
+            .as_ref()
+            .map(Value::from);
         if !lists {
             return Ok(Value::optional(found));
         }
@@ -164,18 +192,23 @@ impl<'a> Evaluator<'a> {
     }
 
     fn expand(&mut self, kind: Macro, target: Value, bodies: &[Expr]) -> Outcome {
-        let Some((body, filter)) = bodies.split_last() else { return Ok(target) };
+        let Some((body, filter)) = bodies.split_last() else {
+            return Ok(target);
+        };
         match kind {
             Macro::Bind => self.with([target], body),
             Macro::OptMap | Macro::OptFlatMap => match target.as_optional()? {
-                Some(inner) if kind == Macro::OptMap => Ok(Value::optional(Some(self.with([inner.clone()], body)?))),
+                Some(inner) if kind == Macro::OptMap => {
+                    Ok(Value::optional(Some(self.with([inner.clone()], body)?)))
+                }
                 Some(inner) => self.with([inner.clone()], body),
                 None => Ok(target),
             },
             Macro::SortBy => {
                 let items = target.items(&mut self.meter)?.into_iter();
-                let keyed =
-                    items.map(|item| Ok((self.with([item.clone()], body)?, item))).collect::<Result<_, Error>>()?;
+                let keyed = items
+                    .map(|item| Ok((self.with([item.clone()], body)?, item)))
+                    .collect::<Result<_, Error>>()?;
                 library::sorted(keyed, &mut self.meter)
             }
             Macro::All | Macro::Exists => {
@@ -183,7 +216,10 @@ impl<'a> Evaluator<'a> {
                 let mut result = Ok(!decisive);
                 for (key, value) in target.entries()? {
                     self.meter.charge(0)?;
-                    match self.with([key, value], body).and_then(|verdict| verdict.as_bool()) {
+                    match self
+                        .with([key, value], body)
+                        .and_then(|verdict| verdict.as_bool())
+                    {
                         Ok(verdict) if verdict == decisive => return Ok(Value::Bool(decisive)),
                         verdict => result = result.and(verdict),
                     }
@@ -194,10 +230,18 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn transform(&mut self, kind: Macro, target: &Value, filter: Option<&Expr>, body: &Expr) -> Outcome {
+    fn transform(
+        &mut self,
+        kind: Macro,
+        target: &Value,
+        filter: Option<&Expr>,
+        body: &Expr,
+    ) -> Outcome {
         let mut results = Vec::new();
         for (key, value) in target.entries()? {
-            if filter.map_or(Ok(true), |filter| self.with([key.clone(), value.clone()], filter)?.as_bool())? {
+            if filter.map_or(Ok(true), |filter| {
+                self.with([key.clone(), value.clone()], filter)?.as_bool()
+            })? {
                 results.push((key.clone(), self.with([key, value], body)?));
             }
         }
@@ -205,12 +249,18 @@ impl<'a> Evaluator<'a> {
             return Ok(Value::list(results.into_iter().map(|(_, result)| result)));
         }
         if kind == Macro::ExistsOne {
-            let verdicts = results.iter().map(|(_, verdict)| verdict.as_bool().map(usize::from));
+            let verdicts = results
+                .iter()
+                .map(|(_, verdict)| verdict.as_bool().map(usize::from));
             return Ok(Value::Bool(verdicts.sum::<Result<usize, _>>()? == 1));
         }
         let mut map = BTreeMap::new();
         for (key, result) in results {
-            let entries = if kind == Macro::TransformMap { vec![(key, result)] } else { result.entries()?.collect() };
+            let entries = if kind == Macro::TransformMap {
+                vec![(key, result)]
+            } else {
+                result.entries()?.collect()
+            };
             self.meter.charge(entries.len())?;
             for (key, value) in entries {
                 self.meter.charge_text(&key)?;

@@ -32,7 +32,8 @@ pub(crate) struct Names<'a> {
 }
 
 /// Answers `lookup` and `lookupAll`. Without a name, the answer is a list.
-pub(crate) type Lookup<'a> = &'a dyn Fn(usize, Option<&str>, Option<&str>) -> Result<Option<Node>, Error>;
+pub(crate) type Lookup<'a> =
+    &'a dyn Fn(usize, Option<&str>, Option<&str>) -> Result<Option<Node>, Error>;
 
 /// The steps left for one object.
 pub(crate) struct Budget(u64);
@@ -78,8 +79,14 @@ impl Program {
         budget: &mut Budget,
     ) -> Result<Option<Node>, Error> {
         let allowed = budget.0.min(STEPS_PER_EXPRESSION);
-        let mut evaluator = Evaluator::new(variables.iter().take(self.reads.len()).map(Value::from), lookup, allowed);
-        let result = evaluator.eval(&self.root).and_then(|value| value.to_json(&mut evaluator.meter));
+        let mut evaluator = Evaluator::new(
+            variables.iter().take(self.reads.len()).map(Value::from),
+            lookup,
+            allowed,
+        );
+        let result = evaluator
+            .eval(&self.root)
+            .and_then(|value| value.to_json(&mut evaluator.meter));
         budget.0 -= allowed - evaluator.meter.left();
         // `||` and `&&` can swallow errors, but not this one.
         evaluator.meter.charge(0).and(result)

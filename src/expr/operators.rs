@@ -23,7 +23,8 @@ pub(super) enum Operator {
     In,
 }
 
-pub(super) const OUT_OF_RANGE: Error = Error::Borrowed("a number is out of range, or was divided by zero");
+pub(super) const OUT_OF_RANGE: Error =
+    Error::Borrowed("a number is out of range, or was divided by zero");
 
 impl Operator {
     pub(super) fn named(name: &str) -> Option<Self> {
@@ -44,7 +45,12 @@ impl Operator {
         })
     }
 
-    pub(super) fn apply(self, left: Value, right: &Value, meter: &mut Meter) -> Result<Value, Error> {
+    pub(super) fn apply(
+        self,
+        left: Value,
+        right: &Value,
+        meter: &mut Meter,
+    ) -> Result<Value, Error> {
         Ok(Value::Bool(match self {
             Self::Equal => left.equals(right, meter)?,
             Self::Unequal => !left.equals(right, meter)?,
@@ -52,8 +58,13 @@ impl Operator {
             Self::AtMost => left.compare(right, meter)?.is_le(),
             Self::Greater => left.compare(right, meter)?.is_gt(),
             Self::AtLeast => left.compare(right, meter)?.is_ge(),
-            Self::In if right.is_list() => contains(right.entries()?.map(|(_, item)| item), &left, meter)?,
-            Self::In => meter.charge_text(&left).and_then(|()| right.get(&left))?.is_some(),
+            Self::In if right.is_list() => {
+                contains(right.entries()?.map(|(_, item)| item), &left, meter)?
+            }
+            Self::In => meter
+                .charge_text(&left)
+                .and_then(|()| right.get(&left))?
+                .is_some(),
             Self::Add if left.is_list() => return concatenate(left, right, meter),
             _ => return self.calculate(&left, right, meter),
         }))
@@ -90,7 +101,12 @@ impl Operator {
                     _ => a / b,
                 }))
             }
-            _ => Err(format!("no such operation on {} and {}", left.type_name(), right.type_name()).into()),
+            _ => Err(format!(
+                "no such operation on {} and {}",
+                left.type_name(),
+                right.type_name()
+            )
+            .into()),
         }
     }
 }
@@ -104,7 +120,11 @@ fn concatenate(left: Value, right: &Value, meter: &mut Meter) -> Result<Value, E
     Ok(Value::List(Rc::new(items)))
 }
 
-pub(super) fn contains(items: impl Iterator<Item = Value>, wanted: &Value, meter: &mut Meter) -> Result<bool, Error> {
+pub(super) fn contains(
+    items: impl Iterator<Item = Value>,
+    wanted: &Value,
+    meter: &mut Meter,
+) -> Result<bool, Error> {
     for item in items {
         if item.equals(wanted, meter)? {
             return Ok(true);

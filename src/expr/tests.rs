@@ -1,16 +1,25 @@
 use super::*;
 
-const NAMES: Names<'_> = Names { variables: &["self"], lookups: &[] };
+const NAMES: Names<'_> = Names {
+    variables: &["self"],
+    lookups: &[],
+};
 
 fn run(source: &str, input: &str) -> Result<String, String> {
-    let program = Program::compile(source, NAMES).map_err(|mistakes| mistakes[0].message.clone())?;
-    let result = program.run(&[Node::parse(input.to_owned(), 0).unwrap()], None, &mut Budget::default())?;
+    let program =
+        Program::compile(source, NAMES).map_err(|mistakes| mistakes[0].message.clone())?;
+    let result = program.run(
+        &[Node::parse(input.to_owned(), 0).unwrap()],
+        None,
+        &mut Budget::default(),
+    )?;
     Ok(result.map_or("absent".to_owned(), |node| node.compact()))
 }
 
 #[test]
 fn evaluates_the_library() {
-    let input = r#"{"n":7,"big":9007199254740993,"s":"héllo, w","l":[3,1,2],"m":{"b":2,"a":1},"z":null}"#;
+    let input =
+        r#"{"n":7,"big":9007199254740993,"s":"héllo, w","l":[3,1,2],"m":{"b":2,"a":1},"z":null}"#;
     for (source, expected) in [
         ("self.n / 2 - 10", "-7"),
         ("self.big + 2", "9007199254740995"),
@@ -19,32 +28,68 @@ fn evaluates_the_library() {
         ("self.m.map(k, k)", r#"["a","b"]"#),
         ("self.l.map(x, x > 1, x * 2)", "[6,4]"),
         ("self.l.filter(x, x != 1).sum()", "5"),
-        ("[self.l.all(x, x > 0), self.l.exists(x, x == 9), self.l.exists_one(x, x == 1)]", "[true,false,true]"),
+        (
+            "[self.l.all(x, x > 0), self.l.exists(x, x == 9), self.l.exists_one(x, x == 1)]",
+            "[true,false,true]",
+        ),
         ("[0, 1].exists(x, 1 / x == 1)", "true"),
         ("self.missing == 1 || true", "true"),
         ("self.m.all(k, v, v > 0)", "true"),
         ("self.m.transformMap(k, v, v > 1, v + 1)", r#"{"b":3}"#),
         ("self.l.transformList(i, v, i * v)", "[0,1,4]"),
-        ("self.m.transformMapEntry(k, v, {string(v): k})", r#"{"1":"a","2":"b"}"#),
+        (
+            "self.m.transformMapEntry(k, v, {string(v): k})",
+            r#"{"1":"a","2":"b"}"#,
+        ),
         ("self.l.sortBy(x, -x) + self.l.sort()", "[3,2,1,1,2,3]"),
-        ("[self.l.min(), self.l.max(), self.l.indexOf(2), math.greatest(1, 4)]", "[1,3,2,4]"),
+        (
+            "[self.l.min(), self.l.max(), self.l.indexOf(2), math.greatest(1, 4)]",
+            "[1,3,2,4]",
+        ),
         ("[[1], [1, 2]].flatten().distinct().slice(1, 2)", "[2]"),
-        ("sets.contains(self.l, [1, 2]) && !sets.intersects(self.l, [9]) && 2 in self.l && 'a' in self.m", "true"),
-        ("[self.s.size(), self.s.indexOf('l'), self.s.lastIndexOf('l')]", "[8,2,3]"),
-        ("self.s.substring(1, 3) + self.s.charAt(7).upperAscii()", r#""élW""#),
-        ("self.s.split(', ').reverse().join('-').replace('l', 'L', 1)", r#""w-héLlo""#),
+        (
+            "sets.contains(self.l, [1, 2]) && !sets.intersects(self.l, [9]) && 2 in self.l && 'a' in self.m",
+            "true",
+        ),
+        (
+            "[self.s.size(), self.s.indexOf('l'), self.s.lastIndexOf('l')]",
+            "[8,2,3]",
+        ),
+        (
+            "self.s.substring(1, 3) + self.s.charAt(7).upperAscii()",
+            r#""élW""#,
+        ),
+        (
+            "self.s.split(', ').reverse().join('-').replace('l', 'L', 1)",
+            r#""w-héLlo""#,
+        ),
         ("'%s=%d %.1f%%'.format(['a', 1, 2.55])", r#""a=1 2.5%""#),
-        (r"['a1b22'.find('\\d+')] + 'a1b22'.findAll('[0-9]+')", r#"["1","1","22"]"#),
+        (
+            r"['a1b22'.find('\\d+')] + 'a1b22'.findAll('[0-9]+')",
+            r#"["1","1","22"]"#,
+        ),
         (r"'٣'.matches('^\\d$')", "false"),
         (r"regex.replace('a:1', '(.):(.)', '\\2$\\1')", r#""1$a""#),
-        ("regex.extract('port 80', 'port ([0-9]+)').optMap(p, int(p))", "80"),
+        (
+            "regex.extract('port 80', 'port ([0-9]+)').optMap(p, int(p))",
+            "80",
+        ),
         ("self.?nope.deeper", "absent"),
         ("self.?nope.or(self.m[?'a']).orValue(0)", "1"),
-        ("[has(self.n), has(self.nope), has(self.z), has(self.z.x)]", "[true,false,false,false]"),
+        (
+            "[has(self.n), has(self.nope), has(self.z), has(self.z.x)]",
+            "[true,false,false,false]",
+        ),
         ("{?'a': self.?nope, 'b': [?self.?n]}", r#"{"b":[7]}"#),
         ("{1: 'one', 7: 'seven'}[self.n]", r#""seven""#),
-        ("cel.bind(d, duration('90s'), [d.getMinutes(), d + d, d > duration('1m')])", r#"[1,"3m0s",true]"#),
-        ("['abc'.split('', 2), [isIP('::ffff:1.2.3.4'), isCIDR('10.0.0.0/08')]]", r#"[["a","bc"],[false,false]]"#),
+        (
+            "cel.bind(d, duration('90s'), [d.getMinutes(), d + d, d > duration('1m')])",
+            r#"[1,"3m0s",true]"#,
+        ),
+        (
+            "['abc'.split('', 2), [isIP('::ffff:1.2.3.4'), isCIDR('10.0.0.0/08')]]",
+            r#"[["a","bc"],[false,false]]"#,
+        ),
         ("quantity('1Ki').add(1).asInteger()", "1025"),
         (
             "[isSemver('1.2.3-rc.1+x'), isSemver('1.02.3'), isCIDR('10.0.0.0/8'), isIP('1.2')]",
@@ -60,19 +105,43 @@ fn evaluates_the_library() {
 #[test]
 fn corners_agree_with_kubernetes() {
     for (source, expected) in [
-        ("'%x %o %b %X %x %b'.format([-255, -8, -2, 255, 'hi', true])", r#""-ff -10 -10 FF 6869 1""#),
-        ("'%s %s %s'.format([[1, 2], {1: 'a', 2: null}, type(1)])", r#""[1, 2] {1:\"a\", 2:null} int""#),
+        (
+            "'%x %o %b %X %x %b'.format([-255, -8, -2, 255, 'hi', true])",
+            r#""-ff -10 -10 FF 6869 1""#,
+        ),
+        (
+            "'%s %s %s'.format([[1, 2], {1: 'a', 2: null}, type(1)])",
+            r#""[1, 2] {1:\"a\", 2:null} int""#,
+        ),
         (
             "[1000000.0, 100000.0, 0.00001, 0.0, 1.0 / 0.0].map(x, string(x))",
             r#"["1e+06","100000","1e-05","0","+Inf"]"#,
         ),
-        ("[has('s'.a), dyn(1).?a.orValue(3), null in {'a': 1}, 1 in self]", "[false,3,false,false]"),
-        ("[[1, 2, 3][1.0], {1: 'a'}[1.0], [1.0, 1].distinct().size()]", r#"[2,"a",1]"#),
-        ("[regex.extract('k=', 'k=(.*)').hasValue(), regex.extractAll('k=,k=1', 'k=([0-9]*)')]", r#"[false,["1"]]"#),
+        (
+            "[has('s'.a), dyn(1).?a.orValue(3), null in {'a': 1}, 1 in self]",
+            "[false,3,false,false]",
+        ),
+        (
+            "[[1, 2, 3][1.0], {1: 'a'}[1.0], [1.0, 1].distinct().size()]",
+            r#"[2,"a",1]"#,
+        ),
+        (
+            "[regex.extract('k=', 'k=(.*)').hasValue(), regex.extractAll('k=,k=1', 'k=([0-9]*)')]",
+            r#"[false,["1"]]"#,
+        ),
         (r"'é'.matches(r'^[\p{L}\p{N}_]{1,128}$')", "true"),
-        ("['abc'.indexOf('a', 30), 'abc'.lastIndexOf('c', 3), 'abc'.lastIndexOf('c', 2)]", "[-1,-1,2]"),
-        ("[bool('T'), duration(duration('1s')), type(optional.none()) == optional_type]", r#"[true,"1s",true]"#),
-        ("[isSemver('v1.2', true), isSemver('01.00.0-a', true), isSemver('v1.2.3')]", "[true,true,false]"),
+        (
+            "['abc'.indexOf('a', 30), 'abc'.lastIndexOf('c', 3), 'abc'.lastIndexOf('c', 2)]",
+            "[-1,-1,2]",
+        ),
+        (
+            "[bool('T'), duration(duration('1s')), type(optional.none()) == optional_type]",
+            r#"[true,"1s",true]"#,
+        ),
+        (
+            "[isSemver('v1.2', true), isSemver('01.00.0-a', true), isSemver('v1.2.3')]",
+            "[true,true,false]",
+        ),
         (r"strings.quote('\a\v\n')", r#""\"\\a\\v\\n\"""#),
         ("[[1]].flatten(2000000)", "[1]"),
     ] {
@@ -91,7 +160,10 @@ fn corners_agree_with_kubernetes() {
         "{'a': 1}.first()",
         "[[1]].flatten(-1)",
     ] {
-        assert!(run(source, "{}").is_err_and(|error| !error.contains("invalid CEL")), "{source}");
+        assert!(
+            run(source, "{}").is_err_and(|error| !error.contains("invalid CEL")),
+            "{source}"
+        );
     }
 }
 
@@ -114,7 +186,13 @@ fn mistakes_are_found_at_load() {
 
 #[test]
 fn errors_never_quote_values() {
-    for source in ["int(self)", "{'a': 1}[self]", "self + 1", "duration(self)", "9223372036854775807 + size(self)"] {
+    for source in [
+        "int(self)",
+        "{'a': 1}[self]",
+        "self + 1",
+        "duration(self)",
+        "9223372036854775807 + size(self)",
+    ] {
         assert!(!run(source, r#""secret""#).unwrap_err().contains("secret"));
     }
 }
@@ -122,8 +200,18 @@ fn errors_never_quote_values() {
 #[test]
 fn work_is_bounded_by_steps() {
     let items = format!("[{}]", ["1"; 10_000].join(","));
-    assert_eq!(run("self.map(x, x + 1).filter(x, x > 0).size()", &items).as_deref(), Ok("10000"));
-    assert_eq!(run("regex.replace(self.map(x, 'two words ').join(), ' +', '').size()", &items).as_deref(), Ok("80000"));
+    assert_eq!(
+        run("self.map(x, x + 1).filter(x, x > 0).size()", &items).as_deref(),
+        Ok("10000")
+    );
+    assert_eq!(
+        run(
+            "regex.replace(self.map(x, 'two words ').join(), ' +', '').size()",
+            &items
+        )
+        .as_deref(),
+        Ok("80000")
+    );
     for source in [
         "self.all(a, self.all(b, self.all(c, a == b && b == c)))",
         "self.all(a, self.all(b, self.all(c, true))) || true",
@@ -134,7 +222,11 @@ fn work_is_bounded_by_steps() {
         "self.map(x, 'aaaaaaaaaa').join().findAll('[a-z]')",
         "'a'.matches(self.map(x, '[a-z]').join())",
     ] {
-        assert_eq!(run(source, &items).unwrap_err(), "the expression ran out of steps", "{source}");
+        assert_eq!(
+            run(source, &items).unwrap_err(),
+            "the expression ran out of steps",
+            "{source}"
+        );
     }
 }
 
@@ -142,5 +234,8 @@ fn work_is_bounded_by_steps() {
 fn values_too_deep_to_open_are_still_told_apart() {
     let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(300), "]".repeat(300));
     let input = format!("[{}]", ["1", "1", "2"].map(nested).join(","));
-    assert_eq!(run("[self[0] == self[1], self[0] == self[2]]", &input).as_deref(), Ok("[true,false]"));
+    assert_eq!(
+        run("[self[0] == self[1], self[0] == self[2]]", &input).as_deref(),
+        Ok("[true,false]")
+    );
 }

@@ -22,13 +22,19 @@ impl Meter {
     #[inline]
     pub(super) fn charge(&mut self, steps: usize) -> Result<(), Error> {
         self.0 = self.0.and_then(|left| left.checked_sub(steps as u64));
-        self.0.map(drop).ok_or(Error::Borrowed("the expression ran out of steps"))
+        self.0
+            .map(drop)
+            .ok_or(Error::Borrowed("the expression ran out of steps"))
     }
 
     /// Pays for reading a value that may be a string.
     #[inline]
     pub(super) fn charge_text(&mut self, value: &Value) -> Result<(), Error> {
-        self.charge_bytes(if let Value::String(text) = value { text.len() } else { 0 })
+        self.charge_bytes(if let Value::String(text) = value {
+            text.len()
+        } else {
+            0
+        })
     }
 
     pub(super) fn charge_bytes(&mut self, bytes: usize) -> Result<(), Error> {
@@ -128,30 +134,52 @@ impl Value {
     }
 
     pub(super) fn as_bool(&self) -> Result<bool, Error> {
-        if let Self::Bool(flag) = self { Ok(*flag) } else { Err(self.not_a("bool")) }
+        if let Self::Bool(flag) = self {
+            Ok(*flag)
+        } else {
+            Err(self.not_a("bool"))
+        }
     }
 
     pub(super) fn as_int(&self) -> Result<i64, Error> {
-        if let Self::Int(number) = self { Ok(*number) } else { Err(self.not_a("int")) }
+        if let Self::Int(number) = self {
+            Ok(*number)
+        } else {
+            Err(self.not_a("int"))
+        }
     }
 
     pub(super) fn as_double(&self) -> Result<f64, Error> {
-        if let Self::Double(number) = self { Ok(*number) } else { self.as_int().map(|number| number as f64) }
+        if let Self::Double(number) = self {
+            Ok(*number)
+        } else {
+            self.as_int().map(|number| number as f64)
+        }
     }
 
     pub(super) fn as_str(&self) -> Result<&str, Error> {
-        if let Self::String(text) = self { Ok(text) } else { Err(self.not_a("string")) }
+        if let Self::String(text) = self {
+            Ok(text)
+        } else {
+            Err(self.not_a("string"))
+        }
     }
 
     pub(super) fn as_optional(&self) -> Result<Option<&Self>, Error> {
-        if let Self::Optional(inner) = self { Ok(inner.as_deref()) } else { Err(self.not_a("an optional")) }
+        if let Self::Optional(inner) = self {
+            Ok(inner.as_deref())
+        } else {
+            Err(self.not_a("an optional"))
+        }
     }
 
     pub(super) fn to_key(&self) -> Result<Key, Error> {
         match self {
             Self::Bool(flag) => Ok(Key::Bool(*flag)),
             Self::Int(number) => Ok(Key::Int(*number)),
-            Self::Double(number) if (*number as i64) as f64 == *number => Ok(Key::Int(*number as i64)),
+            Self::Double(number) if (*number as i64) as f64 == *number => {
+                Ok(Key::Int(*number as i64))
+            }
             Self::String(text) => Ok(Key::String(text.clone())),
             _ => Err(self.not_a("a map key")),
         }
@@ -166,7 +194,9 @@ impl Value {
         match self {
             Self::List(items) => Ok(items.len()),
             Self::Map(entries) => Ok(entries.len()),
-            Self::Json(node) => Ok(node.items().map_or_else(|| node.fields().map_or(0, <[_]>::len), <[_]>::len)),
+            Self::Json(node) => Ok(node
+                .items()
+                .map_or_else(|| node.fields().map_or(0, <[_]>::len), <[_]>::len)),
             _ => Err(self.not_a("a list or map")),
         }
     }
@@ -176,10 +206,18 @@ impl Value {
         let positions = (0..).map(Self::Int);
         Ok(match self {
             Self::List(items) => Box::new(positions.zip(items.iter().cloned())),
-            Self::Map(entries) => Box::new(entries.iter().map(|(key, value)| (key.into(), value.clone()))),
+            Self::Map(entries) => Box::new(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.into(), value.clone())),
+            ),
             Self::Json(node) => match (node.items(), node.fields().unwrap_or_default()) {
                 (Some(items), _) => Box::new(positions.zip(items.iter().map(Self::from))),
-                (_, fields) => Box::new(fields.iter().map(|(name, value)| (Self::string(name), value.into()))),
+                (_, fields) => Box::new(
+                    fields
+                        .iter()
+                        .map(|(name, value)| (Self::string(name), value.into())),
+                ),
             },
             _ => return Err(self.not_a("a list or map")),
         })
@@ -205,7 +243,11 @@ impl Value {
             Self::Map(entries) => Ok(key.to_key().ok().and_then(|key| entries.get(&key)).cloned()),
             Self::Json(node) => match node.items() {
                 Some(items) => Ok(items.get(position()?).map(Self::from)),
-                None => Ok(key.as_str().ok().and_then(|name| node.get(name)).map(Self::from)),
+                None => Ok(key
+                    .as_str()
+                    .ok()
+                    .and_then(|name| node.get(name))
+                    .map(Self::from)),
             },
             _ => Err(self.not_a("a list or map")),
         }
@@ -216,7 +258,9 @@ impl Value {
         match (self, other) {
             (Self::Null, Self::Null) => Ok(true),
             (Self::Deep(a), Self::Deep(b) | Self::Json(b)) | (Self::Json(b), Self::Deep(a)) => {
-                meter.charge_bytes(a.approximate_size() + b.approximate_size()).map(|()| a == b)
+                meter
+                    .charge_bytes(a.approximate_size() + b.approximate_size())
+                    .map(|()| a == b)
             }
             (Self::Type(a), Self::Type(b)) => Ok(a == b),
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, meter),
@@ -225,14 +269,17 @@ impl Value {
                 if self.type_name() != other.type_name() || self.len()? != other.len()? {
                     return Ok(false);
                 }
-                for ((our_key, ours), (their_key, theirs)) in self.entries()?.zip(other.entries()?) {
+                for ((our_key, ours), (their_key, theirs)) in self.entries()?.zip(other.entries()?)
+                {
                     if !our_key.equals(&their_key, meter)? || !ours.equals(&theirs, meter)? {
                         return Ok(false);
                     }
                 }
                 Ok(true)
             }
-            (Self::String(a), Self::String(b)) => meter.charge_bytes(a.len().min(b.len())).map(|()| a == b),
+            (Self::String(a), Self::String(b)) => {
+                meter.charge_bytes(a.len().min(b.len())).map(|()| a == b)
+            }
             _ => Ok(self.order(other) == Some(Ordering::Equal)),
         }
     }
@@ -252,8 +299,14 @@ impl Value {
 
     pub(super) fn compare(&self, other: &Self, meter: &mut Meter) -> Result<Ordering, Error> {
         meter.charge_text(self)?;
-        self.order(other)
-            .ok_or_else(|| format!("cannot compare {} with {}", self.type_name(), other.type_name()).into())
+        self.order(other).ok_or_else(|| {
+            format!(
+                "cannot compare {} with {}",
+                self.type_name(),
+                other.type_name()
+            )
+            .into()
+        })
     }
 
     /// Shared parts are paid for each time that they appear, so a result cannot outgrow its budget.
@@ -263,18 +316,27 @@ impl Value {
             Self::Null => Node::Null,
             Self::Bool(flag) => Node::Bool(*flag),
             Self::Int(number) => Node::integer(*number),
-            Self::Double(number) => Node::float(*number).ok_or("the result is not a finite number")?,
-            Self::String(text) => meter.charge_bytes(text.len()).map(|()| Node::string(text))?,
-            Self::Json(node) | Self::Deep(node) => {
-                meter.charge_bytes(node.approximate_size()).map(|()| node.clone())?
+            Self::Double(number) => {
+                Node::float(*number).ok_or("the result is not a finite number")?
             }
-            Self::List(items) => {
-                Node::list(items.iter().filter_map(|item| item.to_json(meter).transpose()).collect::<Result<_, _>>()?)
-            }
+            Self::String(text) => meter
+                .charge_bytes(text.len())
+                .map(|()| Node::string(text))?,
+            Self::Json(node) | Self::Deep(node) => meter
+                .charge_bytes(node.approximate_size())
+                .map(|()| node.clone())?,
+            Self::List(items) => Node::list(
+                items
+                    .iter()
+                    .filter_map(|item| item.to_json(meter).transpose())
+                    .collect::<Result<_, _>>()?,
+            ),
             Self::Map(entries) => {
                 let mut fields = Vec::new();
                 for (key, value) in entries.iter() {
-                    let Key::String(name) = key else { return Err("the keys of a result must be strings".into()) };
+                    let Key::String(name) = key else {
+                        return Err("the keys of a result must be strings".into());
+                    };
                     meter.charge_bytes(name.len())?;
                     fields.extend(value.to_json(meter)?.map(|value| (name.clone(), value)));
                 }
@@ -283,7 +345,9 @@ impl Value {
             Self::Optional(None) => return Ok(None),
             Self::Optional(Some(inner)) => return inner.to_json(meter),
             Self::Duration(nanoseconds) => Node::string(duration::format(*nanoseconds)),
-            Self::Quantity(_) | Self::Type(_) | Self::Regex(_) => return Err(self.not_a("a JSON value")),
+            Self::Quantity(_) | Self::Type(_) | Self::Regex(_) => {
+                return Err(self.not_a("a JSON value"));
+            }
         }))
     }
 }

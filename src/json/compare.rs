@@ -17,10 +17,17 @@ impl PartialEq for Node {
             (Self::String(a), Self::String(b)) => a == b,
             (Self::Deep(_), _) | (_, Self::Deep(_)) => self.compact() == other.compact(),
             (Self::Number(a), Self::Number(b)) => {
-                a == b || self.number_value().is_some_and(|a| Some(a) == other.number_value())
+                a == b
+                    || self
+                        .number_value()
+                        .is_some_and(|a| Some(a) == other.number_value())
             }
-            (Self::List(_), Self::List(_)) => self.is_copy_of(other) || self.items() == other.items(),
-            (Self::Object(_), Self::Object(_)) => self.is_copy_of(other) || self.fields() == other.fields(),
+            (Self::List(_), Self::List(_)) => {
+                self.is_copy_of(other) || self.items() == other.items()
+            }
+            (Self::Object(_), Self::Object(_)) => {
+                self.is_copy_of(other) || self.fields() == other.fields()
+            }
             _ => false,
         }
     }
@@ -35,7 +42,11 @@ impl Node {
     /// One spelling for each number: the API server turns `1.0` into `1`.
     fn number_value(&self) -> Option<String> {
         let whole = self.as_integer().map(|number| number.to_string());
-        whole.or_else(|| self.as_f64().map(|number| format!("{:016x}", number.to_bits())).map(|bits| bits + "f"))
+        whole.or_else(|| {
+            self.as_f64()
+                .map(|number| format!("{:016x}", number.to_bits()))
+                .map(|bits| bits + "f")
+        })
     }
 
     /// A hash that ignores spelling and blank fields. It is stored in annotations: never change it.
@@ -46,7 +57,9 @@ impl Node {
     }
 
     fn digest(&self, hasher: &mut Sha256, depth: usize) {
-        let word = |hasher: &mut Sha256, tag: &str, text: &str| hasher.update(format!("{tag}{}:{text}", text.len()));
+        let word = |hasher: &mut Sha256, tag: &str, text: &str| {
+            hasher.update(format!("{tag}{}:{text}", text.len()))
+        };
         match self {
             _ if depth == FINGERPRINTED_DEPTH => {}
             Self::Deep(_) => {}
@@ -56,12 +69,19 @@ impl Node {
             Self::String(text) => word(hasher, "s", text),
             Self::List(_) => {
                 hasher.update("[");
-                self.items().unwrap_or_default().iter().for_each(|item| item.digest(hasher, depth + 1));
+                self.items()
+                    .unwrap_or_default()
+                    .iter()
+                    .for_each(|item| item.digest(hasher, depth + 1));
                 hasher.update("]");
             }
             Self::Object(_) => {
                 hasher.update("{");
-                for (name, value) in self.fields().unwrap_or_default().iter().filter(|field| !is_blank(Some(&field.1)))
+                for (name, value) in self
+                    .fields()
+                    .unwrap_or_default()
+                    .iter()
+                    .filter(|field| !is_blank(Some(&field.1)))
                 {
                     word(hasher, "s", name);
                     value.digest(hasher, depth + 1);
@@ -74,7 +94,12 @@ impl Node {
 
 /// The first 48 bits, in hexadecimal.
 fn short_hash(hasher: Sha256) -> String {
-    hasher.finalize().iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+    hasher
+        .finalize()
+        .iter()
+        .take(6)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Absent, `null`, an empty list, or an object of nothing but blanks.
@@ -82,13 +107,17 @@ pub(crate) fn is_blank(node: Option<&Node>) -> bool {
     match node {
         None | Some(Node::Null) => true,
         Some(list @ Node::List(_)) => list.is_empty_container(),
-        Some(node) => node.fields().is_some_and(|fields| fields.iter().all(|(_, value)| is_blank(Some(value)))),
+        Some(node) => node
+            .fields()
+            .is_some_and(|fields| fields.iter().all(|(_, value)| is_blank(Some(value)))),
     }
 }
 
 /// Equality in which all blanks are alike.
 pub(crate) fn same_but_for_blanks(a: Option<&Node>, b: Option<&Node>) -> bool {
-    let (Some(a), Some(b)) = (a, b) else { return is_blank(a) && is_blank(b) };
+    let (Some(a), Some(b)) = (a, b) else {
+        return is_blank(a) && is_blank(b);
+    };
     if a.is_copy_of(b) {
         return true;
     }
@@ -96,7 +125,10 @@ pub(crate) fn same_but_for_blanks(a: Option<&Node>, b: Option<&Node>) -> bool {
         return merge_fields(a, b).all(|(_, a, b)| same_but_for_blanks(a, b));
     }
     if let (Some(a), Some(b)) = (a.items(), b.items()) {
-        return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_but_for_blanks(Some(a), Some(b)));
+        return a.len() == b.len()
+            && a.iter()
+                .zip(b)
+                .all(|(a, b)| same_but_for_blanks(Some(a), Some(b)));
     }
     a == b || (is_blank(Some(a)) && is_blank(Some(b)))
 }
@@ -112,8 +144,20 @@ pub(crate) fn merge_fields<'a>(
             (Some(_), None) => Ordering::Less,
             (None, _) => Ordering::Greater,
         };
-        let left = if order.is_le() { a.split_off_first() } else { None };
-        let right = if order.is_ge() { b.split_off_first() } else { None };
-        Some((&left.or(right)?.0, left.map(|field| &field.1), right.map(|field| &field.1)))
+        let left = if order.is_le() {
+            a.split_off_first()
+        } else {
+            None
+        };
+        let right = if order.is_ge() {
+            b.split_off_first()
+        } else {
+            None
+        };
+        Some((
+            &left.or(right)?.0,
+            left.map(|field| &field.1),
+            right.map(|field| &field.1),
+        ))
     })
 }

@@ -43,28 +43,49 @@ pub(crate) struct Lazy<T> {
 
 impl<T: Clone> Lazy<T> {
     fn new(children: Vec<T>) -> Rc<Self> {
-        Rc::new(Self { raw: None, children: children.into(), stamp: Cell::new(0), depth: 0 })
+        Rc::new(Self {
+            raw: None,
+            children: children.into(),
+            stamp: Cell::new(0),
+            depth: 0,
+        })
     }
 
     #[inline]
     pub(super) fn read(raw: Text, depth: u16, children: Option<Vec<T>>) -> Rc<Self> {
         let children = children.map_or_else(OnceCell::new, OnceCell::from);
-        Rc::new(Self { raw: Some(raw), children, stamp: Cell::new(0), depth })
+        Rc::new(Self {
+            raw: Some(raw),
+            children,
+            stamp: Cell::new(0),
+            depth,
+        })
     }
 
     /// How many children the text may have. Room for more would be wasted on each item of a long list.
     fn likely_length(&self) -> usize {
-        self.raw.as_ref().map_or(0, |raw| raw.raw_bytes().len().div_ceil(20).min(16))
+        self.raw
+            .as_ref()
+            .map_or(0, |raw| raw.raw_bytes().len().div_ceil(20).min(16))
     }
 
     fn unopened(&self) -> Option<Reader<'_>> {
-        Reader::over(self.raw.as_ref().filter(|_| self.children.get().is_none())?, self.depth)
+        Reader::over(
+            self.raw
+                .as_ref()
+                .filter(|_| self.children.get().is_none())?,
+            self.depth,
+        )
     }
 
     #[inline]
     fn open(&self, read: impl FnOnce(&mut Reader<'_>) -> Result<Vec<T>, Stop>) -> &[T] {
         // The text was checked when its document was read, so reading it again cannot fail.
-        self.children.get_or_init(|| self.unopened().and_then(|mut reader| read(&mut reader).ok()).unwrap_or_default())
+        self.children.get_or_init(|| {
+            self.unopened()
+                .and_then(|mut reader| read(&mut reader).ok())
+                .unwrap_or_default()
+        })
     }
 
     /// Changes the children of an opened container. Other holders keep the old ones.
@@ -72,7 +93,12 @@ impl<T: Clone> Lazy<T> {
         let lazy = Rc::make_mut(this);
         let mut children = lazy.children.take().unwrap_or_default();
         let result = change(&mut children);
-        *lazy = Self { raw: None, children: children.into(), stamp: Cell::new(0), depth: 0 };
+        *lazy = Self {
+            raw: None,
+            children: children.into(),
+            stamp: Cell::new(0),
+            depth: 0,
+        };
         result
     }
 }
@@ -129,13 +155,18 @@ impl Node {
     pub(crate) fn get(&self, name: &str) -> Option<&Node> {
         let fields = self.fields()?;
         if fields.len() <= 16 {
-            return fields.iter().find(|(key, _)| key.is(name)).map(|(_, value)| value);
+            return fields
+                .iter()
+                .find(|(key, _)| key.is(name))
+                .map(|(_, value)| value);
         }
         position(fields, name).ok().map(|index| &fields[index].1)
     }
 
     pub(crate) fn at<S: AsRef<str>>(&self, names: &[S]) -> Option<&Node> {
-        names.iter().try_fold(self, |node, name| node.get(name.as_ref()))
+        names
+            .iter()
+            .try_fold(self, |node, name| node.get(name.as_ref()))
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -173,7 +204,8 @@ impl Node {
     }
 
     pub(crate) fn is_empty_container(&self) -> bool {
-        self.fields().is_some_and(<[Field]>::is_empty) || self.items().is_some_and(<[Node]>::is_empty)
+        self.fields().is_some_and(<[Field]>::is_empty)
+            || self.items().is_some_and(<[Node]>::is_empty)
     }
 
     /// Changes this object's fields, which must stay sorted. Anything else becomes an object first.
@@ -189,7 +221,11 @@ impl Node {
     }
 
     /// Changes one field, which starts as `null` if it is absent.
-    pub(crate) fn edit<R>(&mut self, name: impl Into<Text> + AsRef<str>, change: impl FnOnce(&mut Node) -> R) -> R {
+    pub(crate) fn edit<R>(
+        &mut self,
+        name: impl Into<Text> + AsRef<str>,
+        change: impl FnOnce(&mut Node) -> R,
+    ) -> R {
         self.edit_fields(|fields| {
             let index = position(fields, name.as_ref()).unwrap_or_else(|index| {
                 fields.insert(index, (name.into(), Self::Null));
@@ -230,24 +266,40 @@ impl Node {
 
     /// `false` if `word` is nowhere in this, however it is spelled, which is known without opening it.
     pub(crate) fn may_mention(&self, word: &str) -> bool {
-        self.raw().is_none_or(|raw| raw.contains(word) || raw.contains("\\u"))
+        self.raw()
+            .is_none_or(|raw| raw.contains(word) || raw.contains("\\u"))
     }
 
     /// About how many bytes this takes as text.
     pub(crate) fn approximate_size(&self) -> usize {
         match (self, self.raw()) {
-            (_, Some(text)) | (Self::Number(text) | Self::String(text) | Self::Deep(text), _) => text.len() + 2,
+            (_, Some(text)) | (Self::Number(text) | Self::String(text) | Self::Deep(text), _) => {
+                text.len() + 2
+            }
             _ => {
-                let fields =
-                    self.fields().unwrap_or_default().iter().map(|(name, value)| name.len() + value.approximate_size());
-                5 + fields.chain(self.items().unwrap_or_default().iter().map(Self::approximate_size)).sum::<usize>()
+                let fields = self
+                    .fields()
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|(name, value)| name.len() + value.approximate_size());
+                5 + fields
+                    .chain(
+                        self.items()
+                            .unwrap_or_default()
+                            .iter()
+                            .map(Self::approximate_size),
+                    )
+                    .sum::<usize>()
             }
         }
     }
 
     /// The same against a limit, with each escape as one byte.
     pub(crate) fn is_larger_than(&self, limit: usize) -> bool {
-        self.raw().map_or_else(|| self.approximate_size() > limit, |raw| is_larger_than(raw.raw_bytes(), limit))
+        self.raw().map_or_else(
+            || self.approximate_size() > limit,
+            |raw| is_larger_than(raw.raw_bytes(), limit),
+        )
     }
 
     /// Reads a container that nothing has opened, without opening it.
@@ -292,10 +344,17 @@ impl Node {
             Self::Bool(flag) => Value::Bool(*flag),
             Self::Number(text) => text.parse().map_or(Value::Null, Value::Number),
             Self::String(text) => Value::String(text.to_string()),
-            Self::List(_) => self.items().unwrap_or_default().iter().map(Self::to_value).collect(),
+            Self::List(_) => self
+                .items()
+                .unwrap_or_default()
+                .iter()
+                .map(Self::to_value)
+                .collect(),
             Self::Object(_) => {
                 let fields = self.fields().unwrap_or_default().iter();
-                fields.map(|(name, value)| (name.to_string(), value.to_value())).collect()
+                fields
+                    .map(|(name, value)| (name.to_string(), value.to_value()))
+                    .collect()
             }
         }
     }
@@ -309,9 +368,12 @@ impl From<&Value> for Node {
             Value::Number(number) => Self::Number(number.to_string().into()),
             Value::String(text) => Self::string(text.as_str()),
             Value::Array(items) => Self::list(items.iter().map(Self::from).collect()),
-            Value::Object(fields) => {
-                Self::object(fields.iter().map(|(name, value)| (name.as_str().into(), value.into())).collect())
-            }
+            Value::Object(fields) => Self::object(
+                fields
+                    .iter()
+                    .map(|(name, value)| (name.as_str().into(), value.into()))
+                    .collect(),
+            ),
         }
     }
 }
@@ -325,7 +387,10 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub(crate) fn new(node: Option<&'a Node>) -> Self {
-        Self { fields: node.and_then(Node::fields).unwrap_or_default(), at: 0 }
+        Self {
+            fields: node.and_then(Node::fields).unwrap_or_default(),
+            at: 0,
+        }
     }
 
     #[inline]

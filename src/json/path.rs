@@ -25,7 +25,9 @@ impl Step {
         match node {
             Node::String(name) => Some(Self::Field(name.clone())),
             Node::Number(_) => node.as_integer()?.try_into().ok().map(Self::Index),
-            Node::Object(_) if !node.is_empty_container() => Some(Self::Item(node.compact().into())),
+            Node::Object(_) if !node.is_empty_container() => {
+                Some(Self::Item(node.compact().into()))
+            }
             Node::List(_) if node.items()?.len() == 1 => Some(Self::Item(node.compact().into())),
             _ => None,
         }
@@ -38,14 +40,22 @@ impl Step {
     /// The least that a list item must hold to have this identity.
     pub(crate) fn bare_item(&self) -> Node {
         let identity = self.to_node();
-        identity.items().and_then(<[Node]>::first).cloned().unwrap_or(identity)
+        identity
+            .items()
+            .and_then(<[Node]>::first)
+            .cloned()
+            .unwrap_or(identity)
     }
 }
 
 impl Node {
     /// Fields by name, or items by position.
     pub(crate) fn children(&self) -> impl Iterator<Item = (Step, &Node)> {
-        let fields = self.fields().unwrap_or_default().iter().map(|(name, value)| (Step::Field(name.clone()), value));
+        let fields = self
+            .fields()
+            .unwrap_or_default()
+            .iter()
+            .map(|(name, value)| (Step::Field(name.clone()), value));
         fields.chain((0..).map(Step::Index).zip(self.items().unwrap_or_default()))
     }
 
@@ -53,7 +63,9 @@ impl Node {
         match step {
             Step::Field(name) => self.get(name),
             Step::Index(index) => self.items()?.get(*index),
-            Step::Item(_) => self.items()?.get(*ItemKeys::of(step).index(self.items()?).get(step)?),
+            Step::Item(_) => self
+                .items()?
+                .get(*ItemKeys::of(step).index(self.items()?).get(step)?),
         }
     }
 
@@ -81,7 +93,14 @@ pub(crate) struct ItemKeys(pub(crate) Vec<Text>);
 
 impl ItemKeys {
     pub(crate) fn of(step: &Step) -> Self {
-        Self(step.to_node().fields().unwrap_or_default().iter().map(|(name, _)| name.clone()).collect())
+        Self(
+            step.to_node()
+                .fields()
+                .unwrap_or_default()
+                .iter()
+                .map(|(name, _)| name.clone())
+                .collect(),
+        )
     }
 
     /// `None` if the item lacks a key.
@@ -89,13 +108,23 @@ impl ItemKeys {
         if self.0.is_empty() {
             return Step::from_node(&Node::list(vec![item.clone()]));
         }
-        let key = |name: &Text| Some((name.clone(), item.get(name).filter(|key| !key.is_null())?.clone()));
-        Step::from_node(&Node::object(self.0.iter().map(key).collect::<Option<_>>()?))
+        let key = |name: &Text| {
+            Some((
+                name.clone(),
+                item.get(name).filter(|key| !key.is_null())?.clone(),
+            ))
+        };
+        Step::from_node(&Node::object(
+            self.0.iter().map(key).collect::<Option<_>>()?,
+        ))
     }
 
     /// Where each identity first occurs.
     pub(crate) fn index(&self, items: &[Node]) -> HashMap<Step, usize> {
-        let identified = items.iter().enumerate().filter_map(|(index, item)| Some((self.identify(item)?, index)));
+        let identified = items
+            .iter()
+            .enumerate()
+            .filter_map(|(index, item)| Some((self.identify(item)?, index)));
         identified.rev().collect()
     }
 }
@@ -108,7 +137,10 @@ pub(crate) struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(root: &'a Node) -> Self {
-        Self { root, lists: HashMap::new() }
+        Self {
+            root,
+            lists: HashMap::new(),
+        }
     }
 
     pub(crate) fn get(&mut self, path: &[Step]) -> Option<&'a Node> {
@@ -134,7 +166,11 @@ impl<'a> Finder<'a> {
             Step::Item(_) => {
                 let items = node.items()?;
                 let list = self.lists.entry((items.as_ptr(), ItemKeys::of(step)));
-                items.get(*list.or_insert_with_key(|(_, keys)| keys.index(items)).get(step)?)
+                items.get(
+                    *list
+                        .or_insert_with_key(|(_, keys)| keys.index(items))
+                        .get(step)?,
+                )
             }
         }
     }

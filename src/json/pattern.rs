@@ -62,7 +62,12 @@ fn without(node: &Node, segments: &[Segment], unwanted: &dyn Fn(&Node) -> bool) 
         Segment::Field(name) => changed.set(name, without(node.get(name)?, rest, unwanted)?),
         Segment::Items => changed = Node::list(node.items()?.iter().map(inner).collect()),
         Segment::Values => {
-            changed = Node::object(node.fields()?.iter().map(|(name, value)| (name.clone(), inner(value))).collect());
+            changed = Node::object(
+                node.fields()?
+                    .iter()
+                    .map(|(name, value)| (name.clone(), inner(value)))
+                    .collect(),
+            );
         }
     }
     Some(changed)
@@ -80,7 +85,10 @@ impl FromStr for Pattern {
             let (segment, after) = match rest.strip_prefix('[') {
                 Some(inside) => bracketed(inside)?,
                 None if segments.is_empty() => named(rest)?,
-                None => named(rest.strip_prefix('.').ok_or("expected `.` or `[` after `]`")?)?,
+                None => named(
+                    rest.strip_prefix('.')
+                        .ok_or("expected `.` or `[` after `]`")?,
+                )?,
             };
             segments.push(segment);
             rest = after;
@@ -99,7 +107,9 @@ fn named(text: &str) -> Result<(Segment, &str), &'static str> {
         ("", _) => Err("a field name is missing; paths look like `spec.ports[].name`"),
         ("*", rest) => Ok((Segment::Values, rest)),
         (name, rest) if is_plain(name) => Ok((Segment::Field(name.into()), rest)),
-        _ => Err("a name with special characters is written in brackets, as in `labels[\"example.com/tier\"]`"),
+        _ => Err(
+            "a name with special characters is written in brackets, as in `labels[\"example.com/tier\"]`",
+        ),
     }
 }
 
@@ -108,17 +118,26 @@ fn bracketed(text: &str) -> Result<(Segment, &str), &'static str> {
         return Ok((Segment::Items, rest));
     }
     let quoted = if let Some(inside) = text.strip_prefix('\'') {
-        inside.split_once('\'').map(|(name, rest)| (name.to_owned(), rest))
+        inside
+            .split_once('\'')
+            .map(|(name, rest)| (name.to_owned(), rest))
     } else {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
-        strings.next().and_then(Result::ok).map(|name| (name, &text[strings.byte_offset()..]))
+        strings
+            .next()
+            .and_then(Result::ok)
+            .map(|name| (name, &text[strings.byte_offset()..]))
     };
-    let closed = quoted.and_then(|(name, rest)| Some((Segment::Field(name.into()), rest.strip_prefix(']')?)));
+    let closed = quoted
+        .and_then(|(name, rest)| Some((Segment::Field(name.into()), rest.strip_prefix(']')?)));
     closed.ok_or("brackets are `[]` for every item of a list, or hold a name in quotes")
 }
 
 fn is_plain(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c))
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-$@".contains(c))
 }
 
 pub(crate) fn write_name(name: &str, out: &mut String) {

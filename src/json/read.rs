@@ -41,18 +41,35 @@ impl Node {
     /// Checks all of `text`, and opens containers down to `levels` deep in the same pass.
     pub(crate) fn parse(text: String, levels: usize) -> Result<Self, SyntaxError> {
         let document = Rc::new(text);
-        let mut reader = Reader { allowance: MAX_OPENED_AHEAD, ..Reader::new(&document, 0, 0) };
-        let result = if u32::try_from(document.len()).is_ok() { reader.value(levels) } else { Err(Reason::Size.at(0)) };
+        let mut reader = Reader {
+            allowance: MAX_OPENED_AHEAD,
+            ..Reader::new(&document, 0, 0)
+        };
+        let result = if u32::try_from(document.len()).is_ok() {
+            reader.value(levels)
+        } else {
+            Err(Reason::Size.at(0))
+        };
         reader.peek();
         let is_whole = reader.at == document.len();
-        let result = result.and_then(|node| if is_whole { Ok(node) } else { Err(Reason::Trailing.at(reader.at)) });
+        let result = result.and_then(|node| {
+            if is_whole {
+                Ok(node)
+            } else {
+                Err(Reason::Trailing.at(reader.at))
+            }
+        });
         result.map_err(|stop| stop.error(reader.bytes))
     }
 
     /// A list's items, each opened `levels` deep. An unopened list is read as it is consumed.
     pub(crate) fn read_items(&self, levels: usize) -> impl Iterator<Item = Node> {
         let mut reader = self.unopened().filter(|_| self.is_list());
-        let opened = if reader.is_some() { &[] } else { self.items().unwrap_or_default() };
+        let opened = if reader.is_some() {
+            &[]
+        } else {
+            self.items().unwrap_or_default()
+        };
         opened.iter().cloned().chain(std::iter::from_fn(move || {
             let list = reader.as_mut()?;
             if list.peek() == b']' {
@@ -60,7 +77,11 @@ impl Node {
             }
             let read = |levels: usize| {
                 let start = Reader::new(list.document, list.at + 1, list.depth + 1);
-                let mut item = Reader { allowance: MAX_OPENED_AHEAD, is_in_item: true, ..start };
+                let mut item = Reader {
+                    allowance: MAX_OPENED_AHEAD,
+                    is_in_item: true,
+                    ..start
+                };
                 item.value(levels).ok().map(|node| (node, item.at))
             };
             let (node, end) = read(levels).or_else(|| read(0))?;
@@ -85,12 +106,24 @@ impl Node {
 
 impl<'a> Reader<'a> {
     fn new(document: &'a Rc<String>, at: usize, depth: u16) -> Self {
-        Self { document, bytes: document.as_bytes(), at, depth, allowance: usize::MAX, is_in_item: false }
+        Self {
+            document,
+            bytes: document.as_bytes(),
+            at,
+            depth,
+            allowance: usize::MAX,
+            is_in_item: false,
+        }
     }
 
     /// Reads a container's text, which lies inside `depth` others.
     pub(super) fn over(raw: &'a Text, depth: u16) -> Option<Self> {
-        let Text::Slice { document, start, .. } = raw else { return None };
+        let Text::Slice {
+            document, start, ..
+        } = raw
+        else {
+            return None;
+        };
         Some(Self::new(document, *start as usize, depth))
     }
 
@@ -125,7 +158,9 @@ impl<'a> Reader<'a> {
             let (inside, escaped) = reader.name()?;
             let name = &reader.document[inside];
             let unescaped = escaped.then(|| scan::unescape(name));
-            visit(unescaped.as_deref().unwrap_or(name), reader).then_some(()).ok_or(Reason::Declined.at(0))
+            visit(unescaped.as_deref().unwrap_or(name), reader)
+                .then_some(())
+                .ok_or(Reason::Declined.at(0))
         };
         self.sequence(b'}', each).is_ok()
     }
@@ -133,7 +168,10 @@ impl<'a> Reader<'a> {
     /// The same for the items of the next list.
     #[inline]
     pub(crate) fn all_items(&mut self, mut visit: impl FnMut(&mut Self) -> bool) -> bool {
-        self.sequence(b']', |reader| visit(reader).then_some(()).ok_or(Reason::Declined.at(0))).is_ok()
+        self.sequence(b']', |reader| {
+            visit(reader).then_some(()).ok_or(Reason::Declined.at(0))
+        })
+        .is_ok()
     }
 
     pub(super) fn fields(&mut self, levels: usize, expected: usize) -> Result<Vec<Field>, Stop> {
@@ -141,7 +179,11 @@ impl<'a> Reader<'a> {
         self.sequence(b'}', |reader| {
             let (inside, escaped) = reader.name()?;
             // Often the larger half of an object, and rarely looked into.
-            let levels = if reader.bytes[inside.clone()] == *b"metadata" { levels.min(2) } else { levels };
+            let levels = if reader.bytes[inside.clone()] == *b"metadata" {
+                levels.min(2)
+            } else {
+                levels
+            };
             fields.push((reader.text(inside, escaped), reader.value(levels - 1)?));
             Ok(())
         })?;
@@ -151,7 +193,9 @@ impl<'a> Reader<'a> {
 
     pub(super) fn items(&mut self, levels: usize) -> Result<Vec<Node>, Stop> {
         let (mut items, was_in_item) = (Vec::new(), std::mem::replace(&mut self.is_in_item, true));
-        self.sequence(b']', |reader| reader.value(levels - 1).map(|item| items.push(item)))?;
+        self.sequence(b']', |reader| {
+            reader.value(levels - 1).map(|item| items.push(item))
+        })?;
         self.is_in_item = was_in_item;
         Ok(items)
     }
@@ -159,9 +203,14 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn value(&mut self, levels: usize) -> Result<Node, Stop> {
         let (first, start) = (self.peek(), self.at);
-        self.allowance = self.allowance.checked_sub(1).ok_or(Reason::Width.at(start))?;
+        self.allowance = self
+            .allowance
+            .checked_sub(1)
+            .ok_or(Reason::Width.at(start))?;
         match first {
-            b'"' => self.string().map(|(inside, escaped)| Node::String(self.text(inside, escaped))),
+            b'"' => self
+                .string()
+                .map(|(inside, escaped)| Node::String(self.text(inside, escaped))),
             b'{' | b'[' => self.container(first, levels),
             _ => {
                 self.at = scan::scalar(self.bytes, start)?;
@@ -189,7 +238,11 @@ impl<'a> Reader<'a> {
             Node::Object(Lazy::read(raw(self), depth, fields))
         } else {
             let opens = levels > 0 && !self.is_in_item;
-            let items = if opens { Some(self.items(levels)?) } else { self.skip().map(|()| None)? };
+            let items = if opens {
+                Some(self.items(levels)?)
+            } else {
+                self.skip().map(|()| None)?
+            };
             Node::List(Lazy::read(raw(self), depth, items))
         })
     }
@@ -200,7 +253,11 @@ impl<'a> Reader<'a> {
 
     /// Reads from an opening bracket to `close`, with `each` for what lies between the commas.
     #[inline(always)]
-    fn sequence(&mut self, close: u8, mut each: impl FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+    fn sequence(
+        &mut self,
+        close: u8,
+        mut each: impl FnMut(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
         if self.depth >= MAX_OPENED_DEPTH {
             return Err(Reason::Declined.at(self.at));
         }
@@ -241,7 +298,11 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn text(&self, inside: Range<usize>, escaped: bool) -> Text {
-        if escaped { scan::unescape(&self.document[inside]).into() } else { Text::slice(self.document, inside) }
+        if escaped {
+            scan::unescape(&self.document[inside]).into()
+        } else {
+            Text::slice(self.document, inside)
+        }
     }
 
     #[inline(always)]
@@ -252,5 +313,9 @@ impl<'a> Reader<'a> {
 
 fn number_token(text: &str) -> Token {
     let whole = text.bytes().all(|byte| byte.is_ascii_digit()) || whole_number(text).is_some();
-    if whole { Token::Integer } else { Token::Fraction }
+    if whole {
+        Token::Integer
+    } else {
+        Token::Fraction
+    }
 }

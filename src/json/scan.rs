@@ -41,7 +41,10 @@ pub(crate) struct SyntaxError {
 
 impl Reason {
     pub(super) fn at(self, at: usize) -> Stop {
-        Stop { reason: self, at: at as u32 }
+        Stop {
+            reason: self,
+            at: at as u32,
+        }
     }
 }
 
@@ -62,8 +65,17 @@ impl Stop {
             Reason::Trailing => "more text after the JSON value",
         };
         let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-        let column = before.iter().rev().take_while(|byte| **byte != b'\n').count() + 1;
-        SyntaxError { reason, line, column }
+        let column = before
+            .iter()
+            .rev()
+            .take_while(|byte| **byte != b'\n')
+            .count()
+            + 1;
+        SyntaxError {
+            reason,
+            line,
+            column,
+        }
     }
 }
 
@@ -116,7 +128,11 @@ pub(super) fn value(bytes: &[u8], mut at: usize, depth: usize) -> End {
 
 #[cold]
 fn deeper(bytes: &[u8], at: usize, depth: usize) -> End {
-    if depth >= MAX_NESTING { Err(Reason::Nesting.at(at)) } else { value(bytes, at, depth) }
+    if depth >= MAX_NESTING {
+        Err(Reason::Nesting.at(at))
+    } else {
+        value(bytes, at, depth)
+    }
 }
 
 /// Whether valid text would be too deep for the API server inside `depth` more containers.
@@ -132,24 +148,39 @@ pub(crate) fn is_larger_than(bytes: &[u8], limit: usize) -> bool {
         [b'\\', ..] => Some(at + 2),
         _ => Some(at + 1),
     };
-    bytes.len() > limit && std::iter::successors(Some(0), next).nth(limit + 1).is_some()
+    bytes.len() > limit
+        && std::iter::successors(Some(0), next)
+            .nth(limit + 1)
+            .is_some()
 }
 
 #[inline(always)]
 fn name(bytes: &[u8], mut at: usize) -> Result<(usize, bool), Stop> {
-    if peek(bytes, &mut at) == b'"' { string(bytes, at) } else { Err(Reason::Name.at(at)) }
+    if peek(bytes, &mut at) == b'"' {
+        string(bytes, at)
+    } else {
+        Err(Reason::Name.at(at))
+    }
 }
 
 #[inline(always)]
 pub(super) fn colon(bytes: &[u8], mut at: usize) -> End {
-    if peek(bytes, &mut at) == b':' { Ok(at + 1) } else { Err(Reason::Separator.at(at)) }
+    if peek(bytes, &mut at) == b':' {
+        Ok(at + 1)
+    } else {
+        Err(Reason::Separator.at(at))
+    }
 }
 
 /// Reads from an opening quote, and also says whether the string has escapes.
 #[inline(always)]
 pub(super) fn string(bytes: &[u8], at: usize) -> Result<(usize, bool), Stop> {
     let at = next_special(bytes, at + 1);
-    if bytes.get(at) == Some(&b'"') { Ok((at + 1, false)) } else { Ok((escaped_rest(bytes, at)?, true)) }
+    if bytes.get(at) == Some(&b'"') {
+        Ok((at + 1, false))
+    } else {
+        Ok((escaped_rest(bytes, at)?, true))
+    }
 }
 
 fn escaped_rest(bytes: &[u8], mut at: usize) -> End {
@@ -164,7 +195,11 @@ fn escaped_rest(bytes: &[u8], mut at: usize) -> End {
         at = next_special(bytes, at);
         at += match bytes[at..] {
             [b'"', ..] => return Ok(at + 1),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [
+                b'\\',
+                b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+                ..,
+            ] => 2,
             [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
             _ => return Err(Reason::String.at(at)),
         };
@@ -176,7 +211,11 @@ fn escaped_rest(bytes: &[u8], mut at: usize) -> End {
 fn classes(bytes: &[u8], at: usize) -> Option<[u8x16; 3]> {
     let chunk = u8x16::from_array(*bytes.get(at..)?.first_chunk()?);
     let is = |byte: u8| chunk.simd_eq(u8x16::splat(byte));
-    Some([is(b'"'), is(b'\\'), chunk.min(u8x16::splat(0x1f)).simd_eq(chunk)])
+    Some([
+        is(b'"'),
+        is(b'\\'),
+        chunk.min(u8x16::splat(0x1f)).simd_eq(chunk),
+    ])
 }
 
 /// Where the next quote, backslash or control character is, or else the end.
@@ -189,7 +228,11 @@ pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
         }
         at += 16;
     }
-    at + bytes.iter().skip(at).take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+    at + bytes
+        .iter()
+        .skip(at)
+        .take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20))
+        .count()
 }
 
 /// Reads `null`, a boolean or a number.
@@ -202,18 +245,28 @@ pub(super) fn scalar(bytes: &[u8], at: usize) -> End {
 }
 
 fn number(bytes: &[u8], mut at: usize) -> End {
-    let digits =
-        |at: usize, otherwise: Reason| match bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
-            0 => Err(otherwise.at(at)),
-            count => Ok(at + count),
-        };
+    let digits = |at: usize, otherwise: Reason| match bytes[at..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count()
+    {
+        0 => Err(otherwise.at(at)),
+        count => Ok(at + count),
+    };
     at += usize::from(bytes.get(at) == Some(&b'-'));
-    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(at, Reason::Value)? };
+    at = if bytes.get(at) == Some(&b'0') {
+        at + 1
+    } else {
+        digits(at, Reason::Value)?
+    };
     if bytes.get(at) == Some(&b'.') {
         at = digits(at + 1, Reason::Number)?;
     }
     if matches!(bytes.get(at), Some(b'e' | b'E')) {
-        at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))), Reason::Number)?;
+        at = digits(
+            at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))),
+            Reason::Number,
+        )?;
     }
     Ok(at)
 }
@@ -225,14 +278,18 @@ pub(super) fn unescape(mut rest: &str) -> String {
         let (plain, escape) = rest.split_at(next_special(rest.as_bytes(), 0));
         text.push_str(plain);
         rest = escape;
-        let Some(&letter) = escape.as_bytes().get(1) else { return text };
+        let Some(&letter) = escape.as_bytes().get(1) else {
+            return text;
+        };
         if letter == b'u' {
             let units = std::iter::from_fn(|| {
                 let (digits, after) = rest.strip_prefix("\\u")?.split_at_checked(4)?;
                 rest = after;
                 u16::from_str_radix(digits, 16).ok()
             });
-            text.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
+            text.extend(
+                char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)),
+            );
             continue;
         }
         text.push(match letter {

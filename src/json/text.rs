@@ -23,14 +23,22 @@ pub(crate) enum Text {
 
 impl Text {
     pub(super) fn slice(document: &Rc<String>, range: Range<usize>) -> Self {
-        Self::Slice { document: Rc::clone(document), start: range.start as u32, end: range.end as u32 }
+        Self::Slice {
+            document: Rc::clone(document),
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     /// Cheaper than a string, whose ends must be checked.
     #[inline]
     pub(crate) fn raw_bytes(&self) -> &[u8] {
         match self {
-            Self::Slice { document, start, end } => &document.as_bytes()[*start as usize..*end as usize],
+            Self::Slice {
+                document,
+                start,
+                end,
+            } => &document.as_bytes()[*start as usize..*end as usize],
             Self::Shared(text) => text.as_bytes(),
         }
     }
@@ -45,7 +53,11 @@ impl Text {
     #[inline]
     pub(crate) fn as_str(&self) -> &str {
         match self {
-            Self::Slice { document, start, end } => &document[*start as usize..*end as usize],
+            Self::Slice {
+                document,
+                start,
+                end,
+            } => &document[*start as usize..*end as usize],
             Self::Shared(text) => text,
         }
     }
@@ -117,7 +129,11 @@ impl Ord for Text {
 /// Most names differ in their first letter or are the very same text, and need no call to `memcmp`.
 #[inline]
 pub(super) fn order(a: &[u8], b: &[u8]) -> Ordering {
-    if std::ptr::eq(a, b) { Ordering::Equal } else { a.first().cmp(&b.first()).then_with(|| a.cmp(b)) }
+    if std::ptr::eq(a, b) {
+        Ordering::Equal
+    } else {
+        a.first().cmp(&b.first()).then_with(|| a.cmp(b))
+    }
 }
 
 impl Hash for Text {

@@ -37,7 +37,11 @@ impl Node {
 
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&if f.alternate() { self.pretty() } else { self.compact() })
+        f.write_str(&if f.alternate() {
+            self.pretty()
+        } else {
+            self.compact()
+        })
     }
 }
 
@@ -50,15 +54,27 @@ fn write(node: &Node, style: Style, out: &mut String) {
         Node::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
         Node::Number(text) | Node::Deep(text) => out.push_str(text),
         Node::String(text) => write_text(text, out),
-        Node::List(_) => sequence(['[', ']'], node.items().unwrap_or_default(), style, out, write),
-        Node::Object(_) => sequence(['{', '}'], node.fields().unwrap_or_default(), style, out, |field, style, out| {
-            write_text(&field.0, out);
-            out.push(':');
-            if let Style::Indented(_) = style {
-                out.push(' ');
-            }
-            write(&field.1, style, out);
-        }),
+        Node::List(_) => sequence(
+            ['[', ']'],
+            node.items().unwrap_or_default(),
+            style,
+            out,
+            write,
+        ),
+        Node::Object(_) => sequence(
+            ['{', '}'],
+            node.fields().unwrap_or_default(),
+            style,
+            out,
+            |field, style, out| {
+                write_text(&field.0, out);
+                out.push(':');
+                if let Style::Indented(_) = style {
+                    out.push(' ');
+                }
+                write(&field.1, style, out);
+            },
+        ),
     }
 }
 
@@ -69,7 +85,11 @@ fn sequence<T>(
     out: &mut String,
     each: impl Fn(&T, Style, &mut String),
 ) {
-    let inner = if let Style::Indented(depth) = style { Style::Indented(depth + 1) } else { style };
+    let inner = if let Style::Indented(depth) = style {
+        Style::Indented(depth + 1)
+    } else {
+        style
+    };
     out.push(brackets[0]);
     for (index, child) in children.iter().enumerate() {
         if index > 0 {

@@ -24,9 +24,15 @@ fn decode(fields: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
             continue;
         }
         // Go and we escape differently.
-        let canonical = key.split_at_checked(2).filter(|(tag, _)| matches!(*tag, "k:" | "v:"));
-        let canonical =
-            canonical.and_then(|(tag, json)| Some(format!("{tag}{}", Node::parse(json.to_owned(), 0).ok()?.compact())));
+        let canonical = key
+            .split_at_checked(2)
+            .filter(|(tag, _)| matches!(*tag, "k:" | "v:"));
+        let canonical = canonical.and_then(|(tag, json)| {
+            Some(format!(
+                "{tag}{}",
+                Node::parse(json.to_owned(), 0).ok()?.compact()
+            ))
+        });
         path.push(canonical.unwrap_or_else(|| key.to_string()));
         found.extend(child.is_empty_container().then(|| path.clone()));
         decode(child, path, found);
@@ -36,7 +42,11 @@ fn decode(fields: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
 
 pub(super) fn owned(entry: &Node) -> BTreeSet<Keys> {
     let mut found = BTreeSet::new();
-    decode(entry.get("fieldsV1").unwrap_or(&Node::Null), &mut Vec::new(), &mut found);
+    decode(
+        entry.get("fieldsV1").unwrap_or(&Node::Null),
+        &mut Vec::new(),
+        &mut found,
+    );
     found
 }
 
@@ -45,7 +55,12 @@ pub(super) fn encode(paths: &[&Keys], depth: usize) -> Node {
         Some(key) => Some((key.as_str().into(), encode(group, depth + 1))),
         None => (paths.len() > 1).then(|| (".".into(), Node::empty_object())),
     };
-    Node::object(paths.chunk_by(|a, b| a.get(depth) == b.get(depth)).filter_map(field).collect())
+    Node::object(
+        paths
+            .chunk_by(|a, b| a.get(depth) == b.get(depth))
+            .filter_map(field)
+            .collect(),
+    )
 }
 
 type Positions = HashMap<Step, usize>;
@@ -58,7 +73,10 @@ pub(super) struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub(super) fn new(root: &'a Node) -> Self {
-        Self { root, lists: RefCell::default() }
+        Self {
+            root,
+            lists: RefCell::default(),
+        }
     }
 
     /// The place by positions, and its value.
@@ -68,7 +86,9 @@ impl<'a> Locator<'a> {
             let step = match key.split_at_checked(2)? {
                 ("f:", name) => Step::Field(name.into()),
                 ("k:", keys) => self.item(node.items()?, &Step::Item(keys.into()))?,
-                (_, member) => self.item(node.items()?, &Step::Item(format!("[{member}]").into()))?,
+                (_, member) => {
+                    self.item(node.items()?, &Step::Item(format!("[{member}]").into()))?
+                }
             };
             node = node.child(&step)?;
             path.push(step);
@@ -78,19 +98,28 @@ impl<'a> Locator<'a> {
 
     fn item(&self, items: &[Node], identity: &Step) -> Option<Step> {
         let mut lists = self.lists.borrow_mut();
-        let index =
-            lists.entry((items.as_ptr(), ItemKeys::of(identity))).or_insert_with_key(|(_, keys)| keys.index(items));
+        let index = lists
+            .entry((items.as_ptr(), ItemKeys::of(identity)))
+            .or_insert_with_key(|(_, keys)| keys.index(items));
         // A key that has its default is in the path, but conversion does not fill it in.
         let agrees = |item: &Node| {
             let wanted = identity.bare_item();
             wanted.fields().is_some_and(|keys| {
-                item.is_object() && keys.iter().all(|(name, key)| item.get(name).is_none_or(|own| own == key))
+                item.is_object()
+                    && keys
+                        .iter()
+                        .all(|(name, key)| item.get(name).is_none_or(|own| own == key))
             })
         };
         index
             .get(identity)
             .copied()
-            .or_else(|| items.iter().position(agrees).filter(|_| index.len() < items.len()))
+            .or_else(|| {
+                items
+                    .iter()
+                    .position(agrees)
+                    .filter(|_| index.len() < items.len())
+            })
             .map(Step::Index)
     }
 }
@@ -99,16 +128,33 @@ impl<'a> Locator<'a> {
 pub(super) fn spell(mut node: &Node, mut schema: &Schema, path: &[Step]) -> Keys {
     let mut keys = Vec::new();
     for step in path {
-        let Some(child) = node.child(step).filter(|_| !schema.atomic) else { break };
+        let Some(child) = node.child(step).filter(|_| !schema.atomic) else {
+            break;
+        };
         let (key, inner) = match (step, &schema.list_keys) {
             (Step::Field(name), _) => (format!("f:{}", name.as_str()), schema.field(name)),
-            (_, Some(names)) if names.is_empty() => return [keys, vec![format!("v:{}", child.compact())]].concat(),
+            (_, Some(names)) if names.is_empty() => {
+                return [keys, vec![format!("v:{}", child.compact())]].concat();
+            }
             (_, Some(names)) => {
-                let default = |name: &str| schema.item()?.field(name)?.default.as_deref().map(Node::from);
-                let identity = names
-                    .iter()
-                    .filter_map(|name| Some((name.into(), child.get(name).cloned().or_else(|| default(name))?)));
-                (format!("k:{}", Node::object(identity.collect()).compact()), schema.item())
+                let default = |name: &str| {
+                    schema
+                        .item()?
+                        .field(name)?
+                        .default
+                        .as_deref()
+                        .map(Node::from)
+                };
+                let identity = names.iter().filter_map(|name| {
+                    Some((
+                        name.into(),
+                        child.get(name).cloned().or_else(|| default(name))?,
+                    ))
+                });
+                (
+                    format!("k:{}", Node::object(identity.collect()).compact()),
+                    schema.item(),
+                )
             }
             (_, None) => break,
         };

@@ -25,20 +25,41 @@ fn isolate(node: &Node, schema: &Schema, path: Option<&[Step]>) -> (Node, Path) 
     };
     let is_collection = node.is_list() || schema.values.is_some();
     let children: Vec<(Step, &Node)> = match step {
-        Some(step) if is_collection => node.child(step).map(|child| (step.clone(), child)).into_iter().collect(),
-        _ => node.children().take(if is_collection { 1 } else { usize::MAX }).collect(),
+        Some(step) if is_collection => node
+            .child(step)
+            .map(|child| (step.clone(), child))
+            .into_iter()
+            .collect(),
+        _ => node
+            .children()
+            .take(if is_collection { 1 } else { usize::MAX })
+            .collect(),
     };
     let (mut fields, mut items, mut inner_path) = (Vec::new(), Vec::new(), Vec::new());
     for (own, child) in children {
         let on_path = rest.filter(|_| step == Some(&own));
         let (child, below) = match schema.find(std::slice::from_ref(&own)) {
-            Some(inner) if on_path.is_some() || inner.children().next().is_some() => isolate(child, inner, on_path),
+            Some(inner) if on_path.is_some() || inner.children().next().is_some() => {
+                isolate(child, inner, on_path)
+            }
             _ => (child.clone(), Vec::new()),
         };
         if on_path.is_some() {
-            inner_path = [vec![if node.is_list() { Step::Index(0) } else { own.clone() }], below].concat();
+            inner_path = [
+                vec![if node.is_list() {
+                    Step::Index(0)
+                } else {
+                    own.clone()
+                }],
+                below,
+            ]
+            .concat();
         }
-        if let Step::Field(name) = own { fields.push((name, child)) } else { items.push(child) }
+        if let Step::Field(name) = own {
+            fields.push((name, child))
+        } else {
+            items.push(child)
+        }
     }
     match node {
         Node::List(_) => (Node::list(items), inner_path),
@@ -49,8 +70,10 @@ fn isolate(node: &Node, schema: &Schema, path: Option<&[Step]>) -> (Node, Path) 
 
 /// An item's own mark and its keys, which whoever made the item owns.
 fn item_paths(item: &[String]) -> Vec<Keys> {
-    let identity =
-        item.last().and_then(|key| Node::parse(key.strip_prefix("k:")?.to_owned(), 1).ok()).unwrap_or_default();
+    let identity = item
+        .last()
+        .and_then(|key| Node::parse(key.strip_prefix("k:")?.to_owned(), 1).ok())
+        .unwrap_or_default();
     let keys = identity
         .fields()
         .unwrap_or_default()
@@ -75,23 +98,35 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn paths(&self, owned: &BTreeSet<Keys>) -> BTreeSet<Keys> {
         let has_more_under = |all: &BTreeSet<Keys>, keys: &Keys| {
-            all.range(keys.clone()..).nth(1).is_some_and(|next| next.starts_with(keys))
+            all.range(keys.clone()..)
+                .nth(1)
+                .is_some_and(|next| next.starts_with(keys))
         };
         let mut result = BTreeSet::new();
         for keys in owned {
-            let Some((path, node)) = self.old.locate(keys) else { continue };
-            let Some((last, above)) = path.split_last() else { continue };
-            let [own, parent] = [&path[..], above].map(|path| self.from.schema.find(path).unwrap_or(Schema::any()));
-            let is_leaf = own.atomic || node.children().next().is_none() || (node.is_list() && own.list_keys.is_none());
+            let Some((path, node)) = self.old.locate(keys) else {
+                continue;
+            };
+            let Some((last, above)) = path.split_last() else {
+                continue;
+            };
+            let [own, parent] =
+                [&path[..], above].map(|path| self.from.schema.find(path).unwrap_or(Schema::any()));
+            let is_leaf = own.atomic
+                || node.children().next().is_none()
+                || (node.is_list() && own.list_keys.is_none());
             let is_entry = parent.is_entry(last);
             let item = &keys[..keys.len() - 1];
             match last {
-                _ if keys[0] == "f:metadata" && is_identity(&path) => _ = result.insert(keys.clone()),
+                _ if keys[0] == "f:metadata" && is_identity(&path) => {
+                    _ = result.insert(keys.clone())
+                }
                 Step::Field(key) if keys[0] == "f:metadata" && kept::split_key(key).is_some() => {
                     result.extend(self.kept_field(key, keys))
                 }
                 // Keys go with their item's mark.
-                _ if item.last().is_some_and(|key| key.starts_with("k:")) && item_paths(item).contains(keys) => {}
+                _ if item.last().is_some_and(|key| key.starts_with("k:"))
+                    && item_paths(item).contains(keys) => {}
                 _ if is_leaf && !keys[keys.len() - 1].starts_with("k:") => {
                     // A map's entry that becomes an item is owned with its keys.
                     result.extend(self.successors(&path).into_iter().chain(if is_entry {
@@ -102,7 +137,10 @@ impl Translator<'_> {
                 }
                 _ if is_entry => result.extend(self.entry(keys, &path, own.atomic)),
                 // Someone applied an empty object here, and defaults or others have filled it.
-                _ if path.len() > 1 && !has_more_under(owned, keys) && self.new.locate(keys).is_some() => {
+                _ if path.len() > 1
+                    && !has_more_under(owned, keys)
+                    && self.new.locate(keys).is_some() =>
+                {
                     _ = result.insert(keys.clone())
                 }
                 // Any other mark of a parent would let its owner delete others' fields.
@@ -116,18 +154,27 @@ impl Translator<'_> {
                 && has_more_under(owned, keys)
                 && !has_more_under(&result, keys)
         };
-        result.iter().filter(|keys| !keys.is_empty() && !is_emptied(keys)).cloned().collect()
+        result
+            .iter()
+            .filter(|keys| !keys.is_empty() && !is_emptied(keys))
+            .cloned()
+            .collect()
     }
 
     fn successors(&self, path: &[Step]) -> Vec<Keys> {
         let (alone, path) = isolate(self.old.root, &self.from.schema, Some(path));
-        let Ok(tracer) = Tracer::new(self.hops, &alone) else { return Vec::new() };
-        let spelled =
-            tracer.successors(&path).into_iter().map(|target| spell(&tracer.result, &self.to.schema, &target));
+        let Ok(tracer) = Tracer::new(self.hops, &alone) else {
+            return Vec::new();
+        };
+        let spelled = tracer
+            .successors(&path)
+            .into_iter()
+            .map(|target| spell(&tracer.result, &self.to.schema, &target));
         // Alone, an item can land where it does not among the others, as when only the first is shown.
         let in_isolation = Locator::new(&tracer.result);
         let is_real = |keys: &Keys| {
-            let [alone, plain] = [&in_isolation, &self.plain].map(|object| object.locate(keys).map(|(_, node)| node));
+            let [alone, plain] = [&in_isolation, &self.plain]
+                .map(|object| object.locate(keys).map(|(_, node)| node));
             self.new.locate(keys).is_some()
                 && (alone == plain || alone.is_some_and(|node| node.children().next().is_some()))
         };
@@ -137,35 +184,82 @@ impl Translator<'_> {
     /// What the mark of a list's item or a map's entry becomes.
     fn entry(&self, keys: &[String], path: &[Step], is_atomic: bool) -> Vec<Keys> {
         let successors = self.successors(path);
-        let Some(first) = successors.first() else { return Vec::new() };
-        let shared =
-            (0..first.len()).take_while(|at| successors.iter().all(|other| other.get(*at) == first.get(*at))).count();
+        let Some(first) = successors.first() else {
+            return Vec::new();
+        };
+        let shared = (0..first.len())
+            .take_while(|at| {
+                successors
+                    .iter()
+                    .all(|other| other.get(*at) == first.get(*at))
+            })
+            .count();
         let is_entry = |keys: &&[String]| {
-            let path = self.new.locate(keys).map(|(path, _)| path).unwrap_or_default();
-            path.split_last()
-                .is_some_and(|(last, above)| self.to.schema.find(above).is_some_and(|parent| parent.is_entry(last)))
+            let path = self
+                .new
+                .locate(keys)
+                .map(|(path, _)| path)
+                .unwrap_or_default();
+            path.split_last().is_some_and(|(last, above)| {
+                self.to
+                    .schema
+                    .find(above)
+                    .is_some_and(|parent| parent.is_entry(last))
+            })
         };
         // Entries nest, in a schemaless value at every level. Ours has below it what it had before.
         let mut entries = (1..=shared).map(|length| &first[..length]).filter(is_entry);
-        let has_the_rest = |entry: &&[String]| self.old.locate(&[keys, &first[entry.len()..]].concat()).is_some();
-        let entry = entries.clone().find(has_the_rest).or_else(|| entries.next_back());
+        let has_the_rest = |entry: &&[String]| {
+            self.old
+                .locate(&[keys, &first[entry.len()..]].concat())
+                .is_some()
+        };
+        let entry = entries
+            .clone()
+            .find(has_the_rest)
+            .or_else(|| entries.next_back());
         let mark = entry.map(|keys| self.marks(keys)).unwrap_or_default();
-        if is_atomic { [mark, successors].concat() } else { mark }
+        if is_atomic {
+            [mark, successors].concat()
+        } else {
+            mark
+        }
     }
 
     /// What whoever made a place of the new object owns. An atomic item has no keys apart from itself.
     fn marks(&self, keys: &[String]) -> Vec<Keys> {
-        let schema = self.new.locate(keys).and_then(|(path, _)| self.to.schema.find(&path));
-        if schema.is_some_and(|schema| schema.atomic) { vec![keys.to_vec()] } else { item_paths(keys) }
+        let schema = self
+            .new
+            .locate(keys)
+            .and_then(|(path, _)| self.to.schema.find(&path));
+        if schema.is_some_and(|schema| schema.atomic) {
+            vec![keys.to_vec()]
+        } else {
+            item_paths(keys)
+        }
     }
 
     /// Owning the annotation that held a field becomes owning the field.
     fn kept_field(&self, key: &str, keys: &Keys) -> Vec<Keys> {
-        let Some((_, Some(leaf))) = self.kept.get(key).filter(|(owner, _)| *owner == self.to.version) else {
-            return self.new.locate(keys).map(|_| keys.clone()).into_iter().collect();
+        let Some((_, Some(leaf))) = self
+            .kept
+            .get(key)
+            .filter(|(owner, _)| *owner == self.to.version)
+        else {
+            return self
+                .new
+                .locate(keys)
+                .map(|_| keys.clone())
+                .into_iter()
+                .collect();
         };
-        let is_there = leaf.edits.iter().any(kept::Edit::adds) && self.new.root.find(&leaf.path).is_some();
-        if is_there { self.marks(&spell(self.new.root, &self.to.schema, &leaf.path)) } else { Vec::new() }
+        let is_there =
+            leaf.edits.iter().any(kept::Edit::adds) && self.new.root.find(&leaf.path).is_some();
+        if is_there {
+            self.marks(&spell(self.new.root, &self.to.schema, &leaf.path))
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -177,12 +271,19 @@ fn identity(entry: &Node) -> [&str; 4] {
         text("manager"),
         text("operation"),
         text("subresource"),
-        if text("operation") == "Apply" { "" } else { text("apiVersion") },
+        if text("operation") == "Apply" {
+            ""
+        } else {
+            text("apiVersion")
+        },
     ]
 }
 
 pub(crate) fn entries(object: &Node) -> &[Node] {
-    object.at(&["metadata", "managedFields"]).and_then(Node::items).unwrap_or_default()
+    object
+        .at(&["metadata", "managedFields"])
+        .and_then(Node::items)
+        .unwrap_or_default()
 }
 
 /// Who owns what, in a form that can be compared.
@@ -196,14 +297,31 @@ pub(crate) fn summary(entries: &[Node]) -> BTreeMap<[&str; 4], (Option<&Node>, B
 
 /// The object's entries with those of `from` rewritten into `to`, the version that `object` is in,
 /// and with no path to an annotation that was kept for `from`.
-pub(crate) fn retire(route: &Route, object: &Node, from: &End, to: &End) -> Result<Vec<Node>, String> {
-    let old =
-        route.convert(object, &from.api_version, &mut Report::default()).map_err(|failure| failure.to_string())?;
+pub(crate) fn retire(
+    route: &Route,
+    object: &Node,
+    from: &End,
+    to: &End,
+) -> Result<Vec<Node>, String> {
+    let old = route
+        .convert(object, &from.api_version, &mut Report::default())
+        .map_err(|failure| failure.to_string())?;
     let hops = route.hops(&from.version, &to.version)?;
     let plain = Tracer::new(&hops, &old)?.result;
-    let kept = kept::decode_all(&old).into_iter().map(|(key, owner, leaf)| (key, (owner, leaf))).collect();
+    let kept = kept::decode_all(&old)
+        .into_iter()
+        .map(|(key, owner, leaf)| (key, (owner, leaf)))
+        .collect();
     let [old, new, plain] = [&old, object, &plain].map(Locator::new);
-    let translator = Translator { old, new, plain, kept, from, to, hops: &hops };
+    let translator = Translator {
+        old,
+        new,
+        plain,
+        kept,
+        from,
+        to,
+        hops: &hops,
+    };
     let mut merged: Vec<(Node, BTreeSet<Keys>)> = Vec::new();
     for entry in entries(object) {
         let (mut entry, mut paths) = (entry.clone(), owned(entry));
@@ -212,20 +330,28 @@ pub(crate) fn retire(route: &Route, object: &Node, from: &End, to: &End) -> Resu
             entry.set("apiVersion", Node::string(to.api_version.as_str()));
         }
         paths.retain(|keys| !matches!(&keys[..], [_, _, key] if key.strip_prefix("f:").is_some_and(|key| key.starts_with(&from.key_prefix))));
-        match merged.iter_mut().find(|(other, _)| identity(other) == identity(&entry)) {
+        match merged
+            .iter_mut()
+            .find(|(other, _)| identity(other) == identity(&entry))
+        {
             Some((other, all)) => {
                 all.extend(paths);
-                if entry.get("time").and_then(Node::as_str) > other.get("time").and_then(Node::as_str) {
+                if entry.get("time").and_then(Node::as_str)
+                    > other.get("time").and_then(Node::as_str)
+                {
                     *other = entry;
                 }
             }
             None => merged.push((entry, paths)),
         }
     }
-    let finished = merged.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(mut entry, paths)| {
-        entry.set("fieldsV1", encode(&paths.iter().collect::<Vec<_>>(), 0));
-        entry
-    });
+    let finished = merged
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(mut entry, paths)| {
+            entry.set("fieldsV1", encode(&paths.iter().collect::<Vec<_>>(), 0));
+            entry
+        });
     Ok(finished.collect())
 }
 
@@ -238,24 +364,42 @@ mod tests {
 
     /// What an entry at `from` owns after it has moved to the other version.
     fn translated(from: &str, spec: Value, owned: Value) -> Value {
-        let rules = Rules::from_yaml(include_str!("../../testdata/golden/annotations-format-1.yaml")).unwrap();
+        let rules = Rules::from_yaml(include_str!(
+            "../../testdata/golden/annotations-format-1.yaml"
+        ))
+        .unwrap();
         let converter = Converter::builder().rules(rules).build().unwrap();
         let route = converter.routes().next().unwrap();
-        let [from, to] = [from, if from == "v1" { "v2" } else { "v1" }].map(|version| route.end(version).unwrap());
+        let [from, to] = [from, if from == "v1" { "v2" } else { "v1" }]
+            .map(|version| route.end(version).unwrap());
         let entry = json!({"manager": "m", "operation": "Apply", "apiVersion": from.api_version, "fieldsV1": {"f:spec": owned}});
         let object = json!({"apiVersion": to.api_version, "kind": "Thing", "metadata": {"managedFields": [entry]}, "spec": spec});
         retire(route, &Node::from(&object), from, to)
             .unwrap()
             .first()
-            .map_or(Value::Null, |entry| entry.to_value()["fieldsV1"]["f:spec"].take())
+            .map_or(Value::Null, |entry| {
+                entry.to_value()["fieldsV1"]["f:spec"].take()
+            })
     }
 
     #[test]
     fn an_item_and_a_map_entry_become_each_other_and_nothing_else() {
-        let (item, entry) =
-            (json!({"f:pools": {"k:{\"name\":\"m\"}": {".": {}, "f:name": {}}}}), json!({"f:pools": {"f:m": {}}}));
-        assert_eq!(translated("v1", json!({"pools": {"m": {}, "n": {}}}), item.clone()), entry);
-        assert_eq!(translated("v2", json!({"pools": [{"name": "m"}, {"name": "n"}]}), entry), item);
+        let (item, entry) = (
+            json!({"f:pools": {"k:{\"name\":\"m\"}": {".": {}, "f:name": {}}}}),
+            json!({"f:pools": {"f:m": {}}}),
+        );
+        assert_eq!(
+            translated("v1", json!({"pools": {"m": {}, "n": {}}}), item.clone()),
+            entry
+        );
+        assert_eq!(
+            translated(
+                "v2",
+                json!({"pools": [{"name": "m"}, {"name": "n"}]}),
+                entry
+            ),
+            item
+        );
     }
 
     #[test]
@@ -263,6 +407,13 @@ mod tests {
         let spec = json!({"ref": {"name": "n"}, "steps": [{"run": "a"}, {"run": "b"}]});
         let owned = json!({"f:ref": {}, "f:steps": {}});
         assert_eq!(translated("v1", spec.clone(), owned.clone()), owned);
-        assert_eq!(translated("v1", spec, json!({".": {}, "f:ref": {".": {}, "f:kind": {}}})), Value::Null);
+        assert_eq!(
+            translated(
+                "v1",
+                spec,
+                json!({".": {}, "f:ref": {".": {}, "f:kind": {}}})
+            ),
+            Value::Null
+        );
     }
 }

@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 use rustls::{
     crypto::CryptoProvider,
@@ -44,13 +44,26 @@ pub(crate) struct Certificate {
 impl Certificate {
     fn parse(der: Vec<u8>) -> Option<Self> {
         let (_, parsed) = parse_x509_certificate(&der).ok()?;
-        let names = parsed.subject_alternative_name().ok()?.map_or(&[][..], |names| &names.value.general_names);
-        let hosts = names
-            .iter()
-            .filter_map(|name| if let GeneralName::DNSName(host) = name { Some((*host).to_owned()) } else { None });
+        let names = parsed
+            .subject_alternative_name()
+            .ok()?
+            .map_or(&[][..], |names| &names.value.general_names);
+        let hosts = names.iter().filter_map(|name| {
+            if let GeneralName::DNSName(host) = name {
+                Some((*host).to_owned())
+            } else {
+                None
+            }
+        });
         let (validity, hosts) = (parsed.validity(), hosts.collect());
-        let [not_before, not_after] = [validity.not_before, validity.not_after].map(|time| time.timestamp() * SECOND);
-        Some(Self { der: der.into(), not_before, not_after, hosts })
+        let [not_before, not_after] =
+            [validity.not_before, validity.not_after].map(|time| time.timestamp() * SECOND);
+        Some(Self {
+            der: der.into(),
+            not_before,
+            not_after,
+            hosts,
+        })
     }
 
     pub(crate) fn fingerprint(&self) -> String {
@@ -60,30 +73,41 @@ impl Certificate {
     /// Whether less than one part in `parts` of its life is left. It goes by the certificate's own
     /// dates, so that replicas with different flags agree.
     pub(super) fn is_in_last(&self, parts: Time, now: Time) -> bool {
-        (self.not_after - now).saturating_mul(parts) <= self.not_after - self.not_before - BACKDATING
+        (self.not_after - now).saturating_mul(parts)
+            <= self.not_after - self.not_before - BACKDATING
     }
 
     /// Whether `authority` signed this.
     pub(crate) fn is_from(&self, authority: &Self) -> bool {
-        let (Ok((_, this)), Ok((_, authority))) =
-            (parse_x509_certificate(&self.der), parse_x509_certificate(&authority.der))
-        else {
+        let (Ok((_, this)), Ok((_, authority))) = (
+            parse_x509_certificate(&self.der),
+            parse_x509_certificate(&authority.der),
+        ) else {
             return false;
         };
-        this.issuer() == authority.subject() && this.verify_signature(Some(authority.public_key())).is_ok()
+        this.issuer() == authority.subject()
+            && this.verify_signature(Some(authority.public_key())).is_ok()
     }
 }
 
 /// The certificates in PEM text. Anything else in it is ignored, as the API server ignores it.
 pub(crate) fn parse_bundle(text: &[u8]) -> Vec<Certificate> {
-    CertificateDer::pem_slice_iter(text).flatten().filter_map(|der| Certificate::parse(der.to_vec())).collect()
+    CertificateDer::pem_slice_iter(text)
+        .flatten()
+        .filter_map(|der| Certificate::parse(der.to_vec()))
+        .collect()
 }
 
 pub(crate) fn bundle_text<'a>(certificates: impl IntoIterator<Item = &'a Certificate>) -> String {
     let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
     certificates
         .into_iter()
-        .map(|certificate| pem::encode_config(&pem::Pem::new("CERTIFICATE", certificate.der.to_vec()), config))
+        .map(|certificate| {
+            pem::encode_config(
+                &pem::Pem::new("CERTIFICATE", certificate.der.to_vec()),
+                config,
+            )
+        })
         .collect()
 }
 
@@ -100,44 +124,75 @@ impl Pair {
     pub(crate) fn parse(chain: &[u8], key: &[u8]) -> Result<Self, Error> {
         let chain = CertificateDer::pem_slice_iter(chain).collect::<Result<Vec<_>, _>>();
         let chain = chain.map_err(|_| Error::Unusable("the certificate is not complete PEM"))?;
-        let certificate = chain.first().and_then(|der| Certificate::parse(der.to_vec()));
+        let certificate = chain
+            .first()
+            .and_then(|der| Certificate::parse(der.to_vec()));
         let certificate = certificate.ok_or(Error::Unusable("there is no certificate in PEM"))?;
         // As in Go, the bytes decide the key's format, whatever its label says.
-        let block =
-            pem::parse_many(key).unwrap_or_default().into_iter().find(|block| block.tag().ends_with("PRIVATE KEY"));
-        let der = block.ok_or(Error::Unusable("there is no private key in PEM"))?.into_contents();
-        let unsupported = Error::Unusable("the key is encrypted, or is not ECDSA, Ed25519 or RSA of 2048 bits or more");
-        let tls = match PrivateKeyDer::try_from(der).map(|der| CertifiedKey::from_der(chain, der, &provider())) {
+        let block = pem::parse_many(key)
+            .unwrap_or_default()
+            .into_iter()
+            .find(|block| block.tag().ends_with("PRIVATE KEY"));
+        let der = block
+            .ok_or(Error::Unusable("there is no private key in PEM"))?
+            .into_contents();
+        let unsupported = Error::Unusable(
+            "the key is encrypted, or is not ECDSA, Ed25519 or RSA of 2048 bits or more",
+        );
+        let tls = match PrivateKeyDer::try_from(der)
+            .map(|der| CertifiedKey::from_der(chain, der, &provider()))
+        {
             Ok(Ok(tls)) => tls,
             Ok(Err(rustls::Error::InconsistentKeys(_))) => {
                 return Err(Error::Unusable("the key is not the certificate's"));
             }
             _ => return Err(unsupported),
         };
-        Ok(Self { certificate, tls: Arc::new(tls), key_pem: String::from_utf8_lossy(key).into_owned() })
+        Ok(Self {
+            certificate,
+            tls: Arc::new(tls),
+            key_pem: String::from_utf8_lossy(key).into_owned(),
+        })
     }
 
     /// Each CA has a subject of its own, or OpenSSL could not tell two in one bundle apart.
     pub(crate) fn authority(now: Time, lifetime: Time) -> Result<Self, Error> {
         let key = KeyPair::generate()?;
         let id = format!("{:x}", Sha256::digest(key.public_key_raw()));
-        let mut params = params(&format!("hubspoke-ca-{id:.16}"), Vec::new(), now, now + lifetime)?;
+        let mut params = params(
+            &format!("hubspoke-ca-{id:.16}"),
+            Vec::new(),
+            now,
+            now + lifetime,
+        )?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        Self::parse(params.self_signed(&key)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+        Self::parse(
+            params.self_signed(&key)?.pem().as_bytes(),
+            key.serialize_pem().as_bytes(),
+        )
     }
 
     /// A leaf from this CA, which does not outlive it.
     pub(crate) fn issue(&self, hosts: &[&str], now: Time, lifetime: Time) -> Result<Self, Error> {
-        let issuer = Issuer::from_ca_cert_der(&self.certificate.der, KeyPair::from_pem(&self.key_pem)?)?;
+        let issuer =
+            Issuer::from_ca_cert_der(&self.certificate.der, KeyPair::from_pem(&self.key_pem)?)?;
         let hosts = hosts.iter().map(|host| (*host).to_owned()).collect();
-        let mut params = params("hubspoke", hosts, now, (now + lifetime).min(self.certificate.not_after))?;
+        let mut params = params(
+            "hubspoke",
+            hosts,
+            now,
+            (now + lifetime).min(self.certificate.not_after),
+        )?;
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        Self::parse(params.signed_by(&key, &issuer)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+        Self::parse(
+            params.signed_by(&key, &issuer)?.pem().as_bytes(),
+            key.serialize_pem().as_bytes(),
+        )
     }
 }
 
@@ -147,9 +202,15 @@ impl fmt::Debug for Pair {
     }
 }
 
-fn params(name: &str, hosts: Vec<String>, now: Time, end: Time) -> Result<CertificateParams, Error> {
+fn params(
+    name: &str,
+    hosts: Vec<String>,
+    now: Time,
+    end: Time,
+) -> Result<CertificateParams, Error> {
     let date = |time: Time| {
-        OffsetDateTime::from_unix_timestamp(time / SECOND).map_err(|_| Error::Unusable("a date is out of range"))
+        OffsetDateTime::from_unix_timestamp(time / SECOND)
+            .map_err(|_| Error::Unusable("a date is out of range"))
     };
     let mut params = CertificateParams::new(hosts)?;
     params.distinguished_name = DistinguishedName::new();

@@ -25,13 +25,18 @@ pub(crate) struct Lifetimes {
 
 impl Lifetimes {
     /// A change of CA closes every watch on the CRDs, so it is rare. A new leaf costs nothing.
-    pub(crate) const DEFAULT: Self = Self { leaf: 720 * 3600 * SECOND, authority: 87_600 * 3600 * SECOND };
+    pub(crate) const DEFAULT: Self = Self {
+        leaf: 720 * 3600 * SECOND,
+        authority: 87_600 * 3600 * SECOND,
+    };
 
     pub(crate) fn new(leaf: Duration, authority: Duration) -> Result<Self, &'static str> {
-        let [leaf, authority] =
-            [leaf, authority].map(|lifetime| Time::try_from(lifetime.as_millis()).unwrap_or(Time::MAX));
+        let [leaf, authority] = [leaf, authority]
+            .map(|lifetime| Time::try_from(lifetime.as_millis()).unwrap_or(Time::MAX));
         if leaf < 4 * SECOND || authority / 2 < leaf || authority > 10 * Self::DEFAULT.authority {
-            return Err("a certificate must live at least 4s, and its CA at least twice as long and at most 100 years");
+            return Err(
+                "a certificate must live at least 4s, and its CA at least twice as long and at most 100 years",
+            );
         }
         Ok(Self { leaf, authority })
     }

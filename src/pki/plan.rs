@@ -15,11 +15,17 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn holds(&self, authority: &Certificate) -> bool {
-        self.bundles.as_ref().is_some_and(|bundles| bundles.iter().all(|bundle| bundle.contains(authority)))
+        self.bundles
+            .as_ref()
+            .is_some_and(|bundles| bundles.iter().all(|bundle| bundle.contains(authority)))
     }
 
     fn unexpired(&self, now: Time) -> impl Iterator<Item = &Certificate> {
-        self.bundles.iter().flatten().flatten().filter(move |certificate| certificate.not_after > now)
+        self.bundles
+            .iter()
+            .flatten()
+            .flatten()
+            .filter(move |certificate| certificate.not_after > now)
     }
 }
 
@@ -34,7 +40,10 @@ pub(crate) struct View<'a> {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Action {
     Store(Change),
-    Inject { target: usize, bundle: Vec<Certificate> },
+    Inject {
+        target: usize,
+        bundle: Vec<Certificate>,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -61,17 +70,33 @@ pub(crate) struct Replica {
 
 impl Replica {
     pub(crate) fn new(host: String, lifetimes: Lifetimes) -> Self {
-        Self { host, lifetimes, serving: None, is_on_its_own: false, settling: None }
+        Self {
+            host,
+            lifetimes,
+            serving: None,
+            is_on_its_own: false,
+            settling: None,
+        }
     }
 
     /// Takes note of a view, before planning on it.
     pub(crate) fn observe(&mut self, view: View<'_>, now: Time) {
-        let authority = view.state.current.as_ref().map(|current| current.certificate.clone());
+        let authority = view
+            .state
+            .current
+            .as_ref()
+            .map(|current| current.certificate.clone());
         let is_outlasted = |leaf: &&Pair| {
-            let own = self.serving.as_ref().filter(|(_, issuer)| *issuer == authority && self.is_on_its_own);
+            let own = self
+                .serving
+                .as_ref()
+                .filter(|(_, issuer)| *issuer == authority && self.is_on_its_own);
             own.is_some_and(|(own, _)| own.certificate.not_after > leaf.certificate.not_after)
         };
-        if let Some(leaf) = self.usable_leaf(view.state, now).filter(|leaf| !is_outlasted(leaf)) {
+        if let Some(leaf) = self
+            .usable_leaf(view.state, now)
+            .filter(|leaf| !is_outlasted(leaf))
+        {
             (self.serving, self.is_on_its_own) = (Some((leaf.clone(), authority)), false);
         }
         // A target that cannot be patched is waited for only while there is something to serve.
@@ -81,11 +106,21 @@ impl Replica {
             .as_ref()
             .or(self.serving.as_ref().map(|(leaf, _)| leaf))
             .map(|pair| pair.certificate.not_after);
-        let left = end.map_or(0, |end| end - now - self.lifetimes.settle(view.state.leaf.is_some()));
+        let left = end.map_or(0, |end| {
+            end - now - self.lifetimes.settle(view.state.leaf.is_some())
+        });
         let patient = left > self.lifetimes.margin();
-        let everywhere =
-            |next: &&Certificate| view.targets.iter().all(|target| target.holds(next) || (target.failing && !patient));
-        let next = view.state.next.as_ref().map(|next| &next.certificate).filter(everywhere);
+        let everywhere = |next: &&Certificate| {
+            view.targets
+                .iter()
+                .all(|target| target.holds(next) || (target.failing && !patient))
+        };
+        let next = view
+            .state
+            .next
+            .as_ref()
+            .map(|next| &next.certificate)
+            .filter(everywhere);
         if next != self.settling.as_ref().map(|(authority, _)| authority) {
             self.settling = next.map(|next| (next.clone(), now));
         }
@@ -94,7 +129,9 @@ impl Replica {
     /// When the Secret's leaf is overdue, as it is while the API server is away, issues one that is
     /// not shared. Returns whether it did.
     pub(crate) fn bridge(&mut self, state: &State, now: Time) -> Result<bool, Error> {
-        let (Some((leaf, issuer)), Some(current)) = (&self.serving, &state.current) else { return Ok(false) };
+        let (Some((leaf, issuer)), Some(current)) = (&self.serving, &state.current) else {
+            return Ok(false);
+        };
         let (leaf, authority) = (&leaf.certificate, &current.certificate);
         if issuer.as_ref() != Some(authority)
             || !leaf.is_in_last(3, now)
@@ -102,16 +139,18 @@ impl Replica {
         {
             return Ok(false);
         }
-        self.serving = Some((current.issue(&[&self.host], now, self.lifetimes.leaf)?, Some(authority.clone())));
+        self.serving = Some((
+            current.issue(&[&self.host], now, self.lifetimes.leaf)?,
+            Some(authority.clone()),
+        ));
         self.is_on_its_own = true;
         Ok(true)
     }
 
     fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Pair> {
-        state
-            .leaf
-            .as_ref()
-            .filter(|leaf| leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host))
+        state.leaf.as_ref().filter(|leaf| {
+            leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host)
+        })
     }
 
     /// Nothing, when nothing differs.
@@ -120,17 +159,33 @@ impl Replica {
             return Vec::new();
         }
         let inject = |(target, seen): (usize, &Target)| {
-            Some(Action::Inject { target, bundle: self.bundle(view.state, seen, now)? })
+            Some(Action::Inject {
+                target,
+                bundle: self.bundle(view.state, seen, now)?,
+            })
         };
-        view.targets.iter().enumerate().filter_map(inject).chain(self.change(view, now).map(Action::Store)).collect()
+        view.targets
+            .iter()
+            .enumerate()
+            .filter_map(inject)
+            .chain(self.change(view, now).map(Action::Store))
+            .collect()
     }
 
     fn change(&self, View { state, targets }: View<'_>, now: Time) -> Option<Change> {
-        let current =
-            state.current.as_ref().map(|current| &current.certificate).filter(|current| current.not_after > now);
-        let next = state.next.as_ref().filter(|next| !next.certificate.is_in_last(3, now));
-        let settled =
-            self.settling.as_ref().is_some_and(|(_, since)| now - since >= self.lifetimes.settle(state.leaf.is_some()));
+        let current = state
+            .current
+            .as_ref()
+            .map(|current| &current.certificate)
+            .filter(|current| current.not_after > now);
+        let next = state
+            .next
+            .as_ref()
+            .filter(|next| !next.certificate.is_in_last(3, now));
+        let settled = self
+            .settling
+            .as_ref()
+            .is_some_and(|(_, since)| now - since >= self.lifetimes.settle(state.leaf.is_some()));
         if next.is_some() && settled {
             return Some(Change::Switch);
         }
@@ -143,30 +198,59 @@ impl Replica {
         }) {
             return Some(Change::NewLeaf);
         }
-        let foreign = targets.iter().flat_map(|target| target.unexpired(now)).filter(|held| !state.owns(held));
-        let since = |fingerprint: String| (state.foreign.get(&fingerprint).copied().unwrap_or(now), fingerprint);
-        let noted: BTreeMap<String, Time> =
-            foreign.map(Certificate::fingerprint).map(since).map(|(since, key)| (key, since)).collect();
+        let foreign = targets
+            .iter()
+            .flat_map(|target| target.unexpired(now))
+            .filter(|held| !state.owns(held));
+        let since = |fingerprint: String| {
+            (
+                state.foreign.get(&fingerprint).copied().unwrap_or(now),
+                fingerprint,
+            )
+        };
+        let noted: BTreeMap<String, Time> = foreign
+            .map(Certificate::fingerprint)
+            .map(since)
+            .map(|(since, key)| (key, since))
+            .collect();
         // Only news is written. Entries that are no longer needed go along with it.
-        noted.keys().any(|key| !state.foreign.contains_key(key)).then_some(Change::NoteForeign(noted))
+        noted
+            .keys()
+            .any(|key| !state.foreign.contains_key(key))
+            .then_some(Change::NoteForeign(noted))
     }
 
     /// What a target's bundles must become, if they must change.
     fn bundle(&self, state: &State, target: &Target, now: Time) -> Option<Vec<Certificate>> {
         target.bundles.as_ref()?;
         let is_over = |held: &Certificate| {
-            let since = state.foreign.get(&held.fingerprint()).filter(|_| state.leaf.is_some() && !state.owns(held));
+            let since = state
+                .foreign
+                .get(&held.fingerprint())
+                .filter(|_| state.leaf.is_some() && !state.owns(held));
             since.is_some_and(|since| now - since > self.lifetimes.overlap())
         };
         // An expired certificate alone is no reason for a change, which closes the CRD's watches.
-        if state.required(now).all(|authority| target.holds(authority)) && !target.unexpired(now).any(is_over) {
+        if state.required(now).all(|authority| target.holds(authority))
+            && !target.unexpired(now).any(is_over)
+        {
             return None;
         }
-        let served =
-            self.serving.as_ref().and_then(|(_, authority)| authority.as_ref()).filter(|_| state.leaf.is_none());
-        let earlier = state.previous.iter().chain(served).filter(|authority| authority.not_after > now);
+        let served = self
+            .serving
+            .as_ref()
+            .and_then(|(_, authority)| authority.as_ref())
+            .filter(|_| state.leaf.is_none());
+        let earlier = state
+            .previous
+            .iter()
+            .chain(served)
+            .filter(|authority| authority.not_after > now);
         let mut bundle: Vec<Certificate> = Vec::new();
-        for certificate in state.required(now).chain(earlier).chain(target.unexpired(now).filter(|held| !is_over(held)))
+        for certificate in state
+            .required(now)
+            .chain(earlier)
+            .chain(target.unexpired(now).filter(|held| !is_over(held)))
         {
             if !bundle.contains(certificate) {
                 bundle.push(certificate.clone());
@@ -181,12 +265,17 @@ impl Replica {
         state.previous.retain(|authority| authority.not_after > now);
         let issues = matches!(change, Change::Switch | Change::NewLeaf);
         match change {
-            Change::NewAuthority => state.next = Some(Pair::authority(now, self.lifetimes.authority)?),
+            Change::NewAuthority => {
+                state.next = Some(Pair::authority(now, self.lifetimes.authority)?)
+            }
             Change::NoteForeign(foreign) => state.foreign = foreign,
             Change::NewLeaf => {}
             Change::Switch => {
                 let old = std::mem::replace(&mut state.current, state.next.take());
-                state.previous.extend(old.map(|old| old.certificate).filter(|old| old.not_after > now));
+                state.previous.extend(
+                    old.map(|old| old.certificate)
+                        .filter(|old| old.not_after > now),
+                );
                 // Until now, replicas may have served leaves from others' CAs.
                 state.foreign.values_mut().for_each(|since| *since = now);
             }
@@ -205,7 +294,9 @@ impl std::fmt::Display for Change {
             Self::NewAuthority => "made a new CA",
             Self::Switch => "issued the first certificate from the new CA",
             Self::NewLeaf => "renewed the certificate",
-            Self::NoteForeign(_) => "found another's certificate in a caBundle, which stays for the overlap",
+            Self::NoteForeign(_) => {
+                "found another's certificate in a caBundle, which stays for the overlap"
+            }
         })
     }
 }

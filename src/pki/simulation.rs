@@ -4,7 +4,10 @@ use fastrand::Rng;
 
 use super::*;
 
-const LIFETIMES: Lifetimes = Lifetimes { leaf: 80 * SECOND, authority: 240 * SECOND };
+const LIFETIMES: Lifetimes = Lifetimes {
+    leaf: 80 * SECOND,
+    authority: 240 * SECOND,
+};
 const START: Time = 1_800_000_000 * SECOND;
 const TICK: Time = 500;
 /// How far behind an API server's copy of a bundle may be, and a replica's watch.
@@ -15,7 +18,10 @@ struct History<T>(Vec<(Time, T)>);
 
 impl<T> History<T> {
     fn version_at(&self, time: Time) -> usize {
-        self.0.iter().rposition(|(written, _)| *written <= time).unwrap_or(0)
+        self.0
+            .iter()
+            .rposition(|(written, _)| *written <= time)
+            .unwrap_or(0)
     }
 
     fn swap(&mut self, version: usize, now: Time, value: T) {
@@ -67,7 +73,12 @@ impl World {
 
     fn process(&mut self) -> Process {
         let replica = Replica::new("a.b.svc".to_owned(), LIFETIMES);
-        let seen = [self.secret.0.len(), self.bundles[0].0.len(), self.bundles[1].0.len(), self.bundles[2].0.len()];
+        let seen = [
+            self.secret.0.len(),
+            self.bundles[0].0.len(),
+            self.bundles[1].0.len(),
+            self.bundles[2].0.len(),
+        ];
         Process {
             replica,
             skew: self.rng.i64(-5 * SECOND..=5 * SECOND),
@@ -79,25 +90,45 @@ impl World {
     fn tick(&mut self) {
         self.now += TICK;
         let mut writes = Vec::new();
-        for process in self.processes.iter_mut().filter(|process| process.asleep_until <= self.now) {
+        for process in self
+            .processes
+            .iter_mut()
+            .filter(|process| process.asleep_until <= self.now)
+        {
             let mut late = || self.now - self.rng.i64(0..=LAG);
             process.seen[0] = process.seen[0].max(self.secret.version_at(late()));
             let mut targets = Vec::new();
             for (index, bundle) in self.bundles.iter().enumerate() {
                 process.seen[index + 1] = process.seen[index + 1].max(bundle.version_at(late()));
                 let bundles = Some(vec![bundle.0[process.seen[index + 1]].1.clone()]);
-                targets.push(Target { bundles, failing: self.unpatchable == Some(index) });
+                targets.push(Target {
+                    bundles,
+                    failing: self.unpatchable == Some(index),
+                });
             }
-            let (view, clock) =
-                (View { state: &self.secret.0[process.seen[0]].1, targets: &targets }, self.now + process.skew);
+            let (view, clock) = (
+                View {
+                    state: &self.secret.0[process.seen[0]].1,
+                    targets: &targets,
+                },
+                self.now + process.skew,
+            );
             process.replica.observe(view, clock);
             process.replica.bridge(view.state, clock).unwrap();
-            for action in process.replica.plan(view, clock).into_iter().filter(|_| self.rng.u8(..10) > 0) {
+            for action in process
+                .replica
+                .plan(view, clock)
+                .into_iter()
+                .filter(|_| self.rng.u8(..10) > 0)
+            {
                 writes.push(match action {
-                    Action::Store(change) => {
-                        Ok((process.seen[0], process.replica.changed(view.state, change, clock).unwrap()))
+                    Action::Store(change) => Ok((
+                        process.seen[0],
+                        process.replica.changed(view.state, change, clock).unwrap(),
+                    )),
+                    Action::Inject { target, bundle } => {
+                        Err((target, process.seen[target + 1], bundle))
                     }
-                    Action::Inject { target, bundle } => Err((target, process.seen[target + 1], bundle)),
                 });
             }
         }
@@ -106,7 +137,9 @@ impl World {
             match write {
                 Ok((version, state)) => self.secret.swap(version, self.now, state),
                 Err((target, _, _)) if self.unpatchable == Some(target) => {}
-                Err((target, version, bundle)) => self.bundles[target].swap(version, self.now, bundle),
+                Err((target, version, bundle)) => {
+                    self.bundles[target].swap(version, self.now, bundle)
+                }
             }
         }
     }
@@ -114,11 +147,18 @@ impl World {
     /// Whether every leaf being served is trusted by every copy of this bundle that may be in use.
     fn trusts_all(&self, target: usize) -> bool {
         let copies = &self.bundles[target].0[self.bundles[target].version_at(self.now - LAG)..];
-        let awake = self.processes.iter().filter(|process| process.asleep_until < self.now);
-        awake.filter_map(|process| process.replica.serving.as_ref()).all(|(leaf, authority)| {
-            leaf.certificate.not_after > self.now
-                && copies.iter().all(|(_, bundle)| bundle.contains(authority.as_ref().unwrap()))
-        })
+        let awake = self
+            .processes
+            .iter()
+            .filter(|process| process.asleep_until < self.now);
+        awake
+            .filter_map(|process| process.replica.serving.as_ref())
+            .all(|(leaf, authority)| {
+                leaf.certificate.not_after > self.now
+                    && copies
+                        .iter()
+                        .all(|(_, bundle)| bundle.contains(authority.as_ref().unwrap()))
+            })
     }
 
     fn run(&mut self, seconds: Time, mut each: impl FnMut(&mut Self)) {
@@ -139,19 +179,38 @@ fn every_served_leaf_is_trusted_by_every_bundle() {
         let mut world = World::new(seed, &[]);
         let mut authorities = Vec::new();
         world.run(600, |world| {
-            assert!((0..3).all(|target| world.trusts_all(target)), "seed {seed}, {} ms in", world.now - START);
-            authorities.extend(world.secret.latest().current.clone().map(|current| current.certificate));
+            assert!(
+                (0..3).all(|target| world.trusts_all(target)),
+                "seed {seed}, {} ms in",
+                world.now - START
+            );
+            authorities.extend(
+                world
+                    .secret
+                    .latest()
+                    .current
+                    .clone()
+                    .map(|current| current.certificate),
+            );
             // The first replica stays up, as a disruption budget would have it.
             let victim = world.rng.usize(1..4);
             match world.rng.u16(..400) {
                 0..4 => world.processes[victim] = world.process(),
-                4 => world.processes[victim].asleep_until = world.now + world.rng.i64(10..300) * SECOND,
-                5 if world.secret.latest().leaf.is_some() => world.secret.0.push((world.now, State::default())),
+                4 => {
+                    world.processes[victim].asleep_until =
+                        world.now + world.rng.i64(10..300) * SECOND
+                }
+                5 if world.secret.latest().leaf.is_some() => {
+                    world.secret.0.push((world.now, State::default()))
+                }
                 _ => {}
             }
         });
         authorities.dedup();
-        assert!(authorities.len() >= 3, "seed {seed}: the CA must have rotated");
+        assert!(
+            authorities.len() >= 3,
+            "seed {seed}: the CA must have rotated"
+        );
     }
 }
 
@@ -169,9 +228,21 @@ fn leaves_are_renewed_without_touching_a_bundle() {
 fn others_certificates_stay_for_the_overlap_and_then_go() {
     let foreign = Pair::authority(START, 9000 * SECOND).unwrap().certificate;
     let mut world = World::new(2, std::slice::from_ref(&foreign));
-    world.run(70, |world| assert!(world.bundles.iter().all(|bundle| bundle.latest().contains(&foreign))));
+    world.run(70, |world| {
+        assert!(
+            world
+                .bundles
+                .iter()
+                .all(|bundle| bundle.latest().contains(&foreign))
+        )
+    });
     world.run(40, |_| {});
-    assert!(world.bundles.iter().all(|bundle| *bundle.latest() == [world.authority()]));
+    assert!(
+        world
+            .bundles
+            .iter()
+            .all(|bundle| *bundle.latest() == [world.authority()])
+    );
 }
 
 #[test]
@@ -180,8 +251,12 @@ fn an_unpatchable_target_delays_the_switch_until_the_ca_is_about_to_expire() {
     world.run(20, |_| {});
     let first = world.authority();
     world.unpatchable = Some(0);
-    world.run(185, |world| assert!(world.authority() == first && world.trusts_all(0)));
-    world.run(60, |world| assert!(world.trusts_all(1) && world.trusts_all(2)));
+    world.run(185, |world| {
+        assert!(world.authority() == first && world.trusts_all(0))
+    });
+    world.run(60, |world| {
+        assert!(world.trusts_all(1) && world.trusts_all(2))
+    });
     assert_ne!(world.authority(), first);
 }
 
@@ -191,7 +266,9 @@ fn an_expired_secret_is_replaced() {
     world.run(20, |_| {});
     world.now += 1000 * SECOND;
     world.run(25, |_| {});
-    assert!((0..3).all(|target| world.trusts_all(target) && world.bundles[target].latest().len() == 1));
+    assert!(
+        (0..3).all(|target| world.trusts_all(target) && world.bundles[target].latest().len() == 1)
+    );
 }
 
 #[test]

@@ -13,7 +13,12 @@ use crate::{
 impl Admission {
     /// Answers an AdmissionReview, v1 or v1beta1, as the plugins at `path` would. Without a path
     /// the whole chain runs. Look-ups find what is in `objects`.
-    pub fn review(&self, path: Option<&str>, body: impl Into<Vec<u8>>, objects: &[Value]) -> Result<String, BadReview> {
+    pub fn review(
+        &self,
+        path: Option<&str>,
+        body: impl Into<Vec<u8>>,
+        objects: &[Value],
+    ) -> Result<String, BadReview> {
         answer(self, path, body.into(), &objects.to_vec(), &mut |_| {})
     }
 }
@@ -27,16 +32,25 @@ pub(crate) fn answer(
 ) -> Result<String, BadReview> {
     let paths = admission.paths();
     if let Some(path) = path.filter(|path| !paths.contains(path)) {
-        return Err(BadReview(format!("no enabled plugin answers at {path:?}; the paths are: [{}]", paths.join(", "))));
+        return Err(BadReview(format!(
+            "no enabled plugin answers at {path:?}; the paths are: [{}]",
+            paths.join(", ")
+        )));
     }
     if is_larger_than(&body, 2 * MAX_OBJECT_BYTES) {
         return Err(BadReview("an AdmissionReview has at most 8 MiB".to_owned()));
     }
     let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", 3)?;
     if serde_json::from_value::<Operation>(review.text("operation")?.into()).is_err() {
-        return Err(BadReview("request.operation is not CREATE, UPDATE, DELETE or CONNECT".to_owned()));
+        return Err(BadReview(
+            "request.operation is not CREATE, UPDATE, DELETE or CONNECT".to_owned(),
+        ));
     }
-    let Decision { object, verdict, failure } = admission.decide(path, &review.request, objects, observe);
+    let Decision {
+        object,
+        verdict,
+        failure,
+    } = admission.decide(path, &review.request, objects, observe);
 
     let mut response = json!({"allowed": failure.is_none() && verdict.violations.is_empty()});
     let mut patch = Vec::new();
@@ -59,23 +73,50 @@ pub(crate) fn answer(
 
 /// The same status that the API server gives for an invalid object, which kubectl prints as a list.
 fn denial(request: &Node, verdict: &crate::admission::Verdict, failure: Option<String>) -> Value {
-    let subject =
-        ["object", "oldObject"].into_iter().filter_map(|name| request.get(name)).find(|object| object.is_object());
-    let text = |path: &[&str]| subject.and_then(|object| object.at(path)?.as_str()).unwrap_or_default();
-    let (group, kind, name) =
-        (split_api_version(text(&["apiVersion"])).0, text(&["kind"]), text(&["metadata", "name"]));
-    let failure = failure.as_deref().map(|message| ("InternalError".to_owned(), "", message));
-    let violations = verdict
-        .violations
-        .iter()
-        .map(|found| (format!("FieldValue{}", found.reason), found.field.as_str(), found.message.as_str()));
+    let subject = ["object", "oldObject"]
+        .into_iter()
+        .filter_map(|name| request.get(name))
+        .find(|object| object.is_object());
+    let text = |path: &[&str]| {
+        subject
+            .and_then(|object| object.at(path)?.as_str())
+            .unwrap_or_default()
+    };
+    let (group, kind, name) = (
+        split_api_version(text(&["apiVersion"])).0,
+        text(&["kind"]),
+        text(&["metadata", "name"]),
+    );
+    let failure = failure
+        .as_deref()
+        .map(|message| ("InternalError".to_owned(), "", message));
+    let violations = verdict.violations.iter().map(|found| {
+        (
+            format!("FieldValue{}", found.reason),
+            found.field.as_str(),
+            found.message.as_str(),
+        )
+    });
     // Without a field, Kubernetes and kubectl write `<nil>`.
     let causes: Vec<_> = violations
         .chain(failure)
-        .map(|(reason, field, message)| (reason, if field.is_empty() { "<nil>" } else { field }, message))
+        .map(|(reason, field, message)| {
+            (
+                reason,
+                if field.is_empty() { "<nil>" } else { field },
+                message,
+            )
+        })
         .collect();
-    let lines: Vec<String> = causes.iter().map(|(_, field, message)| format!("{field}: {message}")).collect();
-    let listed = if lines.len() == 1 { lines.concat() } else { format!("[{}]", lines.join(", ")) };
+    let lines: Vec<String> = causes
+        .iter()
+        .map(|(_, field, message)| format!("{field}: {message}"))
+        .collect();
+    let listed = if lines.len() == 1 {
+        lines.concat()
+    } else {
+        format!("[{}]", lines.join(", "))
+    };
     let causes: Value = causes
         .iter()
         .map(|(reason, field, message)| json!({"reason": reason, "field": field, "message": message}))
@@ -100,10 +141,16 @@ fn difference(old: Option<&Node>, new: Option<&Node>, path: &mut Vec<Step>, patc
         path.pop();
     };
     if let [Some(old), Some(new)] = [old, new].map(|node| node?.fields()) {
-        return merge_fields(old, new).for_each(|(name, old, new)| within(Step::Field(name.clone()), old, new));
+        return merge_fields(old, new)
+            .for_each(|(name, old, new)| within(Step::Field(name.clone()), old, new));
     }
     if let [Some(old), Some(new)] = [old, new].map(|node| node?.items()) {
-        let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+        let tail = old
+            .iter()
+            .rev()
+            .zip(new.iter().rev())
+            .take_while(|(old, new)| old == new)
+            .count();
         let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
         (0..new.len())
             .chain((new.len()..old.len()).rev())
@@ -111,14 +158,28 @@ fn difference(old: Option<&Node>, new: Option<&Node>, path: &mut Vec<Step>, patc
         return;
     }
     let token = |step: &Step| match step {
-        Step::Field(name) | Step::Item(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+        Step::Field(name) | Step::Item(name) => {
+            format!("/{}", name.replace('~', "~0").replace('/', "~1"))
+        }
         Step::Index(index) => format!("/{index}"),
     };
-    let op = if old.is_none() { "add" } else { new.map_or("remove", |_| "replace") };
+    let op = if old.is_none() {
+        "add"
+    } else {
+        new.map_or("remove", |_| "replace")
+    };
     let fields = [
         ("op", Some(Node::string(op))),
-        ("path", Some(Node::string(path.iter().map(token).collect::<String>()))),
+        (
+            "path",
+            Some(Node::string(path.iter().map(token).collect::<String>())),
+        ),
         ("value", new.cloned()),
     ];
-    patch.push(Node::object(fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()));
+    patch.push(Node::object(
+        fields
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect(),
+    ));
 }

@@ -39,10 +39,17 @@ pub(crate) fn answer(
     observe: &mut dyn FnMut(Event<'_>),
 ) -> Result<String, BadReview> {
     let size = body.len();
-    let review =
-        Envelope::open(body, "apiextensions.k8s.io", "ConversionReview", if size < SMALL_BYTES { 8 } else { 2 })?;
+    let review = Envelope::open(
+        body,
+        "apiextensions.k8s.io",
+        "ConversionReview",
+        if size < SMALL_BYTES { 8 } else { 2 },
+    )?;
     let desired = review.text("desiredAPIVersion")?;
-    let objects = review.request.get("objects").filter(|objects| objects.is_list() || objects.is_null());
+    let objects = review
+        .request
+        .get("objects")
+        .filter(|objects| objects.is_list() || objects.is_null());
     let objects = objects.ok_or_else(|| BadReview("request.objects is not a list".to_owned()))?;
 
     let mut out = review.begin_response(size + size / 8 + 512);
@@ -51,19 +58,35 @@ pub(crate) fn answer(
     // Each object's tree is dropped before the next is built, so memory does not grow with the batch.
     for (index, object) in objects.read_items(5).enumerate() {
         if !object.is_object() {
-            return Err(BadReview(format!("request.objects[{index}] is not an object")));
+            return Err(BadReview(format!(
+                "request.objects[{index}] is not an object"
+            )));
         }
         let (route, mut report) = (converter.route_for(&object, desired), Report::default());
-        let refuse = |cause: &str| Err(Failure::new(&object, desired, Cause::Unsupported(cause.to_owned())));
+        let refuse = |cause: &str| {
+            Err(Failure::new(
+                &object,
+                desired,
+                Cause::Unsupported(cause.to_owned()),
+            ))
+        };
         let result = if object.is_larger_than(MAX_OBJECT_BYTES) {
             refuse("it is larger than 4 MiB")
         } else if out.len() > 2 * size + GROWTH_BYTES {
             refuse("the answer has grown to more than twice the review; send fewer objects at once")
         } else {
-            route.clone().and_then(|route| route.convert(&object, desired, &mut report))
+            route
+                .clone()
+                .and_then(|route| route.convert(&object, desired, &mut report))
         };
         let to = split_api_version(desired).1;
-        observe(Event { object: &object, route: route.ok(), to, report: &report, failure: result.as_ref().err() });
+        observe(Event {
+            object: &object,
+            route: route.ok(),
+            to,
+            report: &report,
+            failure: result.as_ref().err(),
+        });
         match result {
             Ok(converted) => {
                 out.push_str(if index == 0 { "" } else { "," });
@@ -87,6 +110,8 @@ pub(crate) fn request(objects: Vec<Node>, desired: &str) -> Node {
         "kind": "ConversionReview",
         "request": {"uid": "00000000-0000-0000-0000-000000000000", "desiredAPIVersion": desired},
     }));
-    review.edit("request", |request| request.set("objects", Node::list(objects)));
+    review.edit("request", |request| {
+        request.set("objects", Node::list(objects))
+    });
     review
 }

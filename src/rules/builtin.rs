@@ -51,34 +51,55 @@ impl Builtin {
         let text = || value.as_str().ok_or("it is not a string");
         let whole = || value.as_integer().ok_or("it is not a whole number");
         let items = || value.items().ok_or("it is not a list");
-        let integer = |number: i128| i64::try_from(number).map(Node::integer).map_err(|_| OUT_OF_RANGE);
+        let integer = |number: i128| {
+            i64::try_from(number)
+                .map(Node::integer)
+                .map_err(|_| OUT_OF_RANGE)
+        };
         Ok(Some(match (self, direction) {
             (Self::Duration(unit), ToHub) => {
                 let count = duration::parse(text()?).ok_or("it is not a duration")? / unit;
                 let capped = count.clamp(i32::MIN.into(), i32::MAX.into());
-                Node::integer(if capped != count && spot.writes(|schema| schema.format() == "int32") {
-                    capped
-                } else {
-                    count
-                })
+                Node::integer(
+                    if capped != count && spot.writes(|schema| schema.format() == "int32") {
+                        capped
+                    } else {
+                        count
+                    },
+                )
             }
             (Self::Duration(unit), ToSpoke) => {
-                let nanoseconds = i64::try_from(whole()?).ok().and_then(|count| count.checked_mul(*unit));
+                let nanoseconds = i64::try_from(whole()?)
+                    .ok()
+                    .and_then(|count| count.checked_mul(*unit));
                 Node::string(duration::format(nanoseconds.ok_or(OUT_OF_RANGE)?))
             }
             (Self::Quantity { unit, .. }, ToHub) => {
                 let (Node::String(text) | Node::Number(text)) = value else {
                     return Err("it is not a quantity".into());
                 };
-                integer(quantity::divide_up(quantity::parse(text).ok_or("it is not a quantity")?, *unit))?
+                integer(quantity::divide_up(
+                    quantity::parse(text).ok_or("it is not a quantity")?,
+                    *unit,
+                ))?
             }
-            (Self::Quantity { suffix, .. }, ToSpoke) => Node::string(format!("{}{suffix}", whole()?)),
-            (Self::Scale(factor), _) => scale(value, *factor, direction, spot).ok_or("it is not a number in range")?,
+            (Self::Quantity { suffix, .. }, ToSpoke) => {
+                Node::string(format!("{}{suffix}", whole()?))
+            }
+            (Self::Scale(factor), _) => {
+                scale(value, *factor, direction, spot).ok_or("it is not a number in range")?
+            }
             (Self::StringNumber, ToHub) => match text()?.parse::<i64>() {
                 Ok(number) => Node::integer(number),
                 // A longer integer would come back as another number.
-                Err(_) if !text()?.contains(['.', 'e', 'E']) => return Err("it is not a number in range".into()),
-                Err(_) => text()?.parse().ok().and_then(number).ok_or("it is not a number")?,
+                Err(_) if !text()?.contains(['.', 'e', 'E']) => {
+                    return Err("it is not a number in range".into());
+                }
+                Err(_) => text()?
+                    .parse()
+                    .ok()
+                    .and_then(number)
+                    .ok_or("it is not a number")?,
             },
             (Self::StringNumber, ToSpoke) => Node::string(match value.as_integer() {
                 Some(whole) => whole.to_string(),
@@ -86,11 +107,17 @@ impl Builtin {
             }),
             (Self::Table { rows, open }, _) => {
                 let mut rows = rows.iter().map(|row| row.oriented(direction));
-                let found = rows.find(|(from, _)| Node::from(*from) == *value).map(|(_, to)| to.into());
-                found.or_else(|| open.then(|| value.clone())).ok_or("it is not in the table")?
+                let found = rows
+                    .find(|(from, _)| Node::from(*from) == *value)
+                    .map(|(_, to)| to.into());
+                found
+                    .or_else(|| open.then(|| value.clone()))
+                    .ok_or("it is not in the table")?
             }
             (Self::Split(_), ToHub) if text()?.is_empty() => Node::list(Vec::new()),
-            (Self::Split(separator), ToHub) => Node::list(text()?.split(separator).map(Node::string).collect()),
+            (Self::Split(separator), ToHub) => {
+                Node::list(text()?.split(separator).map(Node::string).collect())
+            }
             (Self::Split(separator), ToSpoke) => join(items()?, separator)?,
             (Self::ItemList, ToHub) | (Self::Coalesce, ToSpoke) => Node::list(vec![value.clone()]),
             (Self::ItemList, ToSpoke) => return Ok(items()?.first().cloned()),
@@ -98,16 +125,24 @@ impl Builtin {
                 return Ok(items()?.iter().find(|item| !item.is_null()).cloned());
             }
             (Self::Copy, ToHub) => Node::list(vec![value.clone(); spot.targets.len()]),
-            (Self::ListMap { key, value: field }, ToHub) => to_map(items()?, key, field.as_deref())?,
+            (Self::ListMap { key, value: field }, ToHub) => {
+                to_map(items()?, key, field.as_deref())?
+            }
             (Self::ListMap { key, value: field }, ToSpoke) => to_list(value, key, field.as_ref())?,
-            (Self::ApiGroup(_), ToHub) => Node::string(text()?.split_once('/').map_or("", |(group, _)| group)),
+            (Self::ApiGroup(_), ToHub) => {
+                Node::string(text()?.split_once('/').map_or("", |(group, _)| group))
+            }
             (Self::ApiGroup(_), ToSpoke) if text()?.is_empty() => Node::string("v1"),
             (Self::ApiGroup(version), ToSpoke) => Node::string([text()?, "/", version].concat()),
-            (Self::Json, ToHub) => Node::from(&serde_json::from_str::<Value>(text()?).map_err(|_| "it is not JSON")?),
+            (Self::Json, ToHub) => {
+                Node::from(&serde_json::from_str::<Value>(text()?).map_err(|_| "it is not JSON")?)
+            }
             (Self::Json, ToSpoke) => Node::string(value.compact()),
             (Self::Yaml, ToHub) => Node::from(&yaml::value(text()?).ok_or("it is not YAML")?),
             (Self::Yaml, ToSpoke) => {
-                let text = value.to_whole_value().and_then(|value| yaml::to_string(&value).ok());
+                let text = value
+                    .to_whole_value()
+                    .and_then(|value| yaml::to_string(&value).ok());
                 Node::string(text.ok_or("YAML cannot hold it")?)
             }
         }))
@@ -140,12 +175,22 @@ fn number(value: f64) -> Option<Node> {
 
 fn scale(value: &Node, factor: i64, direction: Direction, spot: &Spot<'_>) -> Option<Node> {
     let truncates = || spot.writes(|schema| schema.of_type == Type::Integer);
-    match (value.as_integer().and_then(|whole| i64::try_from(whole).ok()), direction) {
+    match (
+        value
+            .as_integer()
+            .and_then(|whole| i64::try_from(whole).ok()),
+        direction,
+    ) {
         (Some(whole), ToHub) => whole.checked_mul(factor).map(Node::integer),
-        (Some(whole), ToSpoke) if whole % factor == 0 || truncates() => Some(Node::integer(whole / factor)),
+        (Some(whole), ToSpoke) if whole % factor == 0 || truncates() => {
+            Some(Node::integer(whole / factor))
+        }
         _ => {
-            let scaled =
-                if direction == ToHub { value.as_f64()? * factor as f64 } else { value.as_f64()? / factor as f64 };
+            let scaled = if direction == ToHub {
+                value.as_f64()? * factor as f64
+            } else {
+                value.as_f64()? / factor as f64
+            };
             // Fifteen digits are what a double holds for certain: 1.1 times 100 is 110.
             let scaled: f64 = format!("{scaled:.14e}").parse().ok()?;
             number(if truncates() { scaled.trunc() } else { scaled })
@@ -154,35 +199,57 @@ fn scale(value: &Node, factor: i64, direction: Direction, spot: &Spot<'_>) -> Op
 }
 
 fn join(parts: &[Node], separator: &str) -> Result<Node, Error> {
-    let parts = &parts[..parts.iter().rposition(|part| !part.is_null()).map_or(0, |last| last + 1)];
-    let texts = parts.iter().map(|part| part.as_str().filter(|text| !text.contains(separator)));
-    let texts =
-        texts.collect::<Option<Vec<_>>>().ok_or("a part is missing, is not a string, or contains the separator")?;
+    let parts = &parts[..parts
+        .iter()
+        .rposition(|part| !part.is_null())
+        .map_or(0, |last| last + 1)];
+    let texts = parts
+        .iter()
+        .map(|part| part.as_str().filter(|text| !text.contains(separator)));
+    let texts = texts
+        .collect::<Option<Vec<_>>>()
+        .ok_or("a part is missing, is not a string, or contains the separator")?;
     Ok(Node::string(texts.join(separator)))
 }
 
 fn to_map(items: &[Node], key: &str, field: Option<&str>) -> Result<Node, Error> {
     let entry = |item: &Node| {
         let mut rest = item.clone();
-        let Some(Node::String(name)) = rest.remove(key) else { return Err("an item has no string as its key") };
-        Ok((name, field.map_or(Some(rest), |field| item.get(field).cloned())))
+        let Some(Node::String(name)) = rest.remove(key) else {
+            return Err("an item has no string as its key");
+        };
+        Ok((
+            name,
+            field.map_or(Some(rest), |field| item.get(field).cloned()),
+        ))
     };
     let entries = items.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
-    let entries: Vec<_> = entries.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let entries: Vec<_> = entries
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect();
     let (count, map) = (entries.len(), Node::object(entries));
-    if map.fields().is_some_and(|fields| fields.len() < count) { Err("two items have one key".into()) } else { Ok(map) }
+    if map.fields().is_some_and(|fields| fields.len() < count) {
+        Err("two items have one key".into())
+    } else {
+        Ok(map)
+    }
 }
 
 fn to_list(map: &Node, key: &Arc<str>, field: Option<&Arc<str>>) -> Result<Node, Error> {
-    let items = map.fields().ok_or("it is not a map")?.iter().map(|(name, value)| {
-        let mut item = match field {
-            Some(field) => Node::object(vec![(field.into(), value.clone())]),
-            None if value.is_object() || value.is_null() => value.clone(),
-            None => return Err("a value of the map is not an object"),
-        };
-        item.set(key, Node::string(name));
-        Ok(item)
-    });
+    let items = map
+        .fields()
+        .ok_or("it is not a map")?
+        .iter()
+        .map(|(name, value)| {
+            let mut item = match field {
+                Some(field) => Node::object(vec![(field.into(), value.clone())]),
+                None if value.is_object() || value.is_null() => value.clone(),
+                None => return Err("a value of the map is not an object"),
+            };
+            item.set(key, Node::string(name));
+            Ok(item)
+        });
     Ok(Node::list(items.collect::<Result<_, _>>()?))
 }
 

@@ -55,7 +55,13 @@ pub(crate) enum Conversion {
 }
 
 impl Conversion {
-    pub(super) fn apply(&self, value: &Node, direction: Direction, spot: &Spot<'_>, run: &mut Run<'_>) -> Outcome {
+    pub(super) fn apply(
+        &self,
+        value: &Node,
+        direction: Direction,
+        spot: &Spot<'_>,
+        run: &mut Run<'_>,
+    ) -> Outcome {
         match self {
             Self::Constant(constant) => Ok(Some(constant.into())),
             Self::Computed(expression) => expression.run(value, spot, run),
@@ -65,8 +71,11 @@ impl Conversion {
             Self::Builtin(builtin) => builtin.apply(value, direction, spot),
             Self::Cel(expressions) => expressions.oriented(direction).0.run(value, spot, run),
             Self::Function(function) => {
-                let result = value.to_whole_value().and_then(function.from.oriented(direction).0);
-                let result = result.ok_or_else(|| format!("the function {} refused it", function.name))?;
+                let result = value
+                    .to_whole_value()
+                    .and_then(function.from.oriented(direction).0);
+                let result =
+                    result.ok_or_else(|| format!("the function {} refused it", function.name))?;
                 Ok((!result.is_null()).then(|| Node::from(&result)))
             }
             Self::Scope(scope) => run.nested(*scope, direction, value),
@@ -81,24 +90,40 @@ impl Conversion {
                 }
             }
             Self::FirstOf(choices) => {
-                let taken = choices.iter().find_map(|choice| choice.apply(value, direction, spot, run).ok());
+                let taken = choices
+                    .iter()
+                    .find_map(|choice| choice.apply(value, direction, spot, run).ok());
                 taken.ok_or("none of the conversions takes it".into())
             }
             Self::Parts(parts) => {
-                let items = value.items().filter(|items| items.len() <= parts.len()).ok_or("it has too many parts")?;
+                let items = value
+                    .items()
+                    .filter(|items| items.len() <= parts.len())
+                    .ok_or("it has too many parts")?;
                 let part = |(item, part): (&Node, &Self)| {
-                    part.apply(item, direction, spot, run).map(Option::unwrap_or_default)
+                    part.apply(item, direction, spot, run)
+                        .map(Option::unwrap_or_default)
                 };
-                Ok(Some(Node::list(items.iter().zip(parts).map(part).collect::<Result<_, _>>()?)))
+                Ok(Some(Node::list(
+                    items
+                        .iter()
+                        .zip(parts)
+                        .map(part)
+                        .collect::<Result<_, _>>()?,
+                )))
             }
             Self::Each(inner) => {
-                let mut convert = |child: &Node| inner.apply(child, direction, spot, run).transpose();
+                let mut convert =
+                    |child: &Node| inner.apply(child, direction, spot, run).transpose();
                 Ok(Some(match (value.items(), value.fields()) {
-                    (Some(items), _) => Node::list(items.iter().filter_map(convert).collect::<Result<_, _>>()?),
+                    (Some(items), _) => {
+                        Node::list(items.iter().filter_map(convert).collect::<Result<_, _>>()?)
+                    }
                     (_, fields) => {
                         let fields = fields.ok_or("it is not a list or map")?.iter();
-                        let fields =
-                            fields.filter_map(|(name, child)| Some(convert(child)?.map(|child| (name.clone(), child))));
+                        let fields = fields.filter_map(|(name, child)| {
+                            Some(convert(child)?.map(|child| (name.clone(), child)))
+                        });
                         Node::object(fields.collect::<Result<_, _>>()?)
                     }
                 }))
@@ -109,16 +134,33 @@ impl Conversion {
 
 impl Expression {
     fn run(&self, value: &Node, spot: &Spot<'_>, run: &mut Run<'_>) -> Outcome {
-        let params = if self.program.reads(PARAMS) { Node::from(&*self.params) } else { Node::Null };
-        let object = if self.program.reads(OBJECT) { run.identity() } else { Node::Null };
-        self.program.run(&[value.clone(), spot.parent.clone(), object, params], None, &mut run.budget)
+        let params = if self.program.reads(PARAMS) {
+            Node::from(&*self.params)
+        } else {
+            Node::Null
+        };
+        let object = if self.program.reads(OBJECT) {
+            run.identity()
+        } else {
+            Node::Null
+        };
+        self.program.run(
+            &[value.clone(), spot.parent.clone(), object, params],
+            None,
+            &mut run.budget,
+        )
     }
 }
 
 /// A short name, for `explain`.
 impl fmt::Display for Conversion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |all: &[Self], between: &str| all.iter().map(Self::to_string).collect::<Vec<_>>().join(between);
+        let list = |all: &[Self], between: &str| {
+            all.iter()
+                .map(Self::to_string)
+                .collect::<Vec<_>>()
+                .join(between)
+        };
         match self {
             Self::Same => f.write_str("same"),
             Self::Builtin(builtin) => builtin.fmt(f),

@@ -52,19 +52,31 @@ impl Rules {
         let (api_version, kind) = (tree.text("apiVersion"), tree.text("kind"));
         let group = api_version.split('/').next().unwrap_or_default();
         // A slip in our group's name must not make a document vanish.
-        let ours =
-            strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2 || group.split('.').next() == Some("hubspoke");
+        let ours = strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2
+            || group.split('.').next() == Some("hubspoke");
         if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
             // A CRD outlives its file's text, which is large and would never be quoted.
-            let source = Arc::new(Source { name: tree.position.source.name.clone(), text: String::new() });
-            match Crd::parse(&tree.to_value(), Some(&Position { source, ..tree.position })) {
+            let source = Arc::new(Source {
+                name: tree.position.source.name.clone(),
+                text: String::new(),
+            });
+            match Crd::parse(
+                &tree.to_value(),
+                Some(&Position {
+                    source,
+                    ..tree.position
+                }),
+            ) {
                 Ok(crd) => self.crds.push(Arc::new(crd)),
                 Err(problem) => self.problems.push(problem),
             }
         } else if KINDS.contains(&kind) && (ours || api_version.is_empty()) {
             self.documents.push(tree.clone());
         } else if ours {
-            let problem = tree.get("kind").unwrap_or(tree).problem(format!("unknown kind `{kind}`"));
+            let problem = tree
+                .get("kind")
+                .unwrap_or(tree)
+                .problem(format!("unknown kind `{kind}`"));
             self.problems.push(problem.suggest(kind, KINDS));
         }
     }
@@ -76,6 +88,8 @@ impl Rules {
     }
 
     pub(crate) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Tree> {
-        self.documents.iter().filter(move |tree| tree.text("kind") == kind)
+        self.documents
+            .iter()
+            .filter(move |tree| tree.text("kind") == kind)
     }
 }

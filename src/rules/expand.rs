@@ -57,13 +57,26 @@ pub(super) fn spoke(
     problems: &mut Vec<Problem>,
 ) -> RuleMapping {
     let mut expander = Expander::new(sets, functions, problems);
-    let root = Sides { spoke: Some(Pattern::default()), hub: Some(Pattern::default()) };
-    expander.rules(tree.get("rules"), &Site { root, ..Site::default() });
+    let root = Sides {
+        spoke: Some(Pattern::default()),
+        hub: Some(Pattern::default()),
+    };
+    expander.rules(
+        tree.get("rules"),
+        &Site {
+            root,
+            ..Site::default()
+        },
+    );
     expander.finish()
 }
 
 /// A set that nothing uses yet gets its mistakes reported too, unless it needs parameters.
-pub(super) fn check_unused(sets: &Sets<'_>, functions: &NamedFunctions, problems: &mut Vec<Problem>) {
+pub(super) fn check_unused(
+    sets: &Sets<'_>,
+    functions: &NamedFunctions,
+    problems: &mut Vec<Problem>,
+) {
     for set in sets.0.values().filter(|set| !set.used.get()) {
         if let Some(params) = set.bind(&set.entry.value, &mut Vec::new()) {
             let mut expander = Expander::new(sets, functions, problems);
@@ -75,21 +88,35 @@ pub(super) fn check_unused(sets: &Sets<'_>, functions: &NamedFunctions, problems
 
 impl Site {
     fn steps(&self) -> Sides<usize> {
-        self.outer_steps.zip(&self.prefix, |outer, prefix| outer + prefix.0.len())
+        self.outer_steps
+            .zip(&self.prefix, |outer, prefix| outer + prefix.0.len())
     }
 
     fn inside(&self, paths: &Sides<Pattern>) -> Self {
-        Self { prefix: self.prefix.zip(paths, Pattern::join), depth: self.depth + 1, ..self.clone() }
+        Self {
+            prefix: self.prefix.zip(paths, Pattern::join),
+            depth: self.depth + 1,
+            ..self.clone()
+        }
     }
 
     /// The same place, with the sides that `keep` rejects no longer known to a schema.
     pub(super) fn known(&self, keep: Sides<bool>) -> Self {
-        Self { root: self.root.zip(&keep, |root, keep| root.clone().filter(|_| *keep)), ..self.clone() }
+        Self {
+            root: self
+                .root
+                .zip(&keep, |root, keep| root.clone().filter(|_| *keep)),
+            ..self.clone()
+        }
     }
 }
 
 impl<'a> Expander<'a> {
-    fn new(sets: &'a Sets<'a>, functions: &'a NamedFunctions, problems: &'a mut Vec<Problem>) -> Self {
+    fn new(
+        sets: &'a Sets<'a>,
+        functions: &'a NamedFunctions,
+        problems: &'a mut Vec<Problem>,
+    ) -> Self {
         let (recursive, dropped) = Default::default();
         Self {
             sets,
@@ -105,7 +132,11 @@ impl<'a> Expander<'a> {
     }
 
     fn finish(self) -> RuleMapping {
-        let plans = self.scopes.iter().map(|rules| Plan::pair(rules, self.problems)).collect();
+        let plans = self
+            .scopes
+            .iter()
+            .map(|rules| Plan::pair(rules, self.problems))
+            .collect();
         RuleMapping {
             plans,
             rules: self.scopes.concat(),
@@ -124,7 +155,12 @@ impl<'a> Expander<'a> {
         for tree in list.and_then(Tree::items).unwrap_or_default() {
             // An unknown field has been reported, and would only cause more messages here.
             let known = |name: &str| syntax::RULE.keys.iter().any(|key| key.name == name);
-            if tree.entries().unwrap_or_default().iter().all(|entry| known(&entry.key)) {
+            if tree
+                .entries()
+                .unwrap_or_default()
+                .iter()
+                .all(|entry| known(&entry.key))
+            {
                 self.rule(tree, site);
             }
         }
@@ -139,17 +175,26 @@ impl<'a> Expander<'a> {
                 "write either `at`, or `spoke` and `hub`",
             );
         }
-        let [spoke, hub] = ["spoke", "hub"].map(|side| self.paths(tree.get(side).or(tree.get("at"))));
-        let paths = Sides { spoke: spoke?, hub: hub? };
+        let [spoke, hub] =
+            ["spoke", "hub"].map(|side| self.paths(tree.get(side).or(tree.get("at"))));
+        let paths = Sides {
+            spoke: spoke?,
+            hub: hub?,
+        };
         let (nests, converts) = (has(&["rules", "use"]), has(&["as", "whenAbsent"]));
-        let one_sided = ["value", "cel", "drop"].iter().filter(|name| tree.get(name).is_some()).count();
+        let one_sided = ["value", "cel", "drop"]
+            .iter()
+            .filter(|name| tree.get(name).is_some())
+            .count();
         if has(&["with"]) && !has(&["use"]) {
             return self.refuse(tree, "`with` gives parameters to a set", "add `use`");
         }
         match (&paths.spoke[..], &paths.hub[..]) {
-            _ if one_sided > 1 || (one_sided == 1 && (nests || converts)) => {
-                self.refuse(tree, "`value`, `cel` and `drop` each stand alone with a path", "write separate rules")
-            }
+            _ if one_sided > 1 || (one_sided == 1 && (nests || converts)) => self.refuse(
+                tree,
+                "`value`, `cel` and `drop` each stand alone with a path",
+                "write separate rules",
+            ),
             ([_, ..], _) | (_, [_, ..]) if has(&["drop"]) => self.drop(tree, &paths, site),
             ([_], []) | ([], [_]) if one_sided == 1 => self.constant(tree, paths, site),
             _ if one_sided == 1 => self.refuse(
@@ -173,25 +218,38 @@ impl<'a> Expander<'a> {
                 "several paths form a list, which needs a conversion",
                 "add `as`, such as `{split: ':'}` or `coalesce`",
             ),
-            _ if has(&["at"]) && !nests && !converts => {
-                self.refuse(tree, "this rule does nothing", "a field that no rule names is copied")
-            }
+            _ if has(&["at"]) && !nests && !converts => self.refuse(
+                tree,
+                "this rule does nothing",
+                "a field that no rule names is copied",
+            ),
             _ => self.pair(tree, paths, site, nests),
         }
     }
 
     fn paths(&mut self, tree: Option<&Tree>) -> Option<Vec<Pattern>> {
-        let paths = tree.map_or(&[][..], Tree::one_or_more).iter().map(|path| read::path(path, self.problems));
+        let paths = tree
+            .map_or(&[][..], Tree::one_or_more)
+            .iter()
+            .map(|path| read::path(path, self.problems));
         paths.collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn pair(&mut self, tree: &Tree, paths: Sides<Vec<Pattern>>, site: &Site, nests: bool) -> Option<()> {
+    fn pair(
+        &mut self,
+        tree: &Tree,
+        paths: Sides<Vec<Pattern>>,
+        site: &Site,
+        nests: bool,
+    ) -> Option<()> {
         let inner = site.inside(&paths.map(|paths| paths[0].clone()));
         if nests {
             self.nested(tree, &inner);
         }
         let conversion = match tree.get("as") {
-            Some(steps) => self.conversion(steps, &inner.known(paths.map(|paths| paths.len() == 1)))?,
+            Some(steps) => {
+                self.conversion(steps, &inner.known(paths.map(|paths| paths.len() == 1)))?
+            }
             None if tree.get("at").is_some() && tree.get("whenAbsent").is_none() => return Some(()),
             None => Conversion::Same,
         };
@@ -200,7 +258,9 @@ impl<'a> Expander<'a> {
 
     fn constant(&mut self, tree: &Tree, paths: Sides<Vec<Pattern>>, site: &Site) -> Option<()> {
         let path = paths.spoke.first().or(paths.hub.first())?;
-        if path.0.last().is_none_or(|last| last.name().is_none()) || path.wildcards().next().is_some() {
+        if path.0.last().is_none_or(|last| last.name().is_none())
+            || path.wildcards().next().is_some()
+        {
             return self.refuse(
                 tree,
                 "a constant's path is made of field names",
@@ -219,39 +279,77 @@ impl<'a> Expander<'a> {
         let all = || whole.spoke.iter().chain(&whole.hub);
         if all().count() < paths.spoke.len() + paths.hub.len() {
             let help = "drop the field that holds all of it";
-            return self.refuse(tree, "`drop` cannot be used in a set that uses itself, or inside a conversion", help);
+            return self.refuse(
+                tree,
+                "`drop` cannot be used in a set that uses itself, or inside a conversion",
+                help,
+            );
         }
         if all().any(|path| !matches!(path.0.last(), Some(Segment::Field(_)))) {
-            return self.refuse(tree, "`drop` names a field", "leave out the `[]` or `*` at the end");
+            return self.refuse(
+                tree,
+                "`drop` names a field",
+                "leave out the `[]` or `*` at the end",
+            );
         }
         if tree.get("drop")?.to_value() == true {
             let located = |path: Pattern| (path, tree.position.clone());
-            self.dropped.spoke.extend(whole.spoke.into_iter().map(located));
+            self.dropped
+                .spoke
+                .extend(whole.spoke.into_iter().map(located));
             self.dropped.hub.extend(whole.hub.into_iter().map(located));
         }
         Some(())
     }
 
     /// The paths from the root of the object, on the sides where that is known.
-    fn locate(&mut self, tree: &Tree, paths: &Sides<Vec<Pattern>>, site: &Site) -> Option<Sides<Vec<Pattern>>> {
-        let start = site.root.zip(&site.prefix, |root, prefix| root.as_ref().map(|root| root.join(prefix)));
-        let whole = start.zip(paths, |start, paths| {
-            start.iter().flat_map(|start| paths.iter().map(|path| start.join(path))).collect::<Vec<_>>()
+    fn locate(
+        &mut self,
+        tree: &Tree,
+        paths: &Sides<Vec<Pattern>>,
+        site: &Site,
+    ) -> Option<Sides<Vec<Pattern>>> {
+        let start = site.root.zip(&site.prefix, |root, prefix| {
+            root.as_ref().map(|root| root.join(prefix))
         });
-        match whole.spoke.iter().chain(&whole.hub).find_map(|path| Some((path, read::reserved(path)?))) {
-            Some((path, reason)) => self.refuse(tree, &format!("a rule cannot name `{path}`"), reason),
+        let whole = start.zip(paths, |start, paths| {
+            start
+                .iter()
+                .flat_map(|start| paths.iter().map(|path| start.join(path)))
+                .collect::<Vec<_>>()
+        });
+        match whole
+            .spoke
+            .iter()
+            .chain(&whole.hub)
+            .find_map(|path| Some((path, read::reserved(path)?)))
+        {
+            Some((path, reason)) => {
+                self.refuse(tree, &format!("a rule cannot name `{path}`"), reason)
+            }
             None => Some(whole),
         }
     }
 
-    fn add(&mut self, tree: &Tree, paths: &Sides<Vec<Pattern>>, conversion: Conversion, site: &Site) -> Option<()> {
+    fn add(
+        &mut self,
+        tree: &Tree,
+        paths: &Sides<Vec<Pattern>>,
+        conversion: Conversion,
+        site: &Site,
+    ) -> Option<()> {
         let absent = |side: &str| tree.at(&["whenAbsent", side]).map(Tree::to_value);
         let rule = Rule {
             whole: self.locate(tree, paths, site)?,
-            paths: site.prefix.zip(paths, |prefix, paths| paths.iter().map(|path| prefix.join(path)).collect()),
+            paths: site.prefix.zip(paths, |prefix, paths| {
+                paths.iter().map(|path| prefix.join(path)).collect()
+            }),
             within: site.prefix.clone(),
             conversion,
-            when_absent: Sides { spoke: absent("spoke"), hub: absent("hub") },
+            when_absent: Sides {
+                spoke: absent("spoke"),
+                hub: absent("hub"),
+            },
             is_parent: tree.get("rules").or(tree.get("use")).is_some(),
             position: tree.position.clone(),
         };
@@ -271,7 +369,9 @@ impl<'a> Expander<'a> {
         Site {
             scope: self.scopes.len() - 1,
             prefix: Sides::default(),
-            root: site.root.zip(&site.prefix, |root, prefix| root.as_ref().map(|root| root.join(prefix))),
+            root: site.root.zip(&site.prefix, |root, prefix| {
+                root.as_ref().map(|root| root.join(prefix))
+            }),
             outer_steps: site.steps(),
             ..site.clone()
         }
@@ -291,15 +391,23 @@ impl<'a> Expander<'a> {
         for name in tree.get("use").map_or(&[][..], Tree::one_or_more) {
             let set = sets.find(name, self.problems);
             all_found &= set.is_some();
-            declared.extend(set.into_iter().flat_map(Set::params).map(|param| param.key.as_str()));
-            if let Some((set, params)) = set.and_then(|set| Some((set, set.bind(tree, self.problems)?))) {
+            declared.extend(
+                set.into_iter()
+                    .flat_map(Set::params)
+                    .map(|param| param.key.as_str()),
+            );
+            if let Some((set, params)) =
+                set.and_then(|set| Some((set, set.bind(tree, self.problems)?)))
+            {
                 self.use_set(tree, set, &params, site);
             }
         }
         for given in tree.get("with").and_then(Tree::entries).unwrap_or_default() {
             if all_found && !declared.contains(&given.key.as_str()) {
-                let problem = Problem::new(format!("unknown parameter `{}`", given.key)).at(&given.position);
-                self.problems.push(problem.suggest(&given.key, declared.iter().copied()));
+                let problem =
+                    Problem::new(format!("unknown parameter `{}`", given.key)).at(&given.position);
+                self.problems
+                    .push(problem.suggest(&given.key, declared.iter().copied()));
             }
         }
         Some(())
@@ -311,8 +419,15 @@ impl<'a> Expander<'a> {
         };
         let steps = site.steps();
         if steps.spoke == began.spoke || steps.hub == began.hub {
-            let message = format!("the set `{}` uses itself without going deeper", set.entry.key);
-            return self.refuse(tree, &message, "use it under a path in both versions: `{at: 'children[]', use: ...}`");
+            let message = format!(
+                "the set `{}` uses itself without going deeper",
+                set.entry.key
+            );
+            return self.refuse(
+                tree,
+                &message,
+                "use it under a path in both versions: `{at: 'children[]', use: ...}`",
+            );
         }
         let key = format!("{} {}", set.entry.key, values(params));
         if !self.recursive.contains_key(&key) {
@@ -320,7 +435,10 @@ impl<'a> Expander<'a> {
             self.recursive.insert(key.clone(), inner.scope);
             self.set(set, params, inner);
         }
-        let here = Sides { spoke: vec![Pattern::default()], hub: vec![Pattern::default()] };
+        let here = Sides {
+            spoke: vec![Pattern::default()],
+            hub: vec![Pattern::default()],
+        };
         self.add(tree, &here, Conversion::Scope(self.recursive[&key]), site)
     }
 
@@ -335,5 +453,8 @@ impl<'a> Expander<'a> {
 }
 
 fn values(params: &Params) -> Value {
-    params.iter().map(|(name, value)| (name.clone(), value.to_value())).collect()
+    params
+        .iter()
+        .map(|(name, value)| (name.clone(), value.to_value()))
+        .collect()
 }

@@ -38,11 +38,21 @@ pub(crate) enum Of {
 }
 
 pub(crate) const fn required(name: &'static str, of: Of, about: &'static str) -> Key {
-    Key { name, of, required: true, about }
+    Key {
+        name,
+        of,
+        required: true,
+        about,
+    }
 }
 
 pub(crate) const fn optional(name: &'static str, of: Of, about: &'static str) -> Key {
-    Key { name, of, required: false, about }
+    Key {
+        name,
+        of,
+        required: false,
+        about,
+    }
 }
 
 impl Of {
@@ -50,16 +60,26 @@ impl Of {
     pub(crate) fn check(&self, tree: &Tree, problems: &mut Vec<Problem>) {
         match (self, &tree.content) {
             _ if !self.may_be(tree) => problems.push(self.mismatch(tree)),
-            (Self::Word(words), Content::Scalar(Value::String(word))) if !words.contains(&word.as_str()) => {
-                problems.push(tree.problem(format!("unknown name `{word}`")).suggest(word, words.iter().copied()));
+            (Self::Word(words), Content::Scalar(Value::String(word)))
+                if !words.contains(&word.as_str()) =>
+            {
+                problems.push(
+                    tree.problem(format!("unknown name `{word}`"))
+                        .suggest(word, words.iter().copied()),
+                );
             }
             (Self::Like(of), _) => of.check(tree, problems),
             (Self::Shape(shape), _) => shape.check(tree, problems),
-            (Self::List(of), Content::List(items)) => items.iter().for_each(|item| of.check(item, problems)),
-            (Self::Map(of), Content::Map(entries)) => entries.iter().for_each(|entry| of.check(&entry.value, problems)),
-            (Self::Either(choices), _) => {
-                choices.iter().filter(|of| of.may_be(tree)).for_each(|of| of.check(tree, problems))
+            (Self::List(of), Content::List(items)) => {
+                items.iter().for_each(|item| of.check(item, problems))
             }
+            (Self::Map(of), Content::Map(entries)) => entries
+                .iter()
+                .for_each(|entry| of.check(&entry.value, problems)),
+            (Self::Either(choices), _) => choices
+                .iter()
+                .filter(|of| of.may_be(tree))
+                .for_each(|of| of.check(tree, problems)),
             _ => {}
         }
     }
@@ -71,8 +91,12 @@ impl Of {
             | (Self::Flag, Content::Scalar(Value::Bool(_)))
             | (Self::Number, Content::Scalar(Value::Number(_)))
             | (Self::List(_), Content::List(_) | Content::Scalar(Value::Null))
-            | (Self::Shape(_) | Self::Map(_), Content::Map(_) | Content::Scalar(Value::Null)) => true,
-            (Self::Either(choices), _) => !tree.is_null() && choices.iter().any(|of| of.may_be(tree)),
+            | (Self::Shape(_) | Self::Map(_), Content::Map(_) | Content::Scalar(Value::Null)) => {
+                true
+            }
+            (Self::Either(choices), _) => {
+                !tree.is_null() && choices.iter().any(|of| of.may_be(tree))
+            }
             (Self::Like(of) | Self::Template(of), _) => of.may_be(tree),
             _ => false,
         }
@@ -81,7 +105,9 @@ impl Of {
     fn mismatch(&self, tree: &Tree) -> Problem {
         let problem = tree.problem(format!("expected {}", self.describe()));
         match (&tree.content, self) {
-            (Content::Scalar(Value::Bool(_) | Value::Number(_)), Self::Text) => problem.with_help("put it in quotes"),
+            (Content::Scalar(Value::Bool(_) | Value::Number(_)), Self::Text) => {
+                problem.with_help("put it in quotes")
+            }
             _ => problem,
         }
     }
@@ -94,7 +120,11 @@ impl Of {
             Self::Word(_) => "a name".to_owned(),
             Self::Shape(_) | Self::Map(_) => "a map".to_owned(),
             Self::List(_) => "a list".to_owned(),
-            Self::Either(choices) => choices.iter().map(Self::describe).collect::<Vec<_>>().join(" or "),
+            Self::Either(choices) => choices
+                .iter()
+                .map(Self::describe)
+                .collect::<Vec<_>>()
+                .join(" or "),
             Self::Like(of) | Self::Template(of) => of.describe(),
         }
     }
@@ -108,8 +138,12 @@ impl Of {
             Self::Flag => json!({"type": "boolean"}),
             Self::Number => or_parameter(json!({"type": "number"})),
             Self::Word(words) => or_parameter(json!({"enum": words})),
-            Self::List(of) => json!({"type": ["array", "null"], "items": of.json_schema(definitions)}),
-            Self::Map(of) => json!({"type": ["object", "null"], "additionalProperties": of.json_schema(definitions)}),
+            Self::List(of) => {
+                json!({"type": ["array", "null"], "items": of.json_schema(definitions)})
+            }
+            Self::Map(of) => {
+                json!({"type": ["object", "null"], "additionalProperties": of.json_schema(definitions)})
+            }
             Self::Either(choices) => {
                 json!({"anyOf": choices.iter().map(|of| of.json_schema(definitions)).collect::<Value>()})
             }
@@ -132,17 +166,28 @@ impl Shape {
             match self.keys.iter().find(|key| key.name == entry.key) {
                 Some(key) => key.of.check(&entry.value, problems),
                 None => {
-                    let problem = Problem::new(format!("unknown field `{}`", entry.key)).at(&entry.position);
-                    problems.push(problem.suggest(&entry.key, self.keys.iter().map(|key| key.name)));
+                    let problem =
+                        Problem::new(format!("unknown field `{}`", entry.key)).at(&entry.position);
+                    problems
+                        .push(problem.suggest(&entry.key, self.keys.iter().map(|key| key.name)));
                 }
             }
         }
         // A field that was misspelled is not missing too.
-        let suggested = |key: &Key| problems[before..].iter().any(|problem| problem.suggests(key.name));
-        let missing: Vec<&Key> =
-            self.keys.iter().filter(|key| key.required && tree.get(key.name).is_none() && !suggested(key)).collect();
-        problems
-            .extend(missing.iter().map(|key| tree.problem(format!("`{}` is missing", key.name)).with_help(key.about)));
+        let suggested = |key: &Key| {
+            problems[before..]
+                .iter()
+                .any(|problem| problem.suggests(key.name))
+        };
+        let missing: Vec<&Key> = self
+            .keys
+            .iter()
+            .filter(|key| key.required && tree.get(key.name).is_none() && !suggested(key))
+            .collect();
+        problems.extend(missing.iter().map(|key| {
+            tree.problem(format!("`{}` is missing", key.name))
+                .with_help(key.about)
+        }));
     }
 
     fn json_schema(&self, definitions: &mut Map<String, Value>) -> Value {
@@ -151,7 +196,12 @@ impl Shape {
             schema["description"] = key.about.into();
             (key.name, schema)
         };
-        let required: Vec<&str> = self.keys.iter().filter(|key| key.required).map(|key| key.name).collect();
+        let required: Vec<&str> = self
+            .keys
+            .iter()
+            .filter(|key| key.required)
+            .map(|key| key.name)
+            .collect();
         json!({
             "type": if required.is_empty() { json!(["object", "null"]) } else { json!("object") },
             "properties": self.keys.iter().map(property).collect::<Value>(),

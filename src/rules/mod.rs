@@ -42,11 +42,17 @@ impl<T> Sides<T> {
     }
 
     pub(crate) fn zip<U, R>(&self, other: &Sides<U>, each: impl Fn(&T, &U) -> R) -> Sides<R> {
-        Sides { spoke: each(&self.spoke, &other.spoke), hub: each(&self.hub, &other.hub) }
+        Sides {
+            spoke: each(&self.spoke, &other.spoke),
+            hub: each(&self.hub, &other.hub),
+        }
     }
 
     pub(crate) fn map<R>(&self, each: impl Fn(&T) -> R) -> Sides<R> {
-        Sides { spoke: each(&self.spoke), hub: each(&self.hub) }
+        Sides {
+            spoke: each(&self.spoke),
+            hub: each(&self.hub),
+        }
     }
 }
 
@@ -79,13 +85,18 @@ pub(crate) struct RuleMapping {
 impl RuleMapping {
     /// A mapping's rules. Rust functions have none.
     pub(crate) fn rules_of(mapping: &dyn Mapping) -> &[Arc<Rule>] {
-        mapping.as_any().downcast_ref::<Self>().map_or(&[], |own| &own.rules)
+        mapping
+            .as_any()
+            .downcast_ref::<Self>()
+            .map_or(&[], |own| &own.rules)
     }
 }
 
 impl Mapping for RuleMapping {
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
-        Ok(run::Run::new(&self.plans, hop, object, skipped).scope(0, hop.direction, object).unwrap_or_default())
+        Ok(run::Run::new(&self.plans, hop, object, skipped)
+            .scope(0, hop.direction, object)
+            .unwrap_or_default())
     }
 
     fn as_any(&self) -> &dyn std::any::Any {
@@ -97,7 +108,11 @@ impl Mapping for RuleMapping {
     }
 
     fn may_move(&self, direction: Direction, path: &[Step]) -> bool {
-        self.reads_siblings || self.plans.first().is_none_or(|plans| plans.oriented(direction).0.touches(path))
+        self.reads_siblings
+            || self
+                .plans
+                .first()
+                .is_none_or(|plans| plans.oriented(direction).0.touches(path))
     }
 }
 
@@ -117,22 +132,36 @@ pub(crate) struct RuleSpoke {
 pub(crate) type NamedFunctions = HashMap<String, Arc<NamedFunction>>;
 
 /// Compiles what can be compiled, and reports the rest.
-pub(crate) fn compile(rules: &Rules, functions: &NamedFunctions, problems: &mut Vec<Problem>) -> Vec<Document> {
+pub(crate) fn compile(
+    rules: &Rules,
+    functions: &NamedFunctions,
+    problems: &mut Vec<Problem>,
+) -> Vec<Document> {
     problems.extend(rules.problems.iter().cloned());
-    rules.of_kind("Pair").for_each(|tree| syntax::PAIR.check(tree, problems));
+    rules
+        .of_kind("Pair")
+        .for_each(|tree| syntax::PAIR.check(tree, problems));
     let sets = Sets::collect(rules, problems);
     let mut documents = Vec::new();
     for tree in rules.of_kind("Conversion") {
         syntax::CONVERSION.check(tree, problems);
-        let located = |tree: Option<&Tree>| Some((tree?.as_str()?.to_owned(), tree?.position.clone()));
+        let located =
+            |tree: Option<&Tree>| Some((tree?.as_str()?.to_owned(), tree?.position.clone()));
         let spoke = |entry: &Entry| RuleSpoke {
             version: (entry.key.clone(), entry.position.clone()),
             via: located(entry.value.get("via")),
             mapping: Arc::new(expand::spoke(&entry.value, &sets, functions, problems)),
         };
-        let spokes =
-            tree.at(&["spec", "spokes"]).and_then(Tree::entries).unwrap_or_default().iter().map(spoke).collect();
-        if let Some((crd, hub)) = located(tree.at(&["metadata", "name"])).zip(located(tree.at(&["spec", "hub"]))) {
+        let spokes = tree
+            .at(&["spec", "spokes"])
+            .and_then(Tree::entries)
+            .unwrap_or_default()
+            .iter()
+            .map(spoke)
+            .collect();
+        if let Some((crd, hub)) =
+            located(tree.at(&["metadata", "name"])).zip(located(tree.at(&["spec", "hub"])))
+        {
             documents.push(Document { crd, hub, spokes });
         }
     }

@@ -89,39 +89,74 @@ struct Group<'a> {
 impl Plan {
     /// The plan that starts from each side.
     pub(super) fn pair(rules: &[Arc<Rule>], problems: &mut Vec<Problem>) -> Sides<Self> {
-        let rules: Vec<&Arc<Rule>> = rules.iter().filter(|rule| wildcards_agree(rule, problems)).collect();
+        let rules: Vec<&Arc<Rule>> = rules
+            .iter()
+            .filter(|rule| wildcards_agree(rule, problems))
+            .collect();
         let mut from = |direction: Direction| {
             let parts = rules.iter().map(|rule| {
                 let (sources, targets) = rule.paths.oriented(direction);
-                let [sources, targets] = [sources, targets].map(|paths| paths.iter().map(|path| &path.0[..]).collect());
-                Part { rule, sources, targets, within: &rule.within.oriented(direction).0.0 }
+                let [sources, targets] =
+                    [sources, targets].map(|paths| paths.iter().map(|path| &path.0[..]).collect());
+                Part {
+                    rule,
+                    sources,
+                    targets,
+                    within: &rule.within.oriented(direction).0.0,
+                }
             });
             Self::new(parts.collect(), direction, problems)
         };
-        Sides { spoke: from(Direction::ToHub), hub: from(Direction::ToSpoke) }
+        Sides {
+            spoke: from(Direction::ToHub),
+            hub: from(Direction::ToSpoke),
+        }
     }
 
     fn new(parts: Vec<Part<'_>>, direction: Direction, problems: &mut Vec<Problem>) -> Self {
         let mut groups: BTreeMap<(Vec<Names>, Vec<Names>), Group<'_>> = BTreeMap::new();
         for part in parts {
-            let wildcard = part.sources.iter().chain(&part.targets).find_map(|path| split(path).1);
+            let wildcard = part
+                .sources
+                .iter()
+                .chain(&part.targets)
+                .find_map(|path| split(path).1);
             let Some((wildcard, _)) = wildcard else {
                 let names = |paths: &[&[Segment]]| paths.iter().map(|path| split(path).0).collect();
-                groups.entry((names(&part.sources), names(&part.targets))).or_default().direct.push(part);
+                groups
+                    .entry((names(&part.sources), names(&part.targets)))
+                    .or_default()
+                    .direct
+                    .push(part);
                 continue;
             };
             // A constant has no path on one side, but the rule that it is nested under has.
             let other_within = &part.rule.within.oriented(direction).1.0;
-            let taken =
-                part.rule.within.oriented(direction).0.wildcards().count().saturating_sub(wildcard_count(part.within));
+            let taken = part
+                .rule
+                .within
+                .oriented(direction)
+                .0
+                .wildcards()
+                .count()
+                .saturating_sub(wildcard_count(part.within));
             let other_within = (0..taken).fold(&other_within[..], |path, _| rest(path));
             let lists = [(&part.sources, part.within), (&part.targets, other_within)]
                 .map(|(paths, within)| vec![split(paths.first().unwrap_or(&within)).0]);
-            let [sources, targets] =
-                [&part.sources, &part.targets].map(|paths| paths.iter().map(|path| rest(path)).collect());
+            let [sources, targets] = [&part.sources, &part.targets]
+                .map(|paths| paths.iter().map(|path| rest(path)).collect());
             let group = groups.entry(lists.into()).or_default();
-            let inner = if *wildcard == Segment::Items { &mut group.items } else { &mut group.values };
-            inner.push(Part { rule: part.rule, sources, targets, within: rest(part.within) });
+            let inner = if *wildcard == Segment::Items {
+                &mut group.items
+            } else {
+                &mut group.values
+            };
+            inner.push(Part {
+                rule: part.rule,
+                sources,
+                targets,
+                within: rest(part.within),
+            });
         }
         let mut plan = Self::default();
         for ((sources, targets), group) in groups {
@@ -141,39 +176,80 @@ impl Plan {
     ) {
         let take = |names: Names| {
             let mut holder = None;
-            let place = self.mark(&names, |above| (above.takes_inside, holder) = (true, Some(above.number)));
+            let place = self.mark(&names, |above| {
+                (above.takes_inside, holder) = (true, Some(above.number))
+            });
             (place.taken, place.is_constant) = (true, targets.is_empty());
-            Source { number: place.number, holder, names }
+            Source {
+                number: place.number,
+                holder,
+                names,
+            }
         };
         let sources: Vec<Source> = sources.into_iter().map(take).collect();
         // Rules that only carry nested ones say nothing that the others would contradict.
-        let is_plain =
-            |rule: &Rule| matches!(rule.conversion, Conversion::Same) && rule.when_absent == Sides::default();
+        let is_plain = |rule: &Rule| {
+            matches!(rule.conversion, Conversion::Same) && rule.when_absent == Sides::default()
+        };
         let is_frame = |part: &&Part<'_>| part.rule.is_parent && is_plain(part.rule);
         let mut direct = group.direct.iter().filter(|part| !is_frame(part));
         let (own, inner) = (direct.next(), group.items.first().or(group.values.first()));
-        let Some(first) = own.or(group.direct.first()).or(inner).filter(|_| !targets.is_empty()).cloned() else {
+        let Some(first) = own
+            .or(group.direct.first())
+            .or(inner)
+            .filter(|_| !targets.is_empty())
+            .cloned()
+        else {
             return;
         };
-        let converted = inner.filter(|_| own.is_some_and(|own| !matches!(own.rule.conversion, Conversion::Same)));
-        problems.extend(direct.chain(converted).map(|other| conflict(first.rule, other.rule, direction)));
+        let converted = inner
+            .filter(|_| own.is_some_and(|own| !matches!(own.rule.conversion, Conversion::Same)));
+        problems.extend(
+            direct
+                .chain(converted)
+                .map(|other| conflict(first.rule, other.rule, direction)),
+        );
         let is_move = inner.is_none() && targets.len() == 1 && is_plain(first.rule);
-        let moved_from = if let ([source], true) = (&sources[..], is_move) { Some(source.number) } else { None };
+        let moved_from = if let ([source], true) = (&sources[..], is_move) {
+            Some(source.number)
+        } else {
+            None
+        };
         for (part, target) in targets.iter().enumerate() {
-            let (writer, place) = (self.writers.len(), self.mark(target, |above| above.writes = true));
+            let (writer, place) = (
+                self.writers.len(),
+                self.mark(target, |above| above.writes = true),
+            );
             place.writes = true;
-            let written = Written { writer, part, is_constant: sources.is_empty(), moved_from };
+            let written = Written {
+                writer,
+                part,
+                is_constant: sources.is_empty(),
+                moved_from,
+            };
             if let Some(other) = place.written.replace(written) {
-                let other = self.writers.get(other.writer).map_or(first.rule, |writer| &writer.rule);
+                let other = self
+                    .writers
+                    .get(other.writer)
+                    .map_or(first.rule, |writer| &writer.rule);
                 problems.push(conflict(other, first.rule, direction));
             }
         }
         let converts = own.is_some();
-        let mut plan =
-            |parts: Vec<Part<'_>>| (!parts.is_empty()).then(|| Box::new(Self::new(parts, direction, problems)));
+        let mut plan = |parts: Vec<Part<'_>>| {
+            (!parts.is_empty()).then(|| Box::new(Self::new(parts, direction, problems)))
+        };
         let (items, values) = (plan(group.items), plan(group.values));
         let (within, rule) = (split(first.within).0, Arc::clone(first.rule));
-        self.writers.push(Writer { sources, within, targets: targets.len(), rule, converts, items, values });
+        self.writers.push(Writer {
+            sources,
+            within,
+            targets: targets.len(),
+            rule,
+            converts,
+            items,
+            values,
+        });
     }
 
     /// Makes a place, and those on the way to it.
@@ -182,7 +258,10 @@ impl Plan {
             on_the_way(place);
             place.children.entry(Arc::clone(name)).or_insert_with(|| {
                 self.places += 1;
-                Place { number: self.places, ..Place::default() }
+                Place {
+                    number: self.places,
+                    ..Place::default()
+                }
             })
         })
     }
@@ -191,7 +270,11 @@ impl Plan {
     pub(super) fn touches(&self, path: &[Step]) -> bool {
         let mut place = &self.root;
         for step in path {
-            let child = if let Step::Field(name) = step { place.children.get(name.as_str()) } else { None };
+            let child = if let Step::Field(name) = step {
+                place.children.get(name.as_str())
+            } else {
+                None
+            };
             match child {
                 _ if place.taken || place.written.is_some() => return true,
                 Some(child) => place = child,
@@ -222,15 +305,25 @@ fn rest(path: &[Segment]) -> &[Segment] {
 }
 
 fn wildcard_count(path: &[Segment]) -> usize {
-    path.iter().filter(|segment| segment.name().is_none()).count()
+    path.iter()
+        .filter(|segment| segment.name().is_none())
+        .count()
 }
 
 fn wildcards_agree(rule: &Rule, problems: &mut Vec<Problem>) -> bool {
     fn lists(path: &Pattern) -> &[Segment] {
-        &path.0[..path.0.iter().rposition(|segment| segment.name().is_none()).map_or(0, |last| last + 1)]
+        &path.0[..path
+            .0
+            .iter()
+            .rposition(|segment| segment.name().is_none())
+            .map_or(0, |last| last + 1)]
     }
-    let firsts = rule.paths.zip(&rule.within, |paths, within| paths.first().unwrap_or(within).clone());
-    let in_one_item = rule.paths.zip(&firsts, |paths, first| paths.iter().all(|path| lists(path) == lists(first)));
+    let firsts = rule.paths.zip(&rule.within, |paths, within| {
+        paths.first().unwrap_or(within).clone()
+    });
+    let in_one_item = rule.paths.zip(&firsts, |paths, first| {
+        paths.iter().all(|path| lists(path) == lists(first))
+    });
     let problem = if !firsts.spoke.wildcards().eq(firsts.hub.wildcards()) {
         Problem::new(format!("`{}` and `{}` differ in their `[]` and `*`", firsts.spoke, firsts.hub)).with_help(
             "to change a container's kind, name the container and add `as: itemList` or `as: {listMap: KEY}`",
@@ -246,14 +339,25 @@ fn wildcards_agree(rule: &Rule, problems: &mut Vec<Problem>) -> bool {
 }
 
 fn conflict(a: &Rule, b: &Rule, direction: Direction) -> Problem {
-    let order = |rule: &Rule| (rule.position.source.name.clone(), rule.position.line, rule.position.column);
+    let order = |rule: &Rule| {
+        (
+            rule.position.source.name.clone(),
+            rule.position.line,
+            rule.position.column,
+        )
+    };
     let (earlier, later) = if order(a) <= order(b) { (a, b) } else { (b, a) };
     let side = direction.orient("spoke", "hub").1;
-    let paths = [&later.whole, &later.paths].into_iter().find_map(|paths| paths.oriented(direction).1.first());
-    Problem::new(format!("two rules write `{}` in the {side}", paths.cloned().unwrap_or_default()))
-        .at(&later.position)
-        .with_help(format!(
-            "the other is at {}; to join several fields, list their paths in one rule",
-            earlier.position
-        ))
+    let paths = [&later.whole, &later.paths]
+        .into_iter()
+        .find_map(|paths| paths.oriented(direction).1.first());
+    Problem::new(format!(
+        "two rules write `{}` in the {side}",
+        paths.cloned().unwrap_or_default()
+    ))
+    .at(&later.position)
+    .with_help(format!(
+        "the other is at {}; to join several fields, list their paths in one rule",
+        earlier.position
+    ))
 }

@@ -12,11 +12,20 @@ use crate::{
 pub(crate) fn path(tree: &Tree, problems: &mut Vec<Problem>) -> Option<Pattern> {
     let text = tree.as_str()?;
     text.parse()
-        .map_err(|reason: &str| problems.push(tree.problem(format!("invalid path `{text}`")).with_help(reason)))
+        .map_err(|reason: &str| {
+            problems.push(
+                tree.problem(format!("invalid path `{text}`"))
+                    .with_help(reason),
+            )
+        })
         .ok()
 }
 
-pub(crate) fn program(tree: &Tree, names: Names<'_>, problems: &mut Vec<Problem>) -> Option<Program> {
+pub(crate) fn program(
+    tree: &Tree,
+    names: Names<'_>,
+    problems: &mut Vec<Problem>,
+) -> Option<Program> {
     let compiled = Program::compile(tree.as_str()?, names);
     for mistake in compiled.as_ref().err().into_iter().flatten() {
         let problem = tree.problem(&mistake.message);
@@ -30,19 +39,29 @@ pub(crate) fn program(tree: &Tree, names: Names<'_>, problems: &mut Vec<Problem>
 
 /// Why nobody may write this path of an object, if so.
 pub(crate) fn reserved(path: &Pattern) -> Option<&'static str> {
-    let names: Vec<Option<&str>> = path.0.iter().map(Segment::name).map(|name| name.map(|name| &**name)).collect();
+    let names: Vec<Option<&str>> = path
+        .0
+        .iter()
+        .map(Segment::name)
+        .map(|name| name.map(|name| &**name))
+        .collect();
     match names[..] {
         [] | [None, ..] => Some("a path starts with a field of the object, such as `spec`"),
         [Some("apiVersion" | "kind"), ..] => Some("apiVersion and kind are set by the engine"),
-        [Some("metadata"), Some(map @ ("labels" | "annotations")), Some(key)] if !names::is_key(map, key) => {
+        [
+            Some("metadata"),
+            Some(map @ ("labels" | "annotations")),
+            Some(key),
+        ] if !names::is_key(map, key) => {
             Some("this is not a valid key for a label or an annotation")
         }
         [Some("metadata"), Some("labels" | "annotations"), Some(key)] => {
-            (key == kept::OVERFLOW_LABEL || kept::split_key(key).is_some()).then_some("this key is the engine's own")
+            (key == kept::OVERFLOW_LABEL || kept::split_key(key).is_some())
+                .then_some("this key is the engine's own")
         }
-        [Some("metadata"), ..] => {
-            Some("of the metadata, only one label or annotation can be named: metadata.labels[\"example.com/key\"]")
-        }
+        [Some("metadata"), ..] => Some(
+            "of the metadata, only one label or annotation can be named: metadata.labels[\"example.com/key\"]",
+        ),
         _ => None,
     }
 }

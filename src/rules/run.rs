@@ -35,7 +35,9 @@ impl Spot<'_> {
         let targets = self.whole_targets.iter().map(|path| self.schema.at(path));
         targets
             .flat_map(|target| {
-                std::iter::successors(target, |schema| schema.items.as_deref().or(schema.values.as_deref()))
+                std::iter::successors(target, |schema| {
+                    schema.items.as_deref().or(schema.values.as_deref())
+                })
             })
             .any(test)
     }
@@ -88,11 +90,29 @@ impl<'a> Run<'a> {
         object: &'a Node,
         skipped: &'a mut Vec<Note>,
     ) -> Self {
-        Self { plans, hop, object, skipped, budget: Budget::default(), depth: 0, identity: OnceCell::new() }
+        Self {
+            plans,
+            hop,
+            object,
+            skipped,
+            budget: Budget::default(),
+            depth: 0,
+            identity: OnceCell::new(),
+        }
     }
 
-    pub(super) fn scope(&mut self, scope: usize, direction: Direction, source: &Node) -> Option<Node> {
-        self.plan(self.plans.get(scope)?.oriented(direction).0, direction, source, &Node::Null)
+    pub(super) fn scope(
+        &mut self,
+        scope: usize,
+        direction: Direction,
+        source: &Node,
+    ) -> Option<Node> {
+        self.plan(
+            self.plans.get(scope)?.oriented(direction).0,
+            direction,
+            source,
+            &Node::Null,
+        )
     }
 
     pub(super) fn nested(&mut self, scope: usize, direction: Direction, source: &Node) -> Outcome {
@@ -108,20 +128,49 @@ impl<'a> Run<'a> {
     /// The part of the object that is the same in every version and in every request.
     pub(super) fn identity(&self) -> Node {
         let identity = self.identity.get_or_init(|| {
-            let metadata = self.object.get("metadata").and_then(Node::fields).unwrap_or_default();
-            let names = metadata.iter().filter(|(name, _)| matches!(name.raw_bytes(), b"name" | b"namespace"));
-            Node::sorted_object(vec![("metadata".into(), Node::sorted_object(names.cloned().collect()))])
+            let metadata = self
+                .object
+                .get("metadata")
+                .and_then(Node::fields)
+                .unwrap_or_default();
+            let names = metadata
+                .iter()
+                .filter(|(name, _)| matches!(name.raw_bytes(), b"name" | b"namespace"));
+            Node::sorted_object(vec![(
+                "metadata".into(),
+                Node::sorted_object(names.cloned().collect()),
+            )])
         });
         identity.clone()
     }
 
-    fn plan(&mut self, plan: &Plan, direction: Direction, source: &Node, parent: &Node) -> Option<Node> {
+    fn plan(
+        &mut self,
+        plan: &Plan,
+        direction: Direction,
+        source: &Node,
+        parent: &Node,
+    ) -> Option<Node> {
         let mut found = vec![None; plan.places + 1];
         gather(&plan.root, source, &mut found);
-        let mut frame = Frame { plan, direction, source, parent, found, lists: HashMap::default() };
-        let stays_in_place = match plan.root.written.map(|written| &plan.writers[written.writer]) {
+        let mut frame = Frame {
+            plan,
+            direction,
+            source,
+            parent,
+            found,
+            lists: HashMap::default(),
+        };
+        let stays_in_place = match plan
+            .root
+            .written
+            .map(|written| &plan.writers[written.writer])
+        {
             Some(writer) => {
-                matches!((&writer.sources[..], &writer.rule.conversion), ([Source { number: 0, .. }], Conversion::Same))
+                matches!(
+                    (&writer.sources[..], &writer.rule.conversion),
+                    ([Source { number: 0, .. }], Conversion::Same)
+                )
             }
             None => !plan.root.taken,
         };
@@ -136,7 +185,13 @@ impl<'a> Run<'a> {
 
     /// `copied` is what would stand here without rules. `in_place` says that it has not been moved.
     #[inline(always)]
-    fn build(&mut self, frame: &mut Frame<'_>, place: &Place, copied: Option<&Node>, in_place: bool) -> Built {
+    fn build(
+        &mut self,
+        frame: &mut Frame<'_>,
+        place: &Place,
+        copied: Option<&Node>,
+        in_place: bool,
+    ) -> Built {
         let taken = in_place && place.taken;
         let written = place.written.map(|written| self.write(frame, written));
         let base = match &written {
@@ -158,8 +213,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn children(&mut self, frame: &mut Frame<'_>, place: &Place, base: Option<&Node>, in_place: bool) -> Built {
-        let (mut cursor, mut patches, mut constants, mut moved) = (Cursor::new(base), Vec::new(), Vec::new(), false);
+    fn children(
+        &mut self,
+        frame: &mut Frame<'_>,
+        place: &Place,
+        base: Option<&Node>,
+        in_place: bool,
+    ) -> Built {
+        let (mut cursor, mut patches, mut constants, mut moved) =
+            (Cursor::new(base), Vec::new(), Vec::new(), false);
         for (name, child) in &place.children {
             let copied = cursor.seek(name);
             if !child.writes && (copied.is_none() || !in_place) {
@@ -179,10 +241,15 @@ impl<'a> Run<'a> {
             }
         }
         // A constant never makes its parent.
-        let has_parent = || base.is_some_and(Node::is_object) || patches.iter().any(|patch| patch.value.is_some());
+        let has_parent = || {
+            base.is_some_and(Node::is_object) || patches.iter().any(|patch| patch.value.is_some())
+        };
         if !constants.is_empty() && has_parent() {
             for (name, child, copied, at) in constants {
-                patches.extend(self.build(frame, child, copied, in_place).patch(name, at, copied));
+                patches.extend(
+                    self.build(frame, child, copied, in_place)
+                        .patch(name, at, copied),
+                );
             }
             patches.sort_unstable_by_key(|patch| patch.name);
         }
@@ -191,10 +258,16 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn write(&mut self, frame: &mut Frame<'_>, written: Written) -> Option<Node> {
-        let Written { writer: number, part, moved_from, .. } = written;
+        let Written {
+            writer: number,
+            part,
+            moved_from,
+            ..
+        } = written;
         // More specific rules may take something out of an object.
-        if let Some(value) =
-            moved_from.map(|source| frame.found[source]).filter(|value| !value.is_some_and(Node::is_object))
+        if let Some(value) = moved_from
+            .map(|source| frame.found[source])
+            .filter(|value| !value.is_some_and(Node::is_object))
         {
             return value.cloned();
         }
@@ -207,50 +280,99 @@ impl<'a> Run<'a> {
             frame.lists.insert(number, list);
         }
         let list = frame.lists.get(&number)?.as_ref()?;
-        list.items()?.get(part).filter(|item| !item.is_null()).cloned()
+        list.items()?
+            .get(part)
+            .filter(|item| !item.is_null())
+            .cloned()
     }
 
     fn value(&mut self, frame: &Frame<'_>, writer: &Writer) -> Option<Node> {
         let (direction, rule) = (frame.direction, &writer.rule);
-        let holder = |source: &Source| source.holder.map_or(Some(frame.parent), |number| frame.found[number]);
+        let holder = |source: &Source| {
+            source
+                .holder
+                .map_or(Some(frame.parent), |number| frame.found[number])
+        };
         let input = match &writer.sources[..] {
             [] => Some(frame.source.at(&writer.within).cloned().unwrap_or_default()),
             [source] => read(frame, source),
             sources => {
-                let parts: Vec<Node> = sources.iter().map(|source| read(frame, source).unwrap_or_default()).collect();
-                parts.iter().any(|part| !part.is_null()).then(|| Node::list(parts))
+                let parts: Vec<Node> = sources
+                    .iter()
+                    .map(|source| read(frame, source).unwrap_or_default())
+                    .collect();
+                parts
+                    .iter()
+                    .any(|part| !part.is_null())
+                    .then(|| Node::list(parts))
             }
         };
-        let assumed = rule.when_absent.oriented(direction).0.as_ref().filter(|_| writer.converts);
-        let parent =
-            || writer.sources.first().map_or_else(|| frame.source.at(&writer.within), holder).unwrap_or(&Node::Null);
+        let assumed = rule
+            .when_absent
+            .oriented(direction)
+            .0
+            .as_ref()
+            .filter(|_| writer.converts);
+        let parent = || {
+            writer
+                .sources
+                .first()
+                .map_or_else(|| frame.source.at(&writer.within), holder)
+                .unwrap_or(&Node::Null)
+        };
         let input = input.or_else(|| assumed.filter(|_| parent().is_object()).map(Node::from))?;
         if writer.items.is_some() || writer.values.is_some() {
             return Some(self.each(writer, direction, input));
         }
-        if !writer.converts || (writer.targets == 1 && matches!(rule.conversion, Conversion::Same)) {
+        if !writer.converts || (writer.targets == 1 && matches!(rule.conversion, Conversion::Same))
+        {
             return Some(input);
         }
-        let (targets, whole_targets) = (rule.paths.oriented(direction).1, rule.whole.oriented(direction).1);
-        let spot = Spot { parent: parent(), targets, whole_targets, schema: &self.hop.to.schema };
+        let (targets, whole_targets) = (
+            rule.paths.oriented(direction).1,
+            rule.whole.oriented(direction).1,
+        );
+        let spot = Spot {
+            parent: parent(),
+            targets,
+            whole_targets,
+            schema: &self.hop.to.schema,
+        };
         let fits = |result: &Node| {
-            writer.targets == 1 || result.is_null() || result.items().is_some_and(|items| items.len() <= writer.targets)
+            writer.targets == 1
+                || result.is_null()
+                || result
+                    .items()
+                    .is_some_and(|items| items.len() <= writer.targets)
         };
         let reason = match rule.conversion.apply(&input, direction, &spot, self) {
             Ok(result) if result.as_ref().is_none_or(fits) => return result,
             Ok(_) => "it does not give one part for each path".into(),
             Err(reason) => reason,
         };
-        let (whole, relative) = (rule.whole.oriented(direction), rule.paths.oriented(direction));
-        let place = [whole.0, relative.0, whole.1, relative.1].into_iter().flatten().next();
-        self.skipped.push(Note { place: place.map(Pattern::to_string).unwrap_or_default(), reason });
+        let (whole, relative) = (
+            rule.whole.oriented(direction),
+            rule.paths.oriented(direction),
+        );
+        let place = [whole.0, relative.0, whole.1, relative.1]
+            .into_iter()
+            .flatten()
+            .next();
+        self.skipped.push(Note {
+            place: place.map(Pattern::to_string).unwrap_or_default(),
+            reason,
+        });
         None
     }
 
     fn each(&mut self, writer: &Writer, direction: Direction, container: Node) -> Node {
         // Apply leaves `null` for what it removed, which has no fields to move.
         let mut inner = |plan: &Plan, child: &Node| {
-            if child.is_null() { Some(Node::Null) } else { self.plan(plan, direction, child, &container) }
+            if child.is_null() {
+                Some(Node::Null)
+            } else {
+                self.plan(plan, direction, child, &container)
+            }
         };
         if let Some((plan, items)) = writer.items.as_ref().zip(container.items()) {
             return Node::list(items.iter().filter_map(|item| inner(plan, item)).collect());
@@ -268,7 +390,11 @@ fn gather<'a>(place: &Place, value: &'a Node, found: &mut [Option<&'a Node>]) {
     found[place.number] = Some(value);
     if place.takes_inside {
         let mut cursor = Cursor::new(Some(value));
-        for (name, child) in place.children.iter().filter(|(_, child)| child.taken || child.takes_inside) {
+        for (name, child) in place
+            .children
+            .iter()
+            .filter(|(_, child)| child.taken || child.takes_inside)
+        {
             if let Some(inner) = cursor.seek(name) {
                 gather(child, inner, found);
             }
@@ -282,7 +408,10 @@ fn read(frame: &Frame<'_>, source: &Source) -> Option<Node> {
     if !value.is_object() {
         return Some(value.clone());
     }
-    let place = source.names.iter().try_fold(&frame.plan.root, |place, name| place.children.get(name))?;
+    let place = source
+        .names
+        .iter()
+        .try_fold(&frame.plan.root, |place, name| place.children.get(name))?;
     match remainder(value, place) {
         Built::Unchanged => Some(value.clone()),
         Built::Value(rest) => Some(rest),
@@ -296,8 +425,14 @@ fn remainder(value: &Node, place: &Place) -> Built {
     }
     let (mut cursor, mut patches, mut moved) = (Cursor::new(Some(value)), Vec::new(), false);
     for (name, child) in &place.children {
-        let Some(inner) = cursor.seek(name) else { continue };
-        let built = if child.taken { Built::Moved } else { remainder(inner, child) };
+        let Some(inner) = cursor.seek(name) else {
+            continue;
+        };
+        let built = if child.taken {
+            Built::Moved
+        } else {
+            remainder(inner, child)
+        };
         moved |= matches!(built, Built::Moved) && !child.is_constant;
         patches.extend(built.patch(name, cursor.at, Some(inner)));
     }
@@ -312,7 +447,12 @@ impl Built {
             Self::Value(value) => Some(value),
             Self::Moved | Self::Absent => None,
         };
-        Some(Patch { name, at, replaces: old.is_some(), value })
+        Some(Patch {
+            name,
+            at,
+            replaces: old.is_some(),
+            value,
+        })
     }
 }
 
@@ -322,17 +462,34 @@ fn patched(base: Option<&Node>, patches: Vec<Patch<'_>>, moved: bool) -> Built {
         return Built::Unchanged;
     }
     let old = base.and_then(Node::fields).unwrap_or_default();
-    let length = patches
-        .iter()
-        .fold(old.len(), |length, patch| length + usize::from(patch.value.is_some()) - usize::from(patch.replaces));
+    let length = patches.iter().fold(old.len(), |length, patch| {
+        length + usize::from(patch.value.is_some()) - usize::from(patch.replaces)
+    });
     let (mut fields, mut copied) = (Vec::with_capacity(length), 0);
-    for Patch { name, at, replaces, value } in patches {
+    for Patch {
+        name,
+        at,
+        replaces,
+        value,
+    } in patches
+    {
         fields.extend_from_slice(&old[copied..at]);
         copied = at + usize::from(replaces);
         if let Some(value) = value {
-            fields.push((if replaces { old[at].0.clone() } else { name.into() }, value));
+            fields.push((
+                if replaces {
+                    old[at].0.clone()
+                } else {
+                    name.into()
+                },
+                value,
+            ));
         }
     }
     fields.extend_from_slice(&old[copied..]);
-    if fields.is_empty() && moved { Built::Moved } else { Built::Value(Node::sorted_object(fields)) }
+    if fields.is_empty() && moved {
+        Built::Moved
+    } else {
+        Built::Value(Node::sorted_object(fields))
+    }
 }

@@ -26,10 +26,23 @@ impl<'a> Sets<'a> {
         let mut sets = BTreeMap::new();
         for library in rules.of_kind("RuleLibrary") {
             syntax::LIBRARY.check(library, problems);
-            for entry in library.at(&["spec", "sets"]).and_then(Tree::entries).unwrap_or_default() {
-                if let Some(other) = sets.insert(entry.key.as_str(), Set { entry, used: Cell::new(false) }) {
-                    let problem = Problem::new(format!("there are two sets named `{}`", entry.key)).at(&entry.position);
-                    problems.push(problem.with_help(format!("the other is at {}", other.entry.position)));
+            for entry in library
+                .at(&["spec", "sets"])
+                .and_then(Tree::entries)
+                .unwrap_or_default()
+            {
+                if let Some(other) = sets.insert(
+                    entry.key.as_str(),
+                    Set {
+                        entry,
+                        used: Cell::new(false),
+                    },
+                ) {
+                    let problem = Problem::new(format!("there are two sets named `{}`", entry.key))
+                        .at(&entry.position);
+                    problems.push(
+                        problem.with_help(format!("the other is at {}", other.entry.position)),
+                    );
                 }
             }
         }
@@ -40,7 +53,10 @@ impl<'a> Sets<'a> {
         let text = name.as_str()?;
         let set = self.0.get(text).inspect(|set| set.used.set(true));
         if set.is_none() {
-            problems.push(name.problem(format!("unknown set `{text}`")).suggest(text, self.0.keys().copied()));
+            problems.push(
+                name.problem(format!("unknown set `{text}`"))
+                    .suggest(text, self.0.keys().copied()),
+            );
         }
         set
     }
@@ -48,7 +64,11 @@ impl<'a> Sets<'a> {
 
 impl Set<'_> {
     pub(super) fn params(&self) -> &[Entry] {
-        self.entry.value.get("params").and_then(Tree::entries).unwrap_or_default()
+        self.entry
+            .value
+            .get("params")
+            .and_then(Tree::entries)
+            .unwrap_or_default()
     }
 
     /// `None` if a required parameter is not given.
@@ -56,12 +76,20 @@ impl Set<'_> {
         let bind = |param: &Entry| {
             let value = site.at(&["with", &param.key]).unwrap_or(&param.value);
             if value.is_null() {
-                let problem = site.problem(format!("the set `{}` needs the parameter `{}`", self.entry.key, param.key));
+                let problem = site.problem(format!(
+                    "the set `{}` needs the parameter `{}`",
+                    self.entry.key, param.key
+                ));
                 problems.push(problem.with_help(format!("add `with: {{{}: ...}}`", param.key)));
             }
             (!value.is_null()).then(|| (param.key.clone(), value.clone()))
         };
-        self.params().iter().map(bind).collect::<Vec<_>>().into_iter().collect()
+        self.params()
+            .iter()
+            .map(bind)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// The set's rules with the parameters filled in, checked against the grammar.
@@ -74,9 +102,16 @@ impl Set<'_> {
 
 fn substitute(tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree {
     let content = match &tree.content {
-        Content::Scalar(Value::String(text)) if text.contains("$(") => return fill(text, tree, params, problems),
+        Content::Scalar(Value::String(text)) if text.contains("$(") => {
+            return fill(text, tree, params, problems);
+        }
         Content::Scalar(_) => return tree.clone(),
-        Content::List(items) => Content::List(items.iter().map(|item| substitute(item, params, problems)).collect()),
+        Content::List(items) => Content::List(
+            items
+                .iter()
+                .map(|item| substitute(item, params, problems))
+                .collect(),
+        ),
         Content::Map(entries) => {
             // Expressions read `params.NAME`, so that a parameter is never taken for code.
             let entry = |entry: &Entry| match entry.key.as_str() {
@@ -90,22 +125,28 @@ fn substitute(tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree
             Content::Map(entries.iter().map(entry).collect())
         }
     };
-    Tree { content, position: tree.position.clone() }
+    Tree {
+        content,
+        position: tree.position.clone(),
+    }
 }
 
 /// A parameter that is the whole string keeps its type. `$$(` stands for `$(`.
 fn fill(text: &str, tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree {
     let (mut result, mut rest) = (String::new(), text);
-    while let Some((before, (name, after))) = rest.split_once("$(").and_then(|(a, b)| Some((a, b.split_once(')')?))) {
+    while let Some((before, (name, after))) = rest
+        .split_once("$(")
+        .and_then(|(a, b)| Some((a, b.split_once(')')?)))
+    {
         result.push_str(before);
         match params.get(name).map(|param| (param, &param.content)) {
             _ if before.ends_with('$') => result.extend(["(", name, ")"]),
             Some((param, _)) if text.len() == name.len() + 3 => return param.clone(),
             Some((_, Content::Scalar(Value::String(value)))) => result.push_str(value),
             Some((_, Content::Scalar(value))) => result.push_str(&value.to_string()),
-            Some(_) => {
-                problems.push(tree.problem(format!("`{name}` is a list or map, so it cannot be part of a string")))
-            }
+            Some(_) => problems.push(tree.problem(format!(
+                "`{name}` is a list or map, so it cannot be part of a string"
+            ))),
             None => {
                 problems.push(
                     tree.problem(format!("unknown parameter `{name}`"))
@@ -115,10 +156,15 @@ fn fill(text: &str, tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -
             }
         }
         if result.len() > MAX_TEXT_BYTES {
-            problems.push(tree.problem(format!("with its parameters this is longer than {MAX_TEXT_BYTES} bytes")));
+            problems.push(tree.problem(format!(
+                "with its parameters this is longer than {MAX_TEXT_BYTES} bytes"
+            )));
             return tree.clone();
         }
         rest = after;
     }
-    Tree { content: Content::Scalar((result + rest).into()), position: tree.position.clone() }
+    Tree {
+        content: Content::Scalar((result + rest).into()),
+        position: tree.position.clone(),
+    }
 }

@@ -22,16 +22,33 @@ impl Expander<'_> {
             Content::Scalar(word) => return named(word.as_str()?),
             Content::List(steps) => {
                 // Only the ends of a chain are values that a schema describes.
-                let ends = |at: usize| Sides { spoke: at == 0, hub: at + 1 == steps.len() };
-                let steps = steps.iter().enumerate().map(|(at, step)| self.conversion(step, &site.known(ends(at))));
-                return steps.collect::<Vec<_>>().into_iter().collect::<Option<_>>().map(Conversion::Chain);
+                let ends = |at: usize| Sides {
+                    spoke: at == 0,
+                    hub: at + 1 == steps.len(),
+                };
+                let steps = steps
+                    .iter()
+                    .enumerate()
+                    .map(|(at, step)| self.conversion(step, &site.known(ends(at))));
+                return steps
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .collect::<Option<_>>()
+                    .map(Conversion::Chain);
             }
             Content::Map(entries) => entries,
         };
-        if !entries.iter().all(|entry| syntax::STEPS.keys.iter().any(|key| key.name == entry.key)) {
+        if !entries
+            .iter()
+            .all(|entry| syntax::STEPS.keys.iter().any(|key| key.name == entry.key))
+        {
             return None;
         }
-        if !entries.is_empty() && entries.iter().all(|entry| matches!(entry.key.as_str(), "rules" | "use" | "with")) {
+        if !entries.is_empty()
+            && entries
+                .iter()
+                .all(|entry| matches!(entry.key.as_str(), "rules" | "use" | "with"))
+        {
             return Some(Conversion::Scope(self.scope(tree, site)));
         }
         let [entry] = &entries[..] else {
@@ -53,11 +70,19 @@ impl Expander<'_> {
         match entry.key.as_str() {
             "parts" => all(argument.items()?).map(Conversion::Parts),
             "firstOf" => all(argument.items()?).map(Conversion::FirstOf),
-            "reverse" => Some(Conversion::Reverse(Box::new(self.conversion(argument, &unknown)?))),
-            "each" => Some(Conversion::Each(Box::new(self.conversion(argument, &unknown)?))),
+            "reverse" => Some(Conversion::Reverse(Box::new(
+                self.conversion(argument, &unknown)?,
+            ))),
+            "each" => Some(Conversion::Each(Box::new(
+                self.conversion(argument, &unknown)?,
+            ))),
             "cel" => {
-                let [spoke, hub] = ["toHub", "toSpoke"].map(|name| self.expression(argument.get(name)?, site));
-                Some(Conversion::Cel(Box::new(Sides { spoke: spoke?, hub: hub? })))
+                let [spoke, hub] =
+                    ["toHub", "toSpoke"].map(|name| self.expression(argument.get(name)?, site));
+                Some(Conversion::Cel(Box::new(Sides {
+                    spoke: spoke?,
+                    hub: hub?,
+                })))
             }
             "function" => self.function(argument),
             name => self.builtin(name, argument).map(Conversion::Builtin),
@@ -65,10 +90,20 @@ impl Expander<'_> {
     }
 
     pub(super) fn expression(&mut self, source: &Tree, site: &Site) -> Option<Expression> {
-        let program = read::program(source, Names { variables: &VARIABLES, lookups: &[] }, self.problems)?;
+        let program = read::program(
+            source,
+            Names {
+                variables: &VARIABLES,
+                lookups: &[],
+            },
+            self.problems,
+        )?;
         self.reads_siblings |= program.reads(PARENT);
         self.may_be_slow |= program.loops;
-        Some(Expression { program, params: Arc::clone(&site.params) })
+        Some(Expression {
+            program,
+            params: Arc::clone(&site.params),
+        })
     }
 
     fn function(&mut self, argument: &Tree) -> Option<Conversion> {
@@ -76,8 +111,10 @@ impl Expander<'_> {
         let function = self.functions.get(name);
         if function.is_none() {
             let problem = argument.problem(format!("unknown function `{name}`"));
-            let problem = problem.with_help("functions are registered in your own binary, with `Builder::function`");
-            self.problems.push(problem.suggest(name, self.functions.keys().map(String::as_str)));
+            let problem = problem
+                .with_help("functions are registered in your own binary, with `Builder::function`");
+            self.problems
+                .push(problem.suggest(name, self.functions.keys().map(String::as_str)));
         }
         self.may_be_slow = true;
         function.cloned().map(Conversion::Function)
@@ -101,9 +138,14 @@ impl Expander<'_> {
                 ),
             },
             "quantity" => {
-                let suffix =
-                    if argument.to_value() == 1 { String::new() } else { argument.as_str().unwrap_or("?").to_owned() };
-                match quantity::parse(&format!("1{suffix}")).filter(|_| suffix.chars().all(char::is_alphabetic)) {
+                let suffix = if argument.to_value() == 1 {
+                    String::new()
+                } else {
+                    argument.as_str().unwrap_or("?").to_owned()
+                };
+                match quantity::parse(&format!("1{suffix}"))
+                    .filter(|_| suffix.chars().all(char::is_alphabetic))
+                {
                     Some(unit) => Some(Builtin::Quantity { suffix, unit }),
                     None => self.refuse(
                         argument,
@@ -121,12 +163,22 @@ impl Expander<'_> {
                     spoke: Value::from(entry.key.as_str()),
                     hub: entry.value.to_value(),
                 };
-                Some(Builtin::Table { rows: argument.entries()?.iter().map(row).collect(), open: true })
+                Some(Builtin::Table {
+                    rows: argument.entries()?.iter().map(row).collect(),
+                    open: true,
+                })
             }
             _ => {
-                let row =
-                    |row: &Tree| Some(Sides { spoke: row.get("spoke")?.to_value(), hub: row.get("hub")?.to_value() });
-                Some(Builtin::Table { rows: argument.items()?.iter().map(row).collect::<Option<_>>()?, open: false })
+                let row = |row: &Tree| {
+                    Some(Sides {
+                        spoke: row.get("spoke")?.to_value(),
+                        hub: row.get("hub")?.to_value(),
+                    })
+                };
+                Some(Builtin::Table {
+                    rows: argument.items()?.iter().map(row).collect::<Option<_>>()?,
+                    open: false,
+                })
             }
         }
     }

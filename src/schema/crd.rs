@@ -31,25 +31,35 @@ pub(crate) struct Version {
 impl Crd {
     pub(crate) fn parse(source: &Value, position: Option<&Position>) -> Result<Self, Problem> {
         let text = |within: &Value, pointer: &str| {
-            let found = within.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
+            let found = within
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .map(str::to_owned);
             found.ok_or_else(|| {
                 let field = pointer.trim_start_matches('/').replace('/', ".");
                 Problem::new(format!("this CustomResourceDefinition lacks `{field}`")).at(position)
             })
         };
         if source["apiVersion"] == "apiextensions.k8s.io/v1beta1" {
-            let problem = Problem::new("Kubernetes no longer serves apiextensions.k8s.io/v1beta1 CRDs");
-            return Err(problem.at(position).with_help("use apiextensions.k8s.io/v1"));
+            let problem =
+                Problem::new("Kubernetes no longer serves apiextensions.k8s.io/v1beta1 CRDs");
+            return Err(problem
+                .at(position)
+                .with_help("use apiextensions.k8s.io/v1"));
         }
-        let versions = source["spec"]["versions"].as_array().into_iter().flatten().map(|version| {
-            Ok(Version {
-                name: text(version, "/name")?,
-                served: version["served"] == true,
-                storage: version["storage"] == true,
-                has_status_subresource: version["subresources"]["status"].is_object(),
-                schema: Arc::new(Schema::root(&version["schema"]["openAPIV3Schema"])),
-            })
-        });
+        let versions = source["spec"]["versions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|version| {
+                Ok(Version {
+                    name: text(version, "/name")?,
+                    served: version["served"] == true,
+                    storage: version["storage"] == true,
+                    has_status_subresource: version["subresources"]["status"].is_object(),
+                    schema: Arc::new(Schema::root(&version["schema"]["openAPIV3Schema"])),
+                })
+            });
         Ok(Self {
             name: text(source, "/metadata/name")?,
             group: text(source, "/spec/group")?,
@@ -74,7 +84,10 @@ impl Crd {
     }
 
     pub(crate) fn storage(&self) -> Option<&str> {
-        self.versions.iter().find(|version| version.storage).map(|version| version.name.as_str())
+        self.versions
+            .iter()
+            .find(|version| version.storage)
+            .map(|version| version.name.as_str())
     }
 }
 
@@ -89,7 +102,10 @@ impl ServiceName {
     /// The Service that a webhook's `clientConfig` names.
     pub(crate) fn of(client_config: &Value) -> Option<Self> {
         let part = |name: &str| client_config["service"][name].as_str().map(str::to_owned);
-        Some(Self { namespace: part("namespace")?, name: part("name")? })
+        Some(Self {
+            namespace: part("namespace")?,
+            name: part("name")?,
+        })
     }
 
     /// The one name that the API server looks for in the certificate.
@@ -103,10 +119,17 @@ impl FromStr for ServiceName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once('/') {
-            Some((namespace, name)) if names::is_dns_label(namespace) && names::is_dns_label(name) => {
-                Ok(Self { namespace: namespace.to_owned(), name: name.to_owned() })
+            Some((namespace, name))
+                if names::is_dns_label(namespace) && names::is_dns_label(name) =>
+            {
+                Ok(Self {
+                    namespace: namespace.to_owned(),
+                    name: name.to_owned(),
+                })
             }
-            _ => Err(format!("{text:?} is not NAMESPACE/NAME in lower-case letters, digits and `-`")),
+            _ => Err(format!(
+                "{text:?} is not NAMESPACE/NAME in lower-case letters, digits and `-`"
+            )),
         }
     }
 }

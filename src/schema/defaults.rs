@@ -11,19 +11,32 @@ impl Schema {
         }
         let mut changed = false;
         let mut inner = |schema: Option<&Self>, child: &Node, is_field: bool| {
-            let Some(schema) = schema else { return Some(child.clone()) };
+            let Some(schema) = schema else {
+                return Some(child.clone());
+            };
             let stripped = schema.without_defaults(child);
             // A default is itself defaulted, so both are compared without their inner ones.
-            let default = schema.default.as_deref().filter(|_| is_field).map(Node::from);
-            let default = default.map(|default| schema.without_defaults(&default).unwrap_or(default));
+            let default = schema
+                .default
+                .as_deref()
+                .filter(|_| is_field)
+                .map(Node::from);
+            let default =
+                default.map(|default| schema.without_defaults(&default).unwrap_or(default));
             let is_default = default.as_ref() == Some(stripped.as_ref().unwrap_or(child));
             changed |= is_default || stripped.is_some();
             (!is_default).then(|| stripped.unwrap_or_else(|| child.clone()))
         };
         let stripped = if let Some(items) = node.items() {
-            Node::list(items.iter().filter_map(|item| inner(self.item(), item, false)).collect())
+            Node::list(
+                items
+                    .iter()
+                    .filter_map(|item| inner(self.item(), item, false))
+                    .collect(),
+            )
         } else {
-            let field = |(name, value): &Field| Some((name.clone(), inner(self.field(name), value, true)?));
+            let field =
+                |(name, value): &Field| Some((name.clone(), inner(self.field(name), value, true)?));
             Node::sorted_object(node.fields()?.iter().filter_map(field).collect())
         };
         changed.then_some(stripped)
@@ -33,12 +46,22 @@ impl Schema {
     pub(crate) fn without_nulls(&self, node: &Node) -> Node {
         if let Some(items) = node.items() {
             return Node::list(
-                items.iter().map(|item| self.item().unwrap_or(Self::any()).without_nulls(item)).collect(),
+                items
+                    .iter()
+                    .map(|item| self.item().unwrap_or(Self::any()).without_nulls(item))
+                    .collect(),
             );
         }
-        let Some(fields) = node.fields() else { return node.clone() };
-        let described = fields.iter().map(|(name, value)| (name, value, self.field(name).unwrap_or(Self::any())));
+        let Some(fields) = node.fields() else {
+            return node.clone();
+        };
+        let described = fields
+            .iter()
+            .map(|(name, value)| (name, value, self.field(name).unwrap_or(Self::any())));
         let stay = described.filter(|(_, value, schema)| schema.nullable || !value.is_null());
-        Node::sorted_object(stay.map(|(name, value, schema)| (name.clone(), schema.without_nulls(value))).collect())
+        Node::sorted_object(
+            stay.map(|(name, value, schema)| (name.clone(), schema.without_nulls(value)))
+                .collect(),
+        )
     }
 }

@@ -17,7 +17,9 @@ pub(crate) fn translate(pattern: &str) -> String {
             '\\' if rest.starts_with('Q') => {
                 let quoted;
                 (quoted, rest) = rest[1..].split_once("\\E").unwrap_or((&rest[1..], ""));
-                quoted.chars().for_each(|character| Atom::Character(character).write(&mut out));
+                quoted
+                    .chars()
+                    .for_each(|character| Atom::Character(character).write(&mut out));
             }
             '\\' => escape(&mut rest).write(&mut out),
             '[' => class(&mut rest, &mut out),
@@ -35,7 +37,9 @@ fn take(rest: &mut &str) -> Option<char> {
 }
 
 fn skip(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
+    rest.strip_prefix(prefix)
+        .map(|after| *rest = after)
+        .is_some()
 }
 
 /// Any other brace is a literal in Go.
@@ -44,7 +48,11 @@ fn is_repetition(after_brace: &str) -> bool {
         text.trim_start_matches(|c: char| c.is_ascii_digit())
     }
     let rest = after_digits(after_brace);
-    rest.len() < after_brace.len() && rest.strip_prefix(',').map_or(rest, after_digits).starts_with('}')
+    rest.len() < after_brace.len()
+        && rest
+            .strip_prefix(',')
+            .map_or(rest, after_digits)
+            .starts_with('}')
 }
 
 /// Go's classes do not nest and have no operators, so every character is written as an escape.
@@ -75,16 +83,31 @@ fn member(rest: &mut &str) -> Option<Atom> {
             return Some(Atom::Other(named));
         }
     }
-    take(rest).map(|character| if character == '\\' { escape(rest) } else { Atom::Character(character) })
+    take(rest).map(|character| {
+        if character == '\\' {
+            escape(rest)
+        } else {
+            Atom::Character(character)
+        }
+    })
 }
 
 fn escape(rest: &mut &str) -> Atom {
     let other = |text: &str| Atom::Other(text.to_owned());
-    let octal = rest.bytes().take(3).take_while(|digit| (b'0'..b'8').contains(digit)).count();
+    let octal = rest
+        .bytes()
+        .take(3)
+        .take_while(|digit| (b'0'..b'8').contains(digit))
+        .count();
     if octal > 1 || rest.starts_with('0') {
         let digits;
         (digits, *rest) = rest.split_at(octal);
-        return Atom::Character(u32::from_str_radix(digits, 8).ok().and_then(char::from_u32).unwrap_or_default());
+        return Atom::Character(
+            u32::from_str_radix(digits, 8)
+                .ok()
+                .and_then(char::from_u32)
+                .unwrap_or_default(),
+        );
     }
     match take(rest) {
         // In Go these know ASCII alone.
@@ -98,11 +121,16 @@ fn escape(rest: &mut &str) -> Atom {
         Some('B') => other(r"(?-u:\B)"),
         Some('x') => {
             let code = u32::from_str_radix(argument(rest, 2), 16).ok();
-            code.and_then(char::from_u32).map_or_else(|| other(r"\x{}"), Atom::Character)
+            code.and_then(char::from_u32)
+                .map_or_else(|| other(r"\x{}"), Atom::Character)
         }
         Some(letter @ ('p' | 'P')) => {
             let mut name = argument(rest, 1);
-            let letter = if skip(&mut name, "^") == (letter == 'p') { 'P' } else { 'p' };
+            let letter = if skip(&mut name, "^") == (letter == 'p') {
+                'P'
+            } else {
+                'p'
+            };
             Atom::Other(format!("\\{letter}{{{name}}}"))
         }
         Some(letter) => match "afnrtv".find(letter) {
@@ -162,7 +190,10 @@ mod tests {
             (r"\Ba", "ba", "éa"),
         ] {
             let regex = Regex::new(&translate(pattern)).unwrap();
-            assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
+            assert!(
+                regex.is_match(matching) && !regex.is_match(other),
+                "{pattern}"
+            );
         }
         for pattern in ["[a", "[", "\\", "\\1", "[z-a]", "\\x{110000}", "\\p{"] {
             assert!(Regex::new(&translate(pattern)).is_err(), "{pattern}");

@@ -90,8 +90,12 @@ impl Type {
 impl Schema {
     /// The schema of a schemaless value.
     pub(crate) fn any() -> &'static Self {
-        static ANY: LazyLock<Schema> =
-            LazyLock::new(|| Schema { preserves_unknown: true, nullable: true, shape: 1, ..Schema::default() });
+        static ANY: LazyLock<Schema> = LazyLock::new(|| Schema {
+            preserves_unknown: true,
+            nullable: true,
+            shape: 1,
+            ..Schema::default()
+        });
         &ANY
     }
 
@@ -126,9 +130,14 @@ impl Schema {
 
     /// The declared children.
     pub(crate) fn children(&self) -> impl Iterator<Item = (Segment, &Self)> {
-        let fields = self.properties.iter().map(|(name, child)| (Segment::Field(name.clone()), child));
+        let fields = self
+            .properties
+            .iter()
+            .map(|(name, child)| (Segment::Field(name.clone()), child));
         let values = self.values.as_deref().map(|child| (Segment::Values, child));
-        fields.chain(values).chain(self.items.as_deref().map(|child| (Segment::Items, child)))
+        fields
+            .chain(values)
+            .chain(self.items.as_deref().map(|child| (Segment::Items, child)))
     }
 
     pub(crate) fn at(&self, pattern: &Pattern) -> Option<&Self> {
@@ -144,13 +153,17 @@ impl Schema {
     }
 
     pub(crate) fn item_keys(&self) -> Option<ItemKeys> {
-        self.list_keys.as_ref().map(|keys| ItemKeys(keys.iter().map(Text::from).collect()))
+        self.list_keys
+            .as_ref()
+            .map(|keys| ItemKeys(keys.iter().map(Text::from).collect()))
     }
 
     /// Whether apply gives this child a mark of its own: an item of a keyed list, or an undeclared field.
     pub(crate) fn is_entry(&self, step: &Step) -> bool {
         match step {
-            Step::Field(name) => self.value().is_some() && !self.properties.contains_key(name.as_str()),
+            Step::Field(name) => {
+                self.value().is_some() && !self.properties.contains_key(name.as_str())
+            }
             Step::Item(_) | Step::Index(_) => true,
         }
     }

@@ -10,7 +10,9 @@ fn is_name(text: &str, inner: &[u8]) -> bool {
     let bytes = text.as_bytes();
     ends_well(bytes.first())
         && ends_well(bytes.last())
-        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || inner.contains(byte))
+        && bytes
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || inner.contains(byte))
 }
 
 pub(crate) fn is_label_value(text: &str) -> bool {
@@ -19,8 +21,14 @@ pub(crate) fn is_label_value(text: &str) -> bool {
 
 /// Whether `text` can be a key in this map of the metadata: `labels` or `annotations`.
 pub(crate) fn is_key(map: &str, text: &str) -> bool {
-    let text = if map == "annotations" { &text.to_ascii_lowercase() } else { text };
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let text = if map == "annotations" {
+        &text.to_ascii_lowercase()
+    } else {
+        text
+    };
+    let (prefix, name) = text
+        .split_once('/')
+        .map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
@@ -29,5 +37,7 @@ pub(crate) fn is_dns_label(text: &str) -> bool {
 }
 
 pub(crate) fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && !text.contains(char::is_uppercase) && text.split('.').all(|part| is_name(part, b"-"))
+    text.len() <= 253
+        && !text.contains(char::is_uppercase)
+        && text.split('.').all(|part| is_name(part, b"-"))
 }

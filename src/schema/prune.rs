@@ -26,14 +26,25 @@ impl Schema {
     ///
     /// `drops_stray` decides about what apply's partial objects can have and a stored object cannot:
     /// a `null` or empty value that the API server would drop, and an item without its keys.
-    pub(crate) fn prune(&self, node: &mut Node, drops_stray: &mut dyn FnMut() -> bool) -> Vec<Misfit> {
-        let mut pruner = Pruner { drops_stray, strays_left: 0, misfits: Vec::new() };
+    pub(crate) fn prune(
+        &self,
+        node: &mut Node,
+        drops_stray: &mut dyn FnMut() -> bool,
+    ) -> Vec<Misfit> {
+        let mut pruner = Pruner {
+            drops_stray,
+            strays_left: 0,
+            misfits: Vec::new(),
+        };
         match pruner.value(self, node) {
             Pruned::Unchanged => {}
             Pruned::Changed(pruned) => *node = pruned,
             Pruned::Gone => *node = Node::Null,
         }
-        pruner.misfits.iter_mut().for_each(|misfit| misfit.path.reverse());
+        pruner
+            .misfits
+            .iter_mut()
+            .for_each(|misfit| misfit.path.reverse());
         pruner.misfits
     }
 
@@ -52,25 +63,31 @@ impl Schema {
     }
 
     fn lacks_a_key(&self, item: &Node) -> bool {
-        let is_missing = |(name, field): (&std::sync::Arc<str>, &Self)| field.is_key && item.get(name).is_none();
+        let is_missing =
+            |(name, field): (&std::sync::Arc<str>, &Self)| field.is_key && item.get(name).is_none();
         self.key_count > 0 && item.is_object() && self.properties.iter().any(is_missing)
     }
 
     /// `true` if pruning would certainly change nothing. Cheaper than opening the text.
     fn fits_text(&self, reader: &mut Reader<'_>, is_field: bool) -> bool {
-        match reader.token().filter(|token| self.of_type.admits(*token) && !self.omits_empty) {
+        match reader
+            .token()
+            .filter(|token| self.of_type.admits(*token) && !self.omits_empty)
+        {
             Some(Token::Object | Token::List) if self.takes_anything() => reader.skip_value(),
             Some(Token::Object) => {
                 let mut keys = 0;
                 let fits = reader.all_fields(|name, reader| {
-                    let schema = self.field(name).inspect(|schema| keys += usize::from(schema.is_key));
+                    let schema = self
+                        .field(name)
+                        .inspect(|schema| keys += usize::from(schema.is_key));
                     schema.is_some_and(|schema| schema.fits_text(reader, true))
                 });
                 fits && keys == self.key_count
             }
-            Some(Token::List) => {
-                self.item().is_some_and(|schema| reader.all_items(|reader| schema.fits_text(reader, false)))
-            }
+            Some(Token::List) => self
+                .item()
+                .is_some_and(|schema| reader.all_items(|reader| schema.fits_text(reader, false))),
             Some(Token::Null) => self.nullable || !is_field,
             scalar => scalar.is_some(),
         }
@@ -86,25 +103,35 @@ impl Pruner<'_> {
     #[inline]
     fn value(&mut self, schema: &Schema, node: &Node) -> Pruned {
         if !schema.of_type.admits(node.token()) {
-            self.misfits.push(Misfit { path: Vec::new(), reason: "has another type here" });
+            self.misfits.push(Misfit {
+                path: Vec::new(),
+                reason: "has another type here",
+            });
             return Pruned::Gone;
         }
         match node.stamp() {
-            Some(stamp) if stamp.get() != schema.shape && !schema.takes_anything() => self.container(schema, node),
+            Some(stamp) if stamp.get() != schema.shape && !schema.takes_anything() => {
+                self.container(schema, node)
+            }
             _ => Pruned::Unchanged,
         }
     }
 
     fn container(&mut self, schema: &Schema, node: &Node) -> Pruned {
         let strays_before = self.strays_left;
-        let pruned = if node.unopened().is_some_and(|mut reader| schema.fits_text(&mut reader, false)) {
+        let pruned = if node
+            .unopened()
+            .is_some_and(|mut reader| schema.fits_text(&mut reader, false))
+        {
             None
         } else if let Some(fields) = node.fields() {
             let pruned = rebuilt(
                 fields,
                 |(name, _), value| (name.clone(), value),
                 |(name, value)| {
-                    let Some(schema) = schema.field(name) else { return Pruned::Gone };
+                    let Some(schema) = schema.field(name) else {
+                        return Pruned::Gone;
+                    };
                     if schema.is_stray_field(value) && self.drops_stray() {
                         return Pruned::Gone;
                     }
@@ -113,10 +140,18 @@ impl Pruner<'_> {
             );
             pruned.map(Node::sorted_object)
         } else {
-            let (items, schema) = (node.items().unwrap_or_default(), schema.item().unwrap_or(Schema::any()));
+            let (items, schema) = (
+                node.items().unwrap_or_default(),
+                schema.item().unwrap_or(Schema::any()),
+            );
             rebuilt(items, |_, item| item, |item| self.item(schema, item)).map(Node::list)
         };
-        if let Some(stamp) = pruned.as_ref().unwrap_or(node).stamp().filter(|_| self.strays_left == strays_before) {
+        if let Some(stamp) = pruned
+            .as_ref()
+            .unwrap_or(node)
+            .stamp()
+            .filter(|_| self.strays_left == strays_before)
+        {
             stamp.set(schema.shape);
         }
         pruned.map_or(Pruned::Unchanged, Pruned::Changed)
@@ -130,7 +165,10 @@ impl Pruner<'_> {
             Pruned::Gone => false,
         };
         if lacks_a_key && self.drops_stray() {
-            self.misfits.push(Misfit { path: vec![Step::Index(0)], reason: "needs a key that the item lacks" });
+            self.misfits.push(Misfit {
+                path: vec![Step::Index(0)],
+                reason: "needs a key that the item lacks",
+            });
             return Pruned::Gone;
         }
         pruned
@@ -141,7 +179,9 @@ impl Pruner<'_> {
     fn child(&mut self, schema: &Schema, node: &Node, step: impl Fn() -> Step) -> Pruned {
         let known = self.misfits.len();
         let pruned = self.value(schema, node);
-        self.misfits[known..].iter_mut().for_each(|misfit| misfit.path.push(step()));
+        self.misfits[known..]
+            .iter_mut()
+            .for_each(|misfit| misfit.path.push(step()));
         pruned
     }
 

@@ -32,9 +32,16 @@ impl Limits {
     /// `None` if the schema sets none.
     pub(super) fn parse(source: &Value) -> Option<Self> {
         let bound = |name: &str, exclusive: &str| {
-            source[name].as_f64().map(|value| Bound { value, exclusive: source[exclusive] == true })
+            source[name].as_f64().map(|value| Bound {
+                value,
+                exclusive: source[exclusive] == true,
+            })
         };
-        let size = |names: [&str; 3]| names.iter().find_map(|name| source[name].as_u64()?.try_into().ok());
+        let size = |names: [&str; 3]| {
+            names
+                .iter()
+                .find_map(|name| source[name].as_u64()?.try_into().ok())
+        };
         let limits = Self {
             choices: source["enum"].as_array().cloned().unwrap_or_default(),
             minimum: bound("minimum", "exclusiveMinimum"),
@@ -54,20 +61,31 @@ impl Limits {
 
     /// The name of the limit that the value breaks.
     fn broken_by(&self, node: &Node) -> Option<&'static str> {
-        if !self.choices.is_empty() && !self.choices.iter().any(|choice| Node::from(choice) == *node) {
+        if !self.choices.is_empty()
+            && !self
+                .choices
+                .iter()
+                .any(|choice| Node::from(choice) == *node)
+        {
             return Some("enum");
         }
         let size = match node {
             Node::Number(_) => return self.broken_by_number(node),
             Node::String(text) if !self.matches(text) => return Some("pattern"),
             Node::String(text) => text.chars().count(),
-            _ => node.items().map(<[_]>::len).or(node.fields().map(<[_]>::len))?,
+            _ => node
+                .items()
+                .map(<[_]>::len)
+                .or(node.fields().map(<[_]>::len))?,
         };
-        (self.min_size.is_some_and(|min| size < min) || self.max_size.is_some_and(|max| size > max)).then_some("length")
+        (self.min_size.is_some_and(|min| size < min) || self.max_size.is_some_and(|max| size > max))
+            .then_some("length")
     }
 
     fn broken_by_number(&self, node: &Node) -> Option<&'static str> {
-        let Some(number) = node.as_f64() else { return Some("bounds") };
+        let Some(number) = node.as_f64() else {
+            return Some("bounds");
+        };
         let passes = |bound: Option<Bound>, outside: Ordering| {
             bound.is_some_and(|bound| {
                 let order = number.partial_cmp(&bound.value);
@@ -78,8 +96,10 @@ impl Limits {
             return Some("bounds");
         }
         let step = self.multiple_of?;
-        if let Some(rest) =
-            node.as_integer().filter(|_| step.fract() == 0.0).and_then(|whole| whole.checked_rem(step as i128))
+        if let Some(rest) = node
+            .as_integer()
+            .filter(|_| step.fract() == 0.0)
+            .and_then(|whole| whole.checked_rem(step as i128))
         {
             return (rest != 0).then_some("multipleOf");
         }
@@ -89,8 +109,12 @@ impl Limits {
 
     /// A pattern that only Go can compile holds nothing back.
     fn matches(&self, text: &str) -> bool {
-        let compiled = self.compiled.get_or_init(|| Regex::new(&go_regex::translate(self.pattern.as_ref()?)).ok());
-        compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))
+        let compiled = self
+            .compiled
+            .get_or_init(|| Regex::new(&go_regex::translate(self.pattern.as_ref()?)).ok());
+        compiled
+            .as_ref()
+            .is_none_or(|pattern| pattern.is_match(text))
     }
 }
 
@@ -110,7 +134,11 @@ impl Schema {
         }
         if let Some(keys) = self.item_keys() {
             let mut seen = HashSet::new();
-            if !items.iter().filter_map(|item| keys.identify(item)).all(|identity| seen.insert(identity)) {
+            if !items
+                .iter()
+                .filter_map(|item| keys.identify(item))
+                .all(|identity| seen.insert(identity))
+            {
                 return Err("list keys");
             }
         }
@@ -122,14 +150,25 @@ impl Schema {
         if !self.of_type.admits(node.token()) {
             return Err("type");
         }
-        self.limits.as_ref().and_then(|limits| limits.broken_by(node)).map_or(Ok(()), Err)
+        self.limits
+            .as_ref()
+            .and_then(|limits| limits.broken_by(node))
+            .map_or(Ok(()), Err)
     }
 
     /// Whether every object in the value has its required fields.
     pub(crate) fn has_required(&self, node: &Node) -> bool {
-        let (fields, items) = (node.fields().unwrap_or_default(), node.items().unwrap_or_default());
+        let (fields, items) = (
+            node.fields().unwrap_or_default(),
+            node.items().unwrap_or_default(),
+        );
         (!node.is_object() || self.required.iter().all(|name| node.get(name).is_some()))
-            && fields.iter().all(|(name, value)| self.field(name).is_none_or(|schema| schema.has_required(value)))
-            && items.iter().all(|item| self.item().is_none_or(|schema| schema.has_required(item)))
+            && fields.iter().all(|(name, value)| {
+                self.field(name)
+                    .is_none_or(|schema| schema.has_required(value))
+            })
+            && items
+                .iter()
+                .all(|item| self.item().is_none_or(|schema| schema.has_required(item)))
     }
 }

@@ -15,7 +15,11 @@ use crate::cluster::ServingCertificate;
 /// Says what is awaited, if anything.
 pub(crate) type Readiness = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
 
-pub(crate) fn routes(webhook: Webhook, certificate: ServingCertificate, readiness: Readiness) -> impl Routes {
+pub(crate) fn routes(
+    webhook: Webhook,
+    certificate: ServingCertificate,
+    readiness: Readiness,
+) -> impl Routes {
     let ready = move || {
         std::future::ready(match readiness() {
             Ok(()) => (StatusCode::OK, "ok\n".to_owned()),
@@ -23,9 +27,14 @@ pub(crate) fn routes(webhook: Webhook, certificate: ServingCertificate, readines
         })
     };
     let metrics = move || {
-        let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+        let content_type = [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )];
         std::future::ready((content_type, webhook.metrics(Some(&certificate))))
     };
-    let probes = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
+    let probes = Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready));
     TowerToHyperService::new(probes.route("/metrics", get(metrics)))
 }

@@ -17,13 +17,22 @@ impl Lanes {
     /// The threads last as long as the process.
     pub(crate) fn start() -> io::Result<Self> {
         let lane = |_| {
-            let runtime = Builder::new_current_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
+            let runtime = Builder::new_current_thread()
+                .thread_stack_size(STACK_BYTES)
+                .enable_all()
+                .build()?;
             let handle = Arc::new(runtime.handle().clone());
-            let thread = thread::Builder::new().name("reviews".to_owned()).stack_size(STACK_BYTES);
-            thread.spawn(move || runtime.block_on(std::future::pending::<()>())).map(|_| handle)
+            let thread = thread::Builder::new()
+                .name("reviews".to_owned())
+                .stack_size(STACK_BYTES);
+            thread
+                .spawn(move || runtime.block_on(std::future::pending::<()>()))
+                .map(|_| handle)
         };
         // A node's core count says nothing about a pod's share, and each thread costs memory.
-        let count = thread::available_parallelism().map_or(2, NonZero::get).clamp(2, 4);
+        let count = thread::available_parallelism()
+            .map_or(2, NonZero::get)
+            .clamp(2, 4);
         (0..count).map(lane).collect::<io::Result<_>>().map(Self)
     }
 

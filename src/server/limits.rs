@@ -30,7 +30,10 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(crate) const DEFAULT: Self = Self { body: 256 * MIB, in_flight: 352 * MIB };
+    pub(crate) const DEFAULT: Self = Self {
+        body: 256 * MIB,
+        in_flight: 352 * MIB,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,14 +62,23 @@ impl Share {
             return Err(Refusal::TooLarge);
         }
         // The tree of the object being converted can take many times its text.
-        let more = body.saturating_add(10 * body.min(MAX_OBJECT_BYTES)).saturating_sub(self.bytes);
-        let ceiling = if body > SMALL_BYTES { limits.in_flight / 8 * 7 } else { limits.in_flight };
+        let more = body
+            .saturating_add(10 * body.min(MAX_OBJECT_BYTES))
+            .saturating_sub(self.bytes);
+        let ceiling = if body > SMALL_BYTES {
+            limits.in_flight / 8 * 7
+        } else {
+            limits.in_flight
+        };
         // Alone, any body within the limit is served, or it would be retried for ever.
         let fits = |total: usize| {
-            (total == self.bytes || total.saturating_add(more) <= ceiling).then(|| total.saturating_add(more))
+            (total == self.bytes || total.saturating_add(more) <= ceiling)
+                .then(|| total.saturating_add(more))
         };
         if more > 0 {
-            self.total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).map_err(|_| Refusal::Overloaded)?;
+            self.total
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits)
+                .map_err(|_| Refusal::Overloaded)?;
             self.bytes += more;
         }
         Ok(())
@@ -79,19 +91,35 @@ pub(super) async fn read(
     total: &Arc<AtomicUsize>,
 ) -> Result<(Vec<u8>, Share), Refusal> {
     let mut reading = pin!(async {
-        let result = collect(&mut body, limits, Share { total: Arc::clone(total), bytes: 0 }).await;
+        let result = collect(
+            &mut body,
+            limits,
+            Share {
+                total: Arc::clone(total),
+                bytes: 0,
+            },
+        )
+        .await;
         // A client that is cut off while it writes sees a transport error, which is not retried.
-        while matches!(result, Err(Refusal::Overloaded)) && matches!(body.frame().await, Some(Ok(_))) {}
+        while matches!(result, Err(Refusal::Overloaded))
+            && matches!(body.frame().await, Some(Ok(_)))
+        {}
         result
     });
     // A small body has arrived with its headers, and needs no timer.
     if let Some(result) = reading.as_mut().now_or_never() {
         return result;
     }
-    tokio::time::timeout(BODY_TIMEOUT, reading).await.unwrap_or(Err(Refusal::TooSlow))
+    tokio::time::timeout(BODY_TIMEOUT, reading)
+        .await
+        .unwrap_or(Err(Refusal::TooSlow))
 }
 
-async fn collect(body: &mut Body, limits: Limits, mut share: Share) -> Result<(Vec<u8>, Share), Refusal> {
+async fn collect(
+    body: &mut Body,
+    limits: Limits,
+    mut share: Share,
+) -> Result<(Vec<u8>, Share), Refusal> {
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     share.cover(declared, limits)?;
     let mut bytes = Vec::with_capacity(declared);

@@ -45,12 +45,18 @@ pub(crate) enum Stage {
 
 /// Answers every request of a listener.
 pub(crate) trait Routes:
-    Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+    Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+    + Clone
+    + Send
+    + 'static
 {
 }
 
 impl<T> Routes for T where
-    T: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+    T: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + 'static
 {
 }
 
@@ -66,7 +72,12 @@ pub(crate) async fn serve(
     let connections = Arc::new(Semaphore::new(most as usize));
     loop {
         // At the limit, new connections wait in the kernel's queue.
-        let accepting = async { (Arc::clone(&connections).acquire_owned().await, listener.accept().await) };
+        let accepting = async {
+            (
+                Arc::clone(&connections).acquire_owned().await,
+                listener.accept().await,
+            )
+        };
         let (permit, accepted) = tokio::select! {
             biased;
             next = accepting => next,
@@ -108,8 +119,15 @@ async fn open(
     // A client that stops reading must not hold its answer's memory for ever.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(30)));
-    let Some(tls) = tls else { return exchange(stream, routes, stage).await };
-    match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(BufReader::with_capacity(RECORD_BYTES, stream))).await {
+    let Some(tls) = tls else {
+        return exchange(stream, routes, stage).await;
+    };
+    match tokio::time::timeout(
+        HANDSHAKE_TIMEOUT,
+        tls.accept(BufReader::with_capacity(RECORD_BYTES, stream)),
+    )
+    .await
+    {
         Ok(Ok(stream)) => exchange(stream, routes, stage).await,
         // Probes of the port connect and leave.
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::InvalidData => {}
@@ -129,7 +147,9 @@ async fn exchange(
         async move {
             let mut response = answering.await;
             if let (Ok(response), true) = (&mut response, draining) {
-                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+                response
+                    .headers_mut()
+                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
             response
         }

@@ -39,7 +39,10 @@ pub(crate) struct Metrics {
 
 /// A name as a label's value. Those in a cluster are already of these characters.
 pub(super) fn label(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-./ ".contains(c), "_")
+    name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"-./ ".contains(c),
+        "_",
+    )
 }
 
 impl Metrics {
@@ -57,17 +60,42 @@ impl Metrics {
         let mut registry = Registry::with_prefix("hubspoke");
         let r = &mut registry;
         Self {
-            reviews: add(r, "reviews", "ConversionReviews, by their last object", Family::default()),
+            reviews: add(
+                r,
+                "reviews",
+                "ConversionReviews, by their last object",
+                Family::default(),
+            ),
             latency: add(
                 r,
                 "review_duration_seconds",
                 "Time to answer a ConversionReview",
                 Family::new_with_constructor(seconds),
             ),
-            values: add(r, "values", "Values kept, restored, rejected or unconvertible", Family::default()),
-            overflows: add(r, "overflows", "Objects whose kept values did not fit in annotations", Family::default()),
-            refusals: add(r, "refused_requests", "Requests answered with an HTTP error", Family::default()),
-            plugins: add(r, "admission_plugin_runs", "Runs of admission plugins", Family::default()),
+            values: add(
+                r,
+                "values",
+                "Values kept, restored, rejected or unconvertible",
+                Family::default(),
+            ),
+            overflows: add(
+                r,
+                "overflows",
+                "Objects whose kept values did not fit in annotations",
+                Family::default(),
+            ),
+            refusals: add(
+                r,
+                "refused_requests",
+                "Requests answered with an HTTP error",
+                Family::default(),
+            ),
+            plugins: add(
+                r,
+                "admission_plugin_runs",
+                "Runs of admission plugins",
+                Family::default(),
+            ),
             admission_latency: add(
                 r,
                 "admission_duration_seconds",
@@ -98,36 +126,70 @@ impl Metrics {
 
     pub(crate) fn reloaded(&self, what: &str, succeeded: bool) {
         let result = if succeeded { "success" } else { "failure" };
-        self.reloads.get_or_create(&vec![("what", what.to_owned()), ("result", result.to_owned())]).inc();
+        self.reloads
+            .get_or_create(&vec![
+                ("what", what.to_owned()),
+                ("result", result.to_owned()),
+            ])
+            .inc();
     }
 
     pub(crate) fn render(&self, certificate: Option<&ServingCertificate>) -> String {
         let mut out = String::new();
         // Writing to a string cannot fail.
         _ = text::encode_registry(&mut out, &self.registry);
-        _ = text::encode(&mut out, &certificate.map(certificate_metrics).unwrap_or_default());
+        _ = text::encode(
+            &mut out,
+            &certificate.map(certificate_metrics).unwrap_or_default(),
+        );
         out
     }
 }
 
 fn certificate_metrics(certificate: &ServingCertificate) -> Registry {
     let status = certificate.status();
-    let (expiry, injected) = (Family::<Labels, Gauge>::default(), Family::<Labels, Gauge>::default());
+    let (expiry, injected) = (
+        Family::<Labels, Gauge>::default(),
+        Family::<Labels, Gauge>::default(),
+    );
     let injections = Family::<Labels, Counter>::default();
-    for (name, end) in
-        [("leaf", status.leaf.as_ref().map(|leaf| leaf.certificate.not_after)), ("ca", status.authority_end)]
-    {
-        end.map(|end| expiry.get_or_create(&vec![("certificate", name.to_owned())]).set(end / 1000));
+    for (name, end) in [
+        (
+            "leaf",
+            status.leaf.as_ref().map(|leaf| leaf.certificate.not_after),
+        ),
+        ("ca", status.authority_end),
+    ] {
+        end.map(|end| {
+            expiry
+                .get_or_create(&vec![("certificate", name.to_owned())])
+                .set(end / 1000)
+        });
     }
     for (target, complete) in &status.injected {
-        injected.get_or_create(&vec![("target", label(target))]).set(i64::from(*complete));
+        injected
+            .get_or_create(&vec![("target", label(target))])
+            .set(i64::from(*complete));
     }
-    for (result, count) in [("success", status.injections), ("failure", status.failed_injections)] {
-        injections.get_or_create(&vec![("result", result.to_owned())]).inc_by(count);
+    for (result, count) in [
+        ("success", status.injections),
+        ("failure", status.failed_injections),
+    ] {
+        injections
+            .get_or_create(&vec![("result", result.to_owned())])
+            .inc_by(count);
     }
     let mut registry = Registry::with_prefix("hubspoke");
-    registry.register("certificate_expiry_timestamp_seconds", "When the certificates in use expire", expiry);
-    registry.register("ca_bundle_injected", "1 if the target holds every CA that it should", injected);
+    registry.register(
+        "certificate_expiry_timestamp_seconds",
+        "When the certificates in use expire",
+        expiry,
+    );
+    registry.register(
+        "ca_bundle_injected",
+        "1 if the target holds every CA that it should",
+        injected,
+    );
     registry.register("injections", "Writes of a caBundle", injections);
     registry
 }

@@ -30,7 +30,12 @@ pub(super) struct SeriesCache(Vec<Vec<OnceLock<Series>>>);
 
 impl SeriesCache {
     pub(super) fn new(converter: &Converter) -> Self {
-        Self(converter.routes().map(|route| vec![OnceLock::new(); route.crd.versions.len().pow(2)]).collect())
+        Self(
+            converter
+                .routes()
+                .map(|route| vec![OnceLock::new(); route.crd.versions.len().pow(2)])
+                .collect(),
+        )
     }
 }
 
@@ -44,28 +49,69 @@ pub(super) struct Observer<'a> {
 }
 
 impl<'a> Observer<'a> {
-    pub(super) fn new(metrics: &'a Metrics, converter: &'a Converter, cache: &'a SeriesCache) -> Self {
-        Self { metrics, converter, cache, started: Instant::now(), last: None }
+    pub(super) fn new(
+        metrics: &'a Metrics,
+        converter: &'a Converter,
+        cache: &'a SeriesCache,
+    ) -> Self {
+        Self {
+            metrics,
+            converter,
+            cache,
+            started: Instant::now(),
+            last: None,
+        }
     }
 
     pub(super) fn object(&mut self, event: &Event<'_>) {
-        let Event { object, route, to, report, failure } = *event;
-        let from = split_api_version(object.get("apiVersion").and_then(Node::as_str).unwrap_or_default()).1;
+        let Event {
+            object,
+            route,
+            to,
+            report,
+            failure,
+        } = *event;
+        let from = split_api_version(
+            object
+                .get("apiVersion")
+                .and_then(Node::as_str)
+                .unwrap_or_default(),
+        )
+        .1;
         let kind = route.map_or(UNKNOWN, |route| &route.crd.kind);
         let make = || {
             let version = |name: &str| {
-                label(route.and_then(|route| route.crd.version(name)).map_or(UNKNOWN, |version| &version.name))
+                label(
+                    route
+                        .and_then(|route| route.crd.version(name))
+                        .map_or(UNKNOWN, |version| &version.name),
+                )
             };
-            let result = if failure.is_some() { "failure" } else { "success" };
-            self.metrics.series(&ReviewLabels { kind: label(kind), from: version(from), to: version(to), result })
+            let result = if failure.is_some() {
+                "failure"
+            } else {
+                "success"
+            };
+            self.metrics.series(&ReviewLabels {
+                kind: label(kind),
+                from: version(from),
+                to: version(to),
+                result,
+            })
         };
-        let series = match route.filter(|_| failure.is_none()).and_then(|route| self.slot(route, from, to)) {
+        let series = match route
+            .filter(|_| failure.is_none())
+            .and_then(|route| self.slot(route, from, to))
+        {
             Some(slot) => std::borrow::Cow::Borrowed(slot.get_or_init(make)),
             None => std::borrow::Cow::Owned(make()),
         };
-        for (counter, count) in
-            series.values.iter().zip([report.kept, report.restored, report.rejected.len(), report.unconvertible.len()])
-        {
+        for (counter, count) in series.values.iter().zip([
+            report.kept,
+            report.restored,
+            report.rejected.len(),
+            report.unconvertible.len(),
+        ]) {
             if count > 0 {
                 counter.inc_by(count as u64);
             }
@@ -73,7 +119,10 @@ impl<'a> Observer<'a> {
         self.last = Some(series);
 
         for (notes, summary) in [
-            (&report.unconvertible, "a value is unconvertible, so it is kept"),
+            (
+                &report.unconvertible,
+                "a value is unconvertible, so it is kept",
+            ),
             (&report.rejected, "a kept value was not restored"),
         ] {
             for note in notes.iter().take(16) {
@@ -86,13 +135,24 @@ impl<'a> Observer<'a> {
                 );
             }
         }
-        if report.overflowed || failure.is_some_and(|failure| matches!(failure.cause, Cause::TooLarge { .. })) {
-            self.metrics.overflows.get_or_create(&vec![("kind", label(kind))]).inc();
-            warn_rarely!(kind, object = object_name(object), "kept values do not fit in 256 KiB of annotations");
+        if report.overflowed
+            || failure.is_some_and(|failure| matches!(failure.cause, Cause::TooLarge { .. }))
+        {
+            self.metrics
+                .overflows
+                .get_or_create(&vec![("kind", label(kind))])
+                .inc();
+            warn_rarely!(
+                kind,
+                object = object_name(object),
+                "kept values do not fit in 256 KiB of annotations"
+            );
         }
         if let Some(failure) = failure {
             let cause = match &failure.cause {
-                Cause::Function(_) => "a function failed or panicked; the review's answer has its message".to_owned(),
+                Cause::Function(_) => {
+                    "a function failed or panicked; the review's answer has its message".to_owned()
+                }
                 other => other.to_string(),
             };
             warn_rarely!(
@@ -107,7 +167,11 @@ impl<'a> Observer<'a> {
     }
 
     fn slot(&self, route: &Route, from: &str, to: &str) -> Option<&'a OnceLock<Series>> {
-        let pairs = self.cache.0.get(self.converter.routes().position(|known| std::ptr::eq(known, route))?)?;
+        let pairs = self.cache.0.get(
+            self.converter
+                .routes()
+                .position(|known| std::ptr::eq(known, route))?,
+        )?;
         let position = |name: &str| route.crd.version_names().position(|known| known == name);
         pairs.get(position(from)? * route.crd.versions.len() + position(to)?)
     }
@@ -123,7 +187,10 @@ impl<'a> Observer<'a> {
 impl Metrics {
     fn series(&self, labels: &ReviewLabels) -> Series {
         let values = |outcome: &str| {
-            self.values.get_or_create_owned(&vec![("kind", labels.kind.clone()), ("outcome", outcome.to_owned())])
+            self.values.get_or_create_owned(&vec![
+                ("kind", labels.kind.clone()),
+                ("outcome", outcome.to_owned()),
+            ])
         };
         Series {
             reviews: self.reviews.get_or_create_owned(labels),
@@ -132,8 +199,19 @@ impl Metrics {
         }
     }
 
-    pub(super) fn plugin(&self, PluginEvent { plugin, phase, result }: &PluginEvent<'_>) {
-        let phase = if *phase == Phase::Mutate { "mutate" } else { "validate" };
+    pub(super) fn plugin(
+        &self,
+        PluginEvent {
+            plugin,
+            phase,
+            result,
+        }: &PluginEvent<'_>,
+    ) {
+        let phase = if *phase == Phase::Mutate {
+            "mutate"
+        } else {
+            "validate"
+        };
         self.plugins
             .get_or_create(&vec![
                 ("plugin", label(plugin)),

@@ -107,7 +107,8 @@ impl Webhook {
     /// Swaps in other rules. A review in progress finishes with those that it began with.
     pub fn replace(&self, converter: Converter, admission: Admission) {
         self.change(|snapshot| {
-            (snapshot.series, snapshot.is_quick) = (Arc::new(SeriesCache::new(&converter)), converter.is_quick());
+            (snapshot.series, snapshot.is_quick) =
+                (Arc::new(SeriesCache::new(&converter)), converter.is_quick());
             (snapshot.converter, snapshot.admission) = (converter, admission);
         });
     }
@@ -116,7 +117,11 @@ impl Webhook {
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let snapshot = self.snapshot();
         let paths = snapshot.admission.paths().into_iter().chain([CONVERT]);
-        paths.fold(Router::new(), |router, path| router.route(path, any(handle))).with_state(self.clone())
+        paths
+            .fold(Router::new(), |router, path| {
+                router.route(path, any(handle))
+            })
+            .with_state(self.clone())
     }
 
     /// The metrics in the OpenMetrics text format, with those of the certificate if it is given.
@@ -127,7 +132,10 @@ impl Webhook {
     /// Answers at every path, since a reload can add some.
     #[cfg(feature = "cli")]
     pub(crate) fn routes(&self) -> impl super::listener::Routes + use<> {
-        hyper_util::service::TowerToHyperService::new(axum::handler::Handler::with_state(handle, self.clone()))
+        hyper_util::service::TowerToHyperService::new(axum::handler::Handler::with_state(
+            handle,
+            self.clone(),
+        ))
     }
 
     #[cfg(feature = "cli")]
@@ -145,11 +153,21 @@ impl Webhook {
     }
 
     fn snapshot(&self) -> Arc<Snapshot> {
-        Arc::clone(&self.0.current.read().unwrap_or_else(PoisonError::into_inner))
+        Arc::clone(
+            &self
+                .0
+                .current
+                .read()
+                .unwrap_or_else(PoisonError::into_inner),
+        )
     }
 
     fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        let mut current = self.0.current.write().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self
+            .0
+            .current
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         change(Arc::make_mut(&mut current));
         if let Some(lookups) = &current.lookups {
             lookups.watch(current.admission.looked_up().collect());
@@ -157,29 +175,56 @@ impl Webhook {
     }
 
     /// `path` is an admission path, or `None` for conversion.
-    fn answer(&self, snapshot: &Snapshot, path: Option<&str>, body: Vec<u8>) -> Result<String, BadReview> {
+    fn answer(
+        &self,
+        snapshot: &Snapshot,
+        path: Option<&str>,
+        body: Vec<u8>,
+    ) -> Result<String, BadReview> {
         let metrics = self.counters();
         let Some(path) = path else {
             let mut observer = Observer::new(metrics, &snapshot.converter, &snapshot.series);
-            let answer = review::conversion::answer(&snapshot.converter, body, &mut |event| observer.object(&event))?;
+            let answer = review::conversion::answer(&snapshot.converter, body, &mut |event| {
+                observer.object(&event)
+            })?;
             observer.finish();
             return Ok(answer);
         };
         let (started, offline): (_, &dyn Objects) = (Instant::now(), &*snapshot.offline_objects);
-        let objects = snapshot.lookups.as_deref().map_or(offline, |lookups| lookups);
-        let answer = review::admission::answer(&snapshot.admission, Some(path), body, objects, &mut |event| {
-            metrics.plugin(&event)
-        })?;
-        metrics.admission_latency.get_or_create(&vec![("path", label(path))]).observe(started.elapsed().as_secs_f64());
+        let objects = snapshot
+            .lookups
+            .as_deref()
+            .map_or(offline, |lookups| lookups);
+        let answer = review::admission::answer(
+            &snapshot.admission,
+            Some(path),
+            body,
+            objects,
+            &mut |event| metrics.plugin(&event),
+        )?;
+        metrics
+            .admission_latency
+            .get_or_create(&vec![("path", label(path))])
+            .observe(started.elapsed().as_secs_f64());
         Ok(answer)
     }
 
     fn refuse(&self, status: StatusCode, reason: &str) -> Response {
-        self.counters().refusals.get_or_create(&vec![("code", status.as_str().to_owned())]).inc();
-        warn_rarely!(status, status = status.as_u16(), reason, "refused a request");
+        self.counters()
+            .refusals
+            .get_or_create(&vec![("code", status.as_str().to_owned())])
+            .inc();
+        warn_rarely!(
+            status,
+            status = status.as_u16(),
+            reason,
+            "refused a request"
+        );
         let mut response = (status, format!("{reason}\n")).into_response();
         if status == StatusCode::TOO_MANY_REQUESTS {
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         response
     }
@@ -199,10 +244,23 @@ impl AsRef<[u8]> for Answer {
 
 async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
     let snapshot = webhook.snapshot();
-    let path = Some(request.uri().path()).filter(|path| *path != CONVERT).map(str::to_owned);
-    if path.as_deref().is_some_and(|path| !snapshot.admission.paths().contains(&path)) {
-        let paths = snapshot.admission.paths().into_iter().chain([CONVERT]).collect::<Vec<_>>();
-        return webhook.refuse(StatusCode::NOT_FOUND, &format!("no such path; there are: {}", paths.join(", ")));
+    let path = Some(request.uri().path())
+        .filter(|path| *path != CONVERT)
+        .map(str::to_owned);
+    if path
+        .as_deref()
+        .is_some_and(|path| !snapshot.admission.paths().contains(&path))
+    {
+        let paths = snapshot
+            .admission
+            .paths()
+            .into_iter()
+            .chain([CONVERT])
+            .collect::<Vec<_>>();
+        return webhook.refuse(
+            StatusCode::NOT_FOUND,
+            &format!("no such path; there are: {}", paths.join(", ")),
+        );
     }
     if request.method() != Method::POST {
         return (
@@ -211,34 +269,57 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
         )
             .into_response();
     }
-    let (body, share) = match limits::read(request.into_body(), snapshot.limits, &webhook.0.in_flight).await {
-        Ok(read) => read,
-        Err(Refusal::TooLarge) => {
-            return webhook
-                .refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("a body has at most {} bytes", snapshot.limits.body));
-        }
-        Err(Refusal::Overloaded) => {
-            return webhook.refuse(StatusCode::TOO_MANY_REQUESTS, "too many bytes are in flight");
-        }
-        Err(Refusal::TooSlow) => {
-            return webhook.refuse(StatusCode::REQUEST_TIMEOUT, "the body took more than 30 seconds");
-        }
-        Err(Refusal::Broken) => return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early"),
-    };
+    let (body, share) =
+        match limits::read(request.into_body(), snapshot.limits, &webhook.0.in_flight).await {
+            Ok(read) => read,
+            Err(Refusal::TooLarge) => {
+                return webhook.refuse(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    &format!("a body has at most {} bytes", snapshot.limits.body),
+                );
+            }
+            Err(Refusal::Overloaded) => {
+                return webhook.refuse(
+                    StatusCode::TOO_MANY_REQUESTS,
+                    "too many bytes are in flight",
+                );
+            }
+            Err(Refusal::TooSlow) => {
+                return webhook.refuse(
+                    StatusCode::REQUEST_TIMEOUT,
+                    "the body took more than 30 seconds",
+                );
+            }
+            Err(Refusal::Broken) => {
+                return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early");
+            }
+        };
     let outcome = if path.is_none() && snapshot.is_quick && body.len() <= INLINE_BYTES {
         Ok((webhook.answer(&snapshot, None, body), share))
     } else {
         // The share goes along, since the work continues if the client hangs up.
         let webhook = webhook.clone();
-        tokio::task::spawn_blocking(move || (webhook.answer(&snapshot, path.as_deref(), body), share)).await
+        tokio::task::spawn_blocking(move || {
+            (webhook.answer(&snapshot, path.as_deref(), body), share)
+        })
+        .await
     };
     match outcome {
         Ok((Ok(text), share)) => {
-            let mut response = Response::new(Body::from(Bytes::from_owner(Answer { text, _share: share })));
-            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            let mut response = Response::new(Body::from(Bytes::from_owner(Answer {
+                text,
+                _share: share,
+            })));
+            response.headers_mut().insert(
+                header::CONTENT_TYPE,
+                HeaderValue::from_static("application/json"),
+            );
             response
         }
         Ok((Err(bad), _)) => webhook.refuse(StatusCode::BAD_REQUEST, &bad.to_string()),
-        Err(_) => webhook.refuse(StatusCode::INTERNAL_SERVER_ERROR, "the review was not finished"),
+        Err(_) => webhook.refuse(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the review was not finished",
+        ),
     }
 }

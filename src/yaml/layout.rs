@@ -35,8 +35,10 @@ pub(super) fn rest_of_line(text: &str, from: usize) -> &str {
 impl<'a> Member<'a> {
     pub(super) fn document(text: &'a str) -> Option<Self> {
         let document: Document = text.parse().ok()?;
-        let root =
-            document.as_mapping().map(YamlNode::Mapping).or_else(|| document.as_sequence().map(YamlNode::Sequence))?;
+        let root = document
+            .as_mapping()
+            .map(YamlNode::Mapping)
+            .or_else(|| document.as_sequence().map(YamlNode::Sequence))?;
         let start = skip_comments(text, root.byte_range().start as usize)?;
         let mut member = Self::read(text, Step::Index(0), None, start..start, Some(root), false)?;
         member.comment = "";
@@ -55,32 +57,50 @@ impl<'a> Member<'a> {
         let range = node
             .as_ref()
             .map(YamlNode::byte_range)
-            .map_or(label.end..label.end, |range| range.start as usize..range.end as usize);
-        let range = if text.get(range.clone())?.trim().is_empty() { label.end..label.end } else { range };
+            .map_or(label.end..label.end, |range| {
+                range.start as usize..range.end as usize
+            });
+        let range = if text.get(range.clone())?.trim().is_empty() {
+            label.end..label.end
+        } else {
+            range
+        };
         let value = text.get(range.clone())?.trim_end();
         let (is_flow, mut children) = (value.starts_with(['{', '[']), Vec::<Self>::new());
         let mut cursor = if is_flow { range.start + 1 } else { label.end };
-        let mut push =
-            |step: Step, key: Option<&'a str>, label: Range<usize>, node: Option<YamlNode>, cursor: &mut usize| {
-                let mut child = Self::read(text, step, key, label, node, is_flow)?;
-                let gap: Vec<&str> = text.get(*cursor..child.start)?.split('\n').map(str::trim).collect();
-                child.lead = gap
-                    .get(1..gap.len() - 1)
-                    .unwrap_or_default()
-                    .iter()
-                    .copied()
-                    .filter(|line| line.is_empty() || line.starts_with('#'))
-                    .collect();
-                *cursor = child.body.end;
-                children.push(child);
-                Some(())
-            };
+        let mut push = |step: Step,
+                        key: Option<&'a str>,
+                        label: Range<usize>,
+                        node: Option<YamlNode>,
+                        cursor: &mut usize| {
+            let mut child = Self::read(text, step, key, label, node, is_flow)?;
+            let gap: Vec<&str> = text
+                .get(*cursor..child.start)?
+                .split('\n')
+                .map(str::trim)
+                .collect();
+            child.lead = gap
+                .get(1..gap.len() - 1)
+                .unwrap_or_default()
+                .iter()
+                .copied()
+                .filter(|line| line.is_empty() || line.starts_with('#'))
+                .collect();
+            *cursor = child.body.end;
+            children.push(child);
+            Some(())
+        };
         match &node {
             Some(YamlNode::Mapping(mapping)) => {
                 for entry in mapping.entries() {
                     let key = entry.key_node()?;
-                    let (start, end) = (key.byte_range().start as usize, key.byte_range().end as usize);
-                    let name = key.as_scalar().map_or_else(String::new, |key| key.as_string());
+                    let (start, end) = (
+                        key.byte_range().start as usize,
+                        key.byte_range().end as usize,
+                    );
+                    let name = key
+                        .as_scalar()
+                        .map_or_else(String::new, |key| key.as_string());
                     let colon = end + text.get(end..)?.find(':')?;
                     push(
                         Step::Field(name.into()),
@@ -93,16 +113,33 @@ impl<'a> Member<'a> {
             }
             Some(YamlNode::Sequence(sequence)) => {
                 for (index, item) in sequence.values().enumerate() {
-                    let start = if is_flow { item.byte_range().start as usize } else { dash(text, cursor)? };
-                    push(Step::Index(index), None, start..start + usize::from(!is_flow), Some(item), &mut cursor)?;
+                    let start = if is_flow {
+                        item.byte_range().start as usize
+                    } else {
+                        dash(text, cursor)?
+                    };
+                    push(
+                        Step::Index(index),
+                        None,
+                        start..start + usize::from(!is_flow),
+                        Some(item),
+                        &mut cursor,
+                    )?;
                 }
             }
             _ => {}
         }
         let is_block = !is_flow && !children.is_empty();
-        let end = children.last().filter(|_| is_block).map_or(range.start + value.len(), |last| last.body.end);
+        let end = children
+            .last()
+            .filter(|_| is_block)
+            .map_or(range.start + value.len(), |last| last.body.end);
         let line = match children.first().filter(|_| is_block) {
-            Some(first) => text.get(label.end..first.start)?.split('\n').next().unwrap_or_default(),
+            Some(first) => text
+                .get(label.end..first.start)?
+                .split('\n')
+                .next()
+                .unwrap_or_default(),
             None => rest_of_line(text, end),
         };
         let is_own = |before: &str| is_block || before.trim_matches([' ', '\t', ',']).is_empty();
@@ -119,7 +156,8 @@ impl<'a> Member<'a> {
             value,
             lead: Vec::new(),
             comment,
-            has_alias: matches!(node, Some(YamlNode::Alias(_))) || children.iter().any(|child| child.has_alias),
+            has_alias: matches!(node, Some(YamlNode::Alias(_)))
+                || children.iter().any(|child| child.has_alias),
             children,
             is_block,
             in_flow,
@@ -127,7 +165,11 @@ impl<'a> Member<'a> {
     }
 
     pub(super) fn own_comments(&self) -> impl Iterator<Item = &'a str> {
-        self.lead.iter().copied().chain([self.comment.trim()]).filter(|line| !line.is_empty())
+        self.lead
+            .iter()
+            .copied()
+            .chain([self.comment.trim()])
+            .filter(|line| !line.is_empty())
     }
 }
 
@@ -144,5 +186,9 @@ fn skip_comments(text: &str, mut at: usize) -> Option<usize> {
 /// The dash of the next item, past comments and a list's anchor.
 fn dash(text: &str, from: usize) -> Option<usize> {
     let at = skip_comments(text, from)?;
-    if text[at..].starts_with('-') { Some(at) } else { dash(text, at + text[at..].find(char::is_whitespace)?) }
+    if text[at..].starts_with('-') {
+        Some(at)
+    } else {
+        dash(text, at + text[at..].find(char::is_whitespace)?)
+    }
 }

@@ -29,18 +29,29 @@ pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Problem> {
         None => Ok(text.into_owned()),
         Some(offset) => {
             let line = text[..offset].matches('\n').count() + 1;
-            Err(Problem::new(format!("{name}:{line}: this is not UTF-8 text"))
-                .with_help("save the file as UTF-8, or as UTF-16 with a byte order mark"))
+            Err(
+                Problem::new(format!("{name}:{line}: this is not UTF-8 text"))
+                    .with_help("save the file as UTF-8, or as UTF-16 with a byte order mark"),
+            )
         }
     }
 }
 
 /// The documents in a file, without the empty ones.
 pub(crate) fn documents(name: &str, text: &str) -> Result<Vec<Tree>, Problem> {
-    let source = Arc::new(Source { name: name.to_owned(), text: text.to_owned() });
-    let parsed = serde_saphyr::from_multiple_with_options::<Spanned<Parsed>>(text, options(text.len()));
-    let trees = parsed.map_err(|error| syntax_problem(&error, &source))?.into_iter();
-    Ok(trees.map(|parsed| Tree::locate(parsed, &source)).filter(|tree| !tree.is_null()).collect())
+    let source = Arc::new(Source {
+        name: name.to_owned(),
+        text: text.to_owned(),
+    });
+    let parsed =
+        serde_saphyr::from_multiple_with_options::<Spanned<Parsed>>(text, options(text.len()));
+    let trees = parsed
+        .map_err(|error| syntax_problem(&error, &source))?
+        .into_iter();
+    Ok(trees
+        .map(|parsed| Tree::locate(parsed, &source))
+        .filter(|tree| !tree.is_null())
+        .collect())
 }
 
 /// The one value in a piece of text.
@@ -55,7 +66,8 @@ pub(crate) fn value(text: &str) -> Option<Value> {
 }
 
 pub(crate) fn to_string(value: &impl serde::Serialize) -> Result<String, Problem> {
-    serde_saphyr::to_string(value).map_err(|error| Problem::new(format!("cannot write YAML: {error}")))
+    serde_saphyr::to_string(value)
+        .map_err(|error| Problem::new(format!("cannot write YAML: {error}")))
 }
 
 /// Budgets grow with the text, so that only aliases can exhaust them.
@@ -82,16 +94,29 @@ fn options(bytes: usize) -> Options {
 
 fn syntax_problem(error: &serde_saphyr::Error, source: &Arc<Source>) -> Problem {
     let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let message = text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message);
-    let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-    let position = Position { source: Arc::clone(source), line, column };
+    let message = text
+        .rsplit_once(" at line ")
+        .map_or(text.as_str(), |(message, _)| message);
+    let (line, column) = error
+        .location()
+        .map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+    let position = Position {
+        source: Arc::clone(source),
+        line,
+        column,
+    };
     let problem = Problem::new(format!("invalid YAML: {message}")).at(&position);
-    let written = source.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let written = source
+        .text
+        .lines()
+        .nth(line.saturating_sub(1))
+        .unwrap_or_default();
     if written.contains("{{") {
         return problem.with_help("a template must be rendered first");
     }
     if written.contains('{') && (written.contains("[]") || written.contains("[\"")) {
-        return problem.with_help("inside `{...}`, a path with brackets needs quotes: 'spec.ports[].name'");
+        return problem
+            .with_help("inside `{...}`, a path with brackets needs quotes: 'spec.ports[].name'");
     }
     problem
 }

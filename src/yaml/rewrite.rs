@@ -9,25 +9,53 @@ type Path = Vec<Step>;
 
 /// The text of one document whose value has changed from `old` to `new`, and whether it still has
 /// all its comments. `origins` has, for places of `new` that moved, where they were.
-pub(crate) fn rewrite(text: &str, old: &Node, new: &Node, origins: &HashMap<Path, Path>) -> Option<(String, bool)> {
+pub(crate) fn rewrite(
+    text: &str,
+    old: &Node,
+    new: &Node,
+    origins: &HashMap<Path, Path>,
+) -> Option<(String, bool)> {
     let root = Member::document(text)?;
     let mut members = HashMap::new();
     index(&root, old, &mut Vec::new(), &mut members);
     let is_json = Node::parse(text.to_owned(), 0).is_ok();
     // An alias whose anchor changed or moved below it must be written out. The result tells.
     [false, true].into_iter().find_map(|expands_aliases| {
-        let mut writer =
-            Writer { text, members: &members, origins: HashMap::new(), used: HashSet::new(), expands_aliases, is_json };
-        writer.resolve(new, &mut Vec::new(), Some(Vec::new()), origins, &origins.values().collect());
+        let mut writer = Writer {
+            text,
+            members: &members,
+            origins: HashMap::new(),
+            used: HashSet::new(),
+            expands_aliases,
+            is_json,
+        };
+        writer.resolve(
+            new,
+            &mut Vec::new(),
+            Some(Vec::new()),
+            origins,
+            &origins.values().collect(),
+        );
         let (lines, end) = match root.is_block {
-            true => (writer.block(new, &mut Vec::new()), root.body.end + rest_of_line(text, root.body.end).len()),
+            true => (
+                writer.block(new, &mut Vec::new()),
+                root.body.end + rest_of_line(text, root.body.end).len(),
+            ),
             false => (writer.flow(new, &mut Vec::new(), true), root.body.end),
         };
-        let result = [&text[..root.start], indented(lines, root.column).join("\n").trim_start(), &text[end..]].concat();
+        let result = [
+            &text[..root.start],
+            indented(lines, root.column).join("\n").trim_start(),
+            &text[end..],
+        ]
+        .concat();
         let reread = super::documents("", &result).ok()?;
         let is_right = matches!(&reread[..], [only] if Node::from(&only.to_value()) == *new);
-        let count =
-            |text: &str| text.lines().filter(|line| line.trim_start().starts_with('#') || line.contains(" #")).count();
+        let count = |text: &str| {
+            text.lines()
+                .filter(|line| line.trim_start().starts_with('#') || line.contains(" #"))
+                .count()
+        };
         is_right.then(|| (result.clone(), count(&result) >= count(text)))
     })
 }
@@ -67,8 +95,14 @@ impl<'a> Writer<'a> {
         moves: &HashMap<Path, Path>,
         moved: &HashSet<&Path>,
     ) -> usize {
-        let source = moves.get(path).cloned().or(usual.filter(|usual| !moved.contains(usual)));
-        let origin = source.as_ref().and_then(|source| self.members.get(source)).copied();
+        let source = moves
+            .get(path)
+            .cloned()
+            .or(usual.filter(|usual| !moved.contains(usual)));
+        let origin = source
+            .as_ref()
+            .and_then(|source| self.members.get(source))
+            .copied();
         let origin = origin.filter(|(member, _)| self.used.insert(*member));
         let mut earliest = usize::MAX;
         for (step, child) in node.children() {
@@ -94,14 +128,29 @@ impl<'a> Writer<'a> {
     /// A container's children in the order of the original text, with the comments of what is gone.
     fn entries<'n>(&self, node: &'n Node, path: &Path) -> Vec<Result<(Step, &'n Node), &'a str>> {
         let place = |step: &Step| {
-            self.origins.get(&[&path[..], std::slice::from_ref(step)].concat()).map_or(usize::MAX, |origin| origin.1)
+            self.origins
+                .get(&[&path[..], std::slice::from_ref(step)].concat())
+                .map_or(usize::MAX, |origin| origin.1)
         };
         let mut entries: Vec<_> = node
             .children()
-            .map(|(step, child)| (if node.is_object() { place(&step) } else { 0 }, Ok((step, child))))
+            .map(|(step, child)| {
+                (
+                    if node.is_object() { place(&step) } else { 0 },
+                    Ok((step, child)),
+                )
+            })
             .collect();
-        for gone in self.origin(path).into_iter().flat_map(|(member, _)| &member.children) {
-            entries.extend(self.orphans(gone).into_iter().map(|comment| (gone.start, Err(comment))));
+        for gone in self
+            .origin(path)
+            .into_iter()
+            .flat_map(|(member, _)| &member.children)
+        {
+            entries.extend(
+                self.orphans(gone)
+                    .into_iter()
+                    .map(|comment| (gone.start, Err(comment))),
+            );
         }
         entries.sort_by_key(|(place, _)| *place);
         entries.into_iter().map(|(_, entry)| entry).collect()
@@ -111,16 +160,24 @@ impl<'a> Writer<'a> {
         if self.used.contains(&std::ptr::from_ref(member)) {
             return Vec::new();
         }
-        member.own_comments().chain(member.children.iter().flat_map(|child| self.orphans(child))).collect()
+        member
+            .own_comments()
+            .chain(member.children.iter().flat_map(|child| self.orphans(child)))
+            .collect()
     }
 
     fn block(&self, node: &Node, path: &mut Path) -> Vec<String> {
         let mut lines = Vec::new();
         for entry in self.entries(node, path) {
-            let Ok((step, child)) = entry.map_err(|comment| lines.push(comment.to_owned())) else { continue };
+            let Ok((step, child)) = entry.map_err(|comment| lines.push(comment.to_owned())) else {
+                continue;
+            };
             path.push(step);
             lines.extend(
-                self.origin(path).into_iter().flat_map(|(member, _)| &member.lead).map(|line| (*line).to_owned()),
+                self.origin(path)
+                    .into_iter()
+                    .flat_map(|(member, _)| &member.lead)
+                    .map(|line| (*line).to_owned()),
             );
             lines.extend(self.block_member(child, path));
             path.pop();
@@ -129,26 +186,46 @@ impl<'a> Writer<'a> {
     }
 
     fn block_member(&self, node: &Node, path: &mut Path) -> Vec<String> {
-        let (origin, label) = (self.origin(path), self.key(path).map_or("-".to_owned(), |key| key + ":"));
+        let (origin, label) = (
+            self.origin(path),
+            self.key(path).map_or("-".to_owned(), |key| key + ":"),
+        );
         let member = origin.map(|(member, _)| member);
-        if let Some(member) =
-            self.unchanged(node, path).filter(|member| !member.in_flow && member.key.is_none() == (label == "-"))
+        if let Some(member) = self
+            .unchanged(node, path)
+            .filter(|member| !member.in_flow && member.key.is_none() == (label == "-"))
         {
             let end = member.body.end + rest_of_line(self.text, member.body.end).len();
             return outdented(&(label + &self.text[member.body.start..end]), member.column);
         }
         let comment = member.map_or("", |member| member.comment);
-        if node.children().next().is_none() || member.is_some_and(|member| member.value.starts_with(['{', '['])) {
+        if node.children().next().is_none()
+            || member.is_some_and(|member| member.value.starts_with(['{', '[']))
+        {
             let mut lines = self.flow(node, path, false);
             lines[0] = format!("{label} {}", lines[0]);
-            lines.last_mut().into_iter().for_each(|last| last.push_str(comment));
+            lines
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.push_str(comment));
             return lines;
         }
-        let written = member.and_then(|member| member.children.first()?.column.checked_sub(member.column));
-        let depth = written.filter(|depth| *depth > 0 || (node.is_list() && label != "-")).unwrap_or(2);
-        let mut lines = indented(self.block(node, path), if label == "-" { depth.max(2) } else { depth });
-        match lines.iter().position(|line| !line.is_empty() && !line.trim_start().starts_with('#')) {
-            Some(first) if label == "-" && comment.is_empty() => lines[first].replace_range(..1, "-"),
+        let written =
+            member.and_then(|member| member.children.first()?.column.checked_sub(member.column));
+        let depth = written
+            .filter(|depth| *depth > 0 || (node.is_list() && label != "-"))
+            .unwrap_or(2);
+        let mut lines = indented(
+            self.block(node, path),
+            if label == "-" { depth.max(2) } else { depth },
+        );
+        match lines
+            .iter()
+            .position(|line| !line.is_empty() && !line.trim_start().starts_with('#'))
+        {
+            Some(first) if label == "-" && comment.is_empty() => {
+                lines[first].replace_range(..1, "-")
+            }
             _ => lines.insert(0, label + comment),
         }
         lines
@@ -157,7 +234,9 @@ impl<'a> Writer<'a> {
     /// `tall` is whether a new container takes a line for each child.
     fn flow(&self, node: &Node, path: &mut Path, tall: bool) -> Vec<String> {
         let member = self.origin(path).map(|(member, _)| member);
-        let fits_anywhere = |member: &&Member<'_>| member.in_flow || member.value.starts_with(['{', '[', '"', '\'']);
+        let fits_anywhere = |member: &&Member<'_>| {
+            member.in_flow || member.value.starts_with(['{', '[', '"', '\''])
+        };
         if let Some(member) = self
             .unchanged(node, path)
             .filter(|member| !member.is_block && !member.value.is_empty())
@@ -174,28 +253,53 @@ impl<'a> Writer<'a> {
         let written = flowed
             .and_then(|member| member.children.first()?.column.checked_sub(member.column))
             .filter(|depth| (1..=8).contains(depth));
-        let usual =
-            self.origin(&Vec::new()).and_then(|(root, _)| root.children.first()).map_or(0, |first| first.column);
+        let usual = self
+            .origin(&Vec::new())
+            .and_then(|(root, _)| root.children.first())
+            .map_or(0, |first| first.column);
         let usual = if (1..=8).contains(&usual) { usual } else { 2 };
         let (mut lines, entries) = (Vec::<String>::new(), self.entries(node, path));
         let last = entries.iter().rposition(Result::is_ok);
         for (at, entry) in entries.into_iter().enumerate() {
-            let Ok((step, child)) = entry.map_err(|comment| lines.extend(tall.then(|| comment.to_owned()))) else {
+            let Ok((step, child)) =
+                entry.map_err(|comment| lines.extend(tall.then(|| comment.to_owned())))
+            else {
                 continue;
             };
             path.push(step);
             let commented = self.origin(path).map(|(member, _)| member).filter(|_| tall);
-            lines.extend(commented.into_iter().flat_map(|member| &member.lead).map(|line| (*line).to_owned()));
+            lines.extend(
+                commented
+                    .into_iter()
+                    .flat_map(|member| &member.lead)
+                    .map(|line| (*line).to_owned()),
+            );
             let mut inner = self.flow(child, path, tall);
             inner[0] = self.key(path).map_or(String::new(), |key| key + ": ") + &inner[0];
-            let end = [if Some(at) == last { "" } else { "," }, commented.map_or("", |member| member.comment)];
-            inner.last_mut().into_iter().for_each(|line| line.extend(end));
+            let end = [
+                if Some(at) == last { "" } else { "," },
+                commented.map_or("", |member| member.comment),
+            ];
+            inner
+                .last_mut()
+                .into_iter()
+                .for_each(|line| line.extend(end));
             lines.extend(inner);
             path.pop();
         }
-        let [open, close] = if node.is_object() { ["{", "}"] } else { ["[", "]"] }.map(str::to_owned);
+        let [open, close] = if node.is_object() {
+            ["{", "}"]
+        } else {
+            ["[", "]"]
+        }
+        .map(str::to_owned);
         if tall {
-            [vec![open], indented(lines, written.unwrap_or(usual)), vec![close]].concat()
+            [
+                vec![open],
+                indented(lines, written.unwrap_or(usual)),
+                vec![close],
+            ]
+            .concat()
         } else {
             vec![open + &lines.join(" ") + &close]
         }
@@ -208,25 +312,41 @@ impl<'a> Writer<'a> {
     }
 
     fn key(&self, path: &Path) -> Option<String> {
-        let Some(step @ Step::Field(name)) = path.last() else { return None };
-        let origin = self.origin(path).and_then(|(member, _)| Some((&member.step, member.key?)));
+        let Some(step @ Step::Field(name)) = path.last() else {
+            return None;
+        };
+        let origin = self
+            .origin(path)
+            .and_then(|(member, _)| Some((&member.step, member.key?)));
         Some(match origin {
             Some((old, written)) if old == step => written.to_owned(),
-            _ => self.scalar(&Node::string(name), origin.map_or("", |(_, written)| written)),
+            _ => self.scalar(
+                &Node::string(name),
+                origin.map_or("", |(_, written)| written),
+            ),
         })
     }
 
     /// Quoted as `written` was, or else plain if no YAML version could take it for something else.
     fn scalar(&self, node: &Node, written: &str) -> String {
-        let Some(text) = node.as_str().filter(|_| !self.is_json && !written.starts_with('"')) else {
+        let Some(text) = node
+            .as_str()
+            .filter(|_| !self.is_json && !written.starts_with('"'))
+        else {
             return node.compact();
         };
         let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !["y", "n", "yes", "no", "on", "off", "true", "false", "null"].contains(&&*text.to_lowercase());
-        let is_amount = text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(['s', 'm', 'h', 'i']);
+            && !["y", "n", "yes", "no", "on", "off", "true", "false", "null"]
+                .contains(&&*text.to_lowercase());
+        let is_amount =
+            text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(['s', 'm', 'h', 'i']);
         if written.starts_with('\'') && text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) {
             format!("'{}'", text.replace('\'', "''"))
-        } else if (is_word || is_amount) && text.chars().all(|c| c.is_ascii_alphanumeric() || "./_-".contains(c)) {
+        } else if (is_word || is_amount)
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "./_-".contains(c))
+        {
             text.to_owned()
         } else {
             node.compact()
@@ -235,13 +355,27 @@ impl<'a> Writer<'a> {
 }
 
 fn indented(lines: Vec<String>, depth: usize) -> Vec<String> {
-    lines.into_iter().map(|line| if line.is_empty() { line } else { " ".repeat(depth) + &line }).collect()
+    lines
+        .into_iter()
+        .map(|line| {
+            if line.is_empty() {
+                line
+            } else {
+                " ".repeat(depth) + &line
+            }
+        })
+        .collect()
 }
 
 /// The lines of a text, with up to `depth` spaces taken off all but the first.
 fn outdented(text: &str, depth: usize) -> Vec<String> {
     let line = |(at, line): (usize, &str)| {
-        line[if at == 0 { 0 } else { depth.min(line.len() - line.trim_start_matches(' ').len()) }..].to_owned()
+        line[if at == 0 {
+            0
+        } else {
+            depth.min(line.len() - line.trim_start_matches(' ').len())
+        }..]
+            .to_owned()
     };
     text.split('\n').enumerate().map(line).collect()
 }

@@ -45,22 +45,42 @@ impl Tree {
         };
         let content = match parsed.value {
             Parsed::Scalar(value) => Content::Scalar(value),
-            Parsed::List(items) => Content::List(items.into_iter().map(|item| Self::locate(item, source)).collect()),
+            Parsed::List(items) => Content::List(
+                items
+                    .into_iter()
+                    .map(|item| Self::locate(item, source))
+                    .collect(),
+            ),
             Parsed::Map(entries) => Content::Map(entries.into_iter().map(entry).collect()),
         };
-        Self { content, position: position(parsed.defined) }
+        Self {
+            content,
+            position: position(parsed.defined),
+        }
     }
 
     pub(crate) fn entries(&self) -> Option<&[Entry]> {
-        if let Content::Map(entries) = &self.content { Some(entries) } else { None }
+        if let Content::Map(entries) = &self.content {
+            Some(entries)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn items(&self) -> Option<&[Tree]> {
-        if let Content::List(items) = &self.content { Some(items) } else { None }
+        if let Content::List(items) = &self.content {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
-        if let Content::Scalar(value) = &self.content { value.as_str() } else { None }
+        if let Content::Scalar(value) = &self.content {
+            value.as_str()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn is_null(&self) -> bool {
@@ -68,7 +88,10 @@ impl Tree {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Tree> {
-        self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+        self.entries()?
+            .iter()
+            .find(|entry| entry.key == key)
+            .map(|entry| &entry.value)
     }
 
     pub(crate) fn at(&self, keys: &[&str]) -> Option<&Tree> {
@@ -92,8 +115,15 @@ impl Tree {
 
     /// How many values this holds, itself included.
     pub(crate) fn count(&self) -> usize {
-        let values = self.entries().unwrap_or_default().iter().map(|entry| &entry.value);
-        1 + values.chain(self.items().unwrap_or_default()).map(Self::count).sum::<usize>()
+        let values = self
+            .entries()
+            .unwrap_or_default()
+            .iter()
+            .map(|entry| &entry.value);
+        1 + values
+            .chain(self.items().unwrap_or_default())
+            .map(Self::count)
+            .sum::<usize>()
     }
 
     /// The string under `key`, or an empty one.
@@ -103,15 +133,23 @@ impl Tree {
 
     /// The objects in a `List` or an array, or else the document itself.
     pub(crate) fn objects(&self) -> &[Tree] {
-        let listed = self.get("items").filter(|_| self.text("kind").ends_with("List"));
-        listed.unwrap_or(self).items().unwrap_or(std::slice::from_ref(self))
+        let listed = self
+            .get("items")
+            .filter(|_| self.text("kind").ends_with("List"));
+        listed
+            .unwrap_or(self)
+            .items()
+            .unwrap_or(std::slice::from_ref(self))
     }
 
     pub(crate) fn to_value(&self) -> Value {
         match &self.content {
             Content::Scalar(value) => value.clone(),
             Content::List(items) => items.iter().map(Self::to_value).collect(),
-            Content::Map(entries) => entries.iter().map(|entry| (entry.key.clone(), entry.value.to_value())).collect(),
+            Content::Map(entries) => entries
+                .iter()
+                .map(|entry| (entry.key.clone(), entry.value.to_value()))
+                .collect(),
         }
     }
 
@@ -160,11 +198,15 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>().map(Parsed::List)
+        std::iter::from_fn(|| seq.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Parsed::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Parsed::Map)
+        std::iter::from_fn(|| map.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Parsed::Map)
     }
 }
 
@@ -174,7 +216,9 @@ impl serde::Serialize for Tree {
         match &self.content {
             Content::Scalar(value) => value.serialize(serializer),
             Content::List(items) => serializer.collect_seq(items),
-            Content::Map(entries) => serializer.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
+            Content::Map(entries) => {
+                serializer.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value)))
+            }
         }
     }
 }

@@ -40,17 +40,26 @@ fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Result<(), Breach>
             if law(&trip, &object, case).is_err() {
                 let is_valid = |object: &Node| {
                     style == Style::Partial
-                        || (trip.from.schema.has_required(object) && trip.from.schema.validate(object).is_ok())
+                        || (trip.from.schema.has_required(object)
+                            && trip.from.schema.validate(object).is_ok())
                 };
                 // The API server never sends an empty map of labels or annotations.
                 let is_tidy = |object: &Node| {
-                    object.get("metadata").is_none_or(|all| all.children().all(|(_, map)| !map.is_empty_container()))
+                    object
+                        .get("metadata")
+                        .is_none_or(|all| all.children().all(|(_, map)| !map.is_empty_container()))
                 };
                 let smallest = shrink(object, |smaller| {
                     is_tidy(smaller) && is_valid(smaller) && law(&trip, smaller, case).is_err()
                 });
-                let (breach, there) = (law(&trip, &smallest, case).unwrap_err(), trip.go(&smallest, trip.to));
-                panic!("seed {seed}: {breach:?}\nobject {smallest:?}\nthere {there:?}\nrules {}", json!(world.spokes));
+                let (breach, there) = (
+                    law(&trip, &smallest, case).unwrap_err(),
+                    trip.go(&smallest, trip.to),
+                );
+                panic!(
+                    "seed {seed}: {breach:?}\nobject {smallest:?}\nthere {there:?}\nrules {}",
+                    json!(world.spokes)
+                );
             }
         }
     }
@@ -58,26 +67,34 @@ fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Result<(), Breach>
 
 fn same(expected: &Node, found: &Node) -> Result<(), Breach> {
     match differences(expected, found).first() {
-        Some((path, expected, found)) => {
-            Err(Breach { law: "same", detail: format!("{}: {expected:?} became {found:?}", exact(path)) })
-        }
+        Some((path, expected, found)) => Err(Breach {
+            law: "same",
+            detail: format!("{}: {expected:?} became {found:?}", exact(path)),
+        }),
         None => Ok(()),
     }
 }
 
 fn field(names: &[&str]) -> Vec<Step> {
-    names.iter().map(|name| Step::Field((*name).into())).collect()
+    names
+        .iter()
+        .map(|name| Step::Field((*name).into()))
+        .collect()
 }
 
 #[test]
 fn the_worlds_have_every_construct() {
-    let constructs: BTreeSet<&str> = seeds().flat_map(|seed| World::new(seed).constructs).collect();
+    let constructs: BTreeSet<&str> = seeds()
+        .flat_map(|seed| World::new(seed).constructs)
+        .collect();
     assert_eq!(constructs.len(), 43, "{constructs:?}");
 }
 
 #[test]
 fn a_round_trip_is_exact() {
-    holds(Style::Valid, |trip, object, _| same(object, &trip.go(&trip.go(object, trip.to)?, trip.from)?));
+    holds(Style::Valid, |trip, object, _| {
+        same(object, &trip.go(&trip.go(object, trip.to)?, trip.from)?)
+    });
 }
 
 #[test]
@@ -85,15 +102,27 @@ fn any_walk_returns_the_start_and_shows_what_the_direct_way_shows() {
     holds(Style::Valid, |trip, object, case| {
         let (mut rng, mut walked) = (Rng::with_seed(case), object.clone());
         // A value that breaks a version's schema is shown there, but never restored there.
-        if trips(trip.route).any(|other| other.to.schema.validate(&trip.go(object, other.to).unwrap()).is_err()) {
+        if trips(trip.route).any(|other| {
+            other
+                .to
+                .schema
+                .validate(&trip.go(object, other.to).unwrap())
+                .is_err()
+        }) {
             return Ok(());
         }
         for _ in 0..5 {
             let end = trip.route.end(["v1", "v2", "v3"][rng.usize(..3)]).unwrap();
             walked = trip.go(&walked, end)?;
-            same(&kept::without_kept(&trip.go(object, end)?, None), &kept::without_kept(&walked, None))?;
+            same(
+                &kept::without_kept(&trip.go(object, end)?, None),
+                &kept::without_kept(&walked, None),
+            )?;
         }
-        same(object, &kept::without_kept(&trip.go(&walked, trip.from)?, None))
+        same(
+            object,
+            &kept::without_kept(&trip.go(&walked, trip.from)?, None),
+        )
     });
 }
 
@@ -108,7 +137,13 @@ fn an_edit_wins() {
 #[test]
 fn an_edit_leaves_unrelated_hidden_fields_in_place() {
     holds(Style::Valid, |trip, object, _| {
-        let set = |object: &Node, text: &str| with(object, &field(&["spec", "anchor"]), Some(Node::string(text)));
+        let set = |object: &Node, text: &str| {
+            with(
+                object,
+                &field(&["spec", "anchor"]),
+                Some(Node::string(text)),
+            )
+        };
         let edited = set(&trip.go(&set(object, "old"), trip.to)?, "new");
         same(&set(object, "new"), &trip.go(&edited, trip.from)?)
     });
@@ -139,14 +174,27 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
     ];
     holds(Style::Valid, |trip, object, case| {
         let (mut rng, there) = (Rng::with_seed(case), trip.go(object, trip.to)?);
-        let keys: Vec<&str> = kept::decode_all(&there).into_iter().map(|(key, ..)| key).collect();
+        let keys: Vec<&str> = kept::decode_all(&there)
+            .into_iter()
+            .map(|(key, ..)| key)
+            .collect();
         let mut spoiled = there.clone();
         for key in &keys {
-            let text = |key: &str| there.at(&["metadata", "annotations", key]).unwrap().as_str().unwrap().to_owned();
+            let text = |key: &str| {
+                there
+                    .at(&["metadata", "annotations", key])
+                    .unwrap()
+                    .as_str()
+                    .unwrap()
+                    .to_owned()
+            };
             let body = Node::parse(text(key), 0).unwrap();
             let place = rng.choice(leaves(&body)).unwrap().0;
             let value = match rng.u8(..6) {
-                0 => text(key).chars().take(rng.usize(..text(key).len())).collect(),
+                0 => text(key)
+                    .chars()
+                    .take(rng.usize(..text(key).len()))
+                    .collect(),
                 1 => text(rng.choice(&keys).unwrap()),
                 2 => with(&body, &place, None).compact(),
                 3 => with(
@@ -158,16 +206,32 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
                 4 => with(&body, &place, rng.choice(&junk).map(Node::from)).compact(),
                 _ => continue,
             };
-            spoiled = with(&spoiled, &field(&["metadata", "annotations", key]), Some(Node::string(value)));
+            spoiled = with(
+                &spoiled,
+                &field(&["metadata", "annotations", key]),
+                Some(Node::string(value)),
+            );
         }
         // A target that is narrower than the source, or than a version on the way, is not the annotations' fault.
-        let was_valid = [None, Some(trip.from.version.as_str())].into_iter().all(|version| {
-            trip.go(&kept::without_kept(&spoiled, version), trip.from)
-                .is_ok_and(|plain| trip.from.schema.validate(&plain).is_ok())
-        });
+        let was_valid = [None, Some(trip.from.version.as_str())]
+            .into_iter()
+            .all(|version| {
+                trip.go(&kept::without_kept(&spoiled, version), trip.from)
+                    .is_ok_and(|plain| trip.from.schema.validate(&plain).is_ok())
+            });
         let result = trip.go(&spoiled, trip.from)?;
-        let broken = trip.from.schema.validate(&result).err().filter(|_| was_valid);
-        broken.map_or(Ok(()), |broken| Err(Breach { law: broken, detail: format!("{spoiled:?} became {result:?}") }))
+        let broken = trip
+            .from
+            .schema
+            .validate(&result)
+            .err()
+            .filter(|_| was_valid);
+        broken.map_or(Ok(()), |broken| {
+            Err(Breach {
+                law: broken,
+                detail: format!("{spoiled:?} became {result:?}"),
+            })
+        })
     });
 }
 
@@ -176,29 +240,43 @@ fn adding_a_rule_after_objects_are_stored_loses_nothing() {
     let mut tried = 0;
     for seed in seeds() {
         let (complete, mut forgetful) = (World::new(seed).converter(), World::new(seed));
-        let rules = forgetful.spokes[1]["rules"][0]["rules"].as_array_mut().unwrap();
+        let rules = forgetful.spokes[1]["rules"][0]["rules"]
+            .as_array_mut()
+            .unwrap();
         // A rule between two names that the other version does not have at all.
         let is_new = |rule: &Value| {
-            let [spoke, hub] = ["spoke", "hub"]
-                .map(|side| rule[side].as_str().map(|path| path.split(['.', '[']).next().unwrap().to_owned()));
+            let [spoke, hub] = ["spoke", "hub"].map(|side| {
+                rule[side]
+                    .as_str()
+                    .map(|path| path.split(['.', '[']).next().unwrap().to_owned())
+            });
             let lacks = |version: usize, name: &Option<String>| {
                 name.as_ref().is_some_and(|name| {
-                    World::new(seed).schemas[version]["properties"]["spec"]["properties"].get(name).is_none()
+                    World::new(seed).schemas[version]["properties"]["spec"]["properties"]
+                        .get(name)
+                        .is_none()
                 })
             };
             lacks(2, &spoke) && lacks(1, &hub) && rule["whenAbsent"].is_null()
         };
-        let Some(forgotten) = rules.iter().position(is_new).map(|at| rules.remove(at)) else { continue };
+        let Some(forgotten) = rules.iter().position(is_new).map(|at| rules.remove(at)) else {
+            continue;
+        };
         let forgetful = forgetful.converter();
         let route = complete.routes().next().unwrap();
         for (from, to) in [("v2", "example.com/v3"), ("v3", "example.com/v2")] {
             let (from, mut generator) = (route.end(from).unwrap(), Generator::new(route, seed));
             for _ in 0..5 {
                 let object = generator.object(from, Style::Valid);
-                let stored = forgetful.convert_node(&object, to, &mut Report::default()).unwrap();
-                let read = complete.convert_node(&stored, &from.api_version, &mut Report::default()).unwrap();
-                same(&object, &kept::without_kept(&read, None))
-                    .unwrap_or_else(|breach| panic!("seed {seed}, without {forgotten}: {breach:?}\n{stored:?}"));
+                let stored = forgetful
+                    .convert_node(&object, to, &mut Report::default())
+                    .unwrap();
+                let read = complete
+                    .convert_node(&stored, &from.api_version, &mut Report::default())
+                    .unwrap();
+                same(&object, &kept::without_kept(&read, None)).unwrap_or_else(|breach| {
+                    panic!("seed {seed}, without {forgotten}: {breach:?}\n{stored:?}")
+                });
                 tried += 1;
             }
         }
@@ -218,8 +296,9 @@ fn hidden_fields_never_move_to_another_item() {
     let converter = world.converter();
     for seed in 0..seeds().end * 10 {
         let mut rng = Rng::with_seed(seed);
-        let items: Value =
-            (0..rng.usize(1..7)).map(|id| json!({"run": id.to_string(), "shell": id.to_string()})).collect();
+        let items: Value = (0..rng.usize(1..7))
+            .map(|id| json!({"run": id.to_string(), "shell": id.to_string()}))
+            .collect();
         let object = json!({"apiVersion": "example.com/v3", "kind": "Thing", "metadata": {}, "spec": {"steps": items}});
         let mut shown = converter.convert(&object, "example.com/v1").unwrap();
         let items = shown["spec"]["steps"].as_array_mut().unwrap();
@@ -235,11 +314,16 @@ fn hidden_fields_never_move_to_another_item() {
         }
         let sent = items.clone();
         let read = converter.convert(&shown, "example.com/v3").unwrap();
-        let expected = |item: &Value| match item["run"].as_str().unwrap().split(' ').next().unwrap() {
+        let expected = |item: &Value| match item["run"].as_str().unwrap().split(' ').next().unwrap()
+        {
             "new" => item.clone(),
             id => json!({"run": item["run"], "shell": id}),
         };
-        assert_eq!(read["spec"]["steps"], sent.iter().map(expected).collect::<Value>(), "seed {seed}");
+        assert_eq!(
+            read["spec"]["steps"],
+            sent.iter().map(expected).collect::<Value>(),
+            "seed {seed}"
+        );
     }
 }
 
@@ -248,7 +332,12 @@ struct Opaque(Arc<dyn Mapping>);
 
 impl Mapping for Opaque {
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
-        Ok(Node::from(&self.0.map(hop, &Node::from(&object.to_value()), skipped)?.to_value()))
+        Ok(Node::from(
+            &self
+                .0
+                .map(hop, &Node::from(&object.to_value()), skipped)?
+                .to_value(),
+        ))
     }
 
     fn as_any(&self) -> &dyn std::any::Any {
@@ -260,24 +349,33 @@ impl Mapping for Opaque {
 fn fast_paths_give_what_the_plain_laws_give() {
     for style in [Style::Valid, Style::Partial] {
         holds(style, |trip, object, case| {
-            let opaque =
-                |spoke: &Spoke| Spoke { mapping: Arc::new(Opaque(Arc::clone(&spoke.mapping))), ..spoke.clone() };
+            let opaque = |spoke: &Spoke| Spoke {
+                mapping: Arc::new(Opaque(Arc::clone(&spoke.mapping))),
+                ..spoke.clone()
+            };
             let plain = Route::new(
                 Arc::clone(&trip.route.crd),
                 "v3".to_owned(),
                 trip.route.spokes.iter().map(opaque).collect(),
                 &Default::default(),
             );
-            [trip.to, trip.from].into_iter().try_fold(object.clone(), |object, end| {
-                let fast = trip.go(&Node::parse(object.pretty(), case as usize % 5).unwrap(), end)?;
-                let mut written = String::new();
-                fast.write(&mut written);
-                same(
-                    &plain.convert(&object, &end.api_version, &mut Report::default()).unwrap(),
-                    &Node::parse(written, 0).unwrap(),
-                )
-                .map(|()| fast)
-            })?;
+            [trip.to, trip.from]
+                .into_iter()
+                .try_fold(object.clone(), |object, end| {
+                    let fast = trip.go(
+                        &Node::parse(object.pretty(), case as usize % 5).unwrap(),
+                        end,
+                    )?;
+                    let mut written = String::new();
+                    fast.write(&mut written);
+                    same(
+                        &plain
+                            .convert(&object, &end.api_version, &mut Report::default())
+                            .unwrap(),
+                        &Node::parse(written, 0).unwrap(),
+                    )
+                    .map(|()| fast)
+                })?;
             Ok(())
         });
     }

@@ -57,7 +57,10 @@ impl World {
         let is_via = world.rng.bool();
         let (v1, rules1) = world.root(if is_via { &v2 } else { &hub });
         world.constructs.extend(is_via.then_some("via"));
-        world.spokes = [json!({"via": if is_via { "v2" } else { "v3" }, "rules": rules1}), json!({"rules": rules2})];
+        world.spokes = [
+            json!({"via": if is_via { "v2" } else { "v3" }, "rules": rules1}),
+            json!({"rules": rules2}),
+        ];
         world.schemas = [v1, v2, hub];
         world
     }
@@ -86,7 +89,11 @@ impl World {
     }
 
     fn record(&mut self, depth: usize) -> Value {
-        record((0..self.rng.usize(2..6)).map(|_| (self.name(), self.schema(depth))).collect())
+        record(
+            (0..self.rng.usize(2..6))
+                .map(|_| (self.name(), self.schema(depth)))
+                .collect(),
+        )
     }
 
     fn schema(&mut self, depth: usize) -> Value {
@@ -124,7 +131,14 @@ impl World {
             rules.push(json!({"at": part, "rules": nested}));
         }
         if self.rng.bool() {
-            let (name, map) = (self.name(), if self.rng.bool() { "labels" } else { "annotations" });
+            let (name, map) = (
+                self.name(),
+                if self.rng.bool() {
+                    "labels"
+                } else {
+                    "annotations"
+                },
+            );
             schema["properties"]["spec"]["properties"][&name] = of("string");
             rules.push(
                 json!({"spoke": format!("spec.{name}"), "hub": format!("metadata.{map}[\"example.com/{name}\"]")}),
@@ -137,14 +151,22 @@ impl World {
     /// An older form of a record, and the rules between the two.
     fn derive(&mut self, parent: &Value) -> (Value, Vec<Value>) {
         let (mut fields, mut rules, wrapper) = (Map::new(), Vec::new(), self.name());
-        let mut pending: Vec<(String, Value)> = parent["properties"].as_object().unwrap().clone().into_iter().collect();
+        let mut pending: Vec<(String, Value)> = parent["properties"]
+            .as_object()
+            .unwrap()
+            .clone()
+            .into_iter()
+            .collect();
         while let Some((name, schema)) = pending.pop() {
             let (new, is_fixed) = (self.name(), matches!(name.as_str(), "name" | "anchor"));
-            let twin = pending.iter().position(|(other, kind)| *kind == schema && other.starts_with('f'));
+            let twin = pending
+                .iter()
+                .position(|(other, kind)| *kind == schema && other.starts_with('f'));
             let construct = match (if is_fixed { 0 } else { self.rng.u8(..14) }, twin) {
                 (1 | 2, _) => "hidden",
                 (3, _) => {
-                    fields.entry(&wrapper).or_insert_with(|| record(Map::new()))["properties"][&new] = schema;
+                    fields.entry(&wrapper).or_insert_with(|| record(Map::new()))["properties"]
+                        [&new] = schema;
                     rules.push(json!({"spoke": format!("{wrapper}.{new}"), "hub": name}));
                     "move"
                 }
@@ -155,7 +177,10 @@ impl World {
                 }
                 (5, Some(twin)) => {
                     let other = pending.remove(twin).0;
-                    rules.extend([json!({"spoke": name, "hub": other}), json!({"spoke": other, "hub": name})]);
+                    rules.extend([
+                        json!({"spoke": name, "hub": other}),
+                        json!({"spoke": other, "hub": name}),
+                    ]);
                     fields.extend([(name, schema.clone()), (other, schema)]);
                     "swap"
                 }
@@ -172,9 +197,13 @@ impl World {
                 _ => {
                     let spoke = if self.rng.bool() { new } else { name.clone() };
                     let (construct, old, mut rule) = self.change(&schema);
-                    let suffix = |rule: &Value, side: &str| rule[side].as_str().unwrap_or_default().to_owned();
-                    (rule["spoke"], rule["hub"]) =
-                        (json!(spoke.clone() + &suffix(&rule, "spoke")), json!(name + &suffix(&rule, "hub")));
+                    let suffix = |rule: &Value, side: &str| {
+                        rule[side].as_str().unwrap_or_default().to_owned()
+                    };
+                    (rule["spoke"], rule["hub"]) = (
+                        json!(spoke.clone() + &suffix(&rule, "spoke")),
+                        json!(name + &suffix(&rule, "hub")),
+                    );
                     if construct == "coalesce" {
                         let second = self.name();
                         rule["spoke"] = json!([spoke, second]);
@@ -189,8 +218,16 @@ impl World {
         }
         let (name, own) = (self.name(), self.schema(1));
         let (construct, schema, rule) = match self.rng.u8(..8) {
-            0 => ("constant", of("string"), Some(json!({"spoke": name, "value": "a"}))),
-            1 => ("computed", of("string"), Some(json!({"spoke": name, "cel": "object.metadata.?namespace"}))),
+            0 => (
+                "constant",
+                of("string"),
+                Some(json!({"spoke": name, "value": "a"})),
+            ),
+            1 => (
+                "computed",
+                of("string"),
+                Some(json!({"spoke": name, "cel": "object.metadata.?namespace"})),
+            ),
             _ => ("spoke's own", own, None),
         };
         self.constructs.push(construct);
@@ -204,7 +241,11 @@ impl World {
     /// The old schema of a field, and its rule. Paths in the rule are suffixes.
     fn change(&mut self, schema: &Value) -> (&'static str, Value, Value) {
         let by = |name: &'static str, old: Value, how: Value| (name, old, json!({"as": how}));
-        let (roll, item, values) = (self.rng.u8(..), &schema["items"], &schema["additionalProperties"]);
+        let (roll, item, values) = (
+            self.rng.u8(..),
+            &schema["items"],
+            &schema["additionalProperties"],
+        );
         match schema["type"].as_str().unwrap() {
             "integer" => match roll % 9 {
                 0 => by("durationSeconds", of("string"), json!("durationSeconds")),
@@ -212,14 +253,22 @@ impl World {
                 2 => by("quantity", of("string"), json!({"quantity": "Mi"})),
                 3 => by("scale", of("number"), json!({"scale": 1000})),
                 4 => by("stringNumber", of("string"), json!("stringNumber")),
-                5 => by("cel", of("integer"), json!({"cel": {"toHub": "self / 2", "toSpoke": "self * 2"}})),
+                5 => by(
+                    "cel",
+                    of("integer"),
+                    json!({"cel": {"toHub": "self / 2", "toSpoke": "self * 2"}}),
+                ),
                 6 => by("function", of("string"), json!({"function": "hex"})),
                 7 => by(
                     "firstOf",
                     of("string"),
                     json!({"firstOf": [{"table": [{"spoke": "web", "hub": -1}]}, "durationSeconds"]}),
                 ),
-                _ => ("whenAbsent", of("integer"), json!({"whenAbsent": {"spoke": 30}})),
+                _ => (
+                    "whenAbsent",
+                    of("integer"),
+                    json!({"whenAbsent": {"spoke": 30}}),
+                ),
             },
             "string" if schema["enum"].is_array() => match roll % 2 {
                 0 => by(
@@ -232,7 +281,11 @@ impl World {
             "string" => match roll % 5 {
                 0 => by("apiGroup", of("string"), json!({"apiGroup": "v1"})),
                 1 => by("coalesce", of("string"), json!("coalesce")),
-                2 => by("reverse", list(&of("string")), json!({"reverse": "itemList"})),
+                2 => by(
+                    "reverse",
+                    list(&of("string")),
+                    json!({"reverse": "itemList"}),
+                ),
                 3 => by(
                     "parts",
                     list(&of("integer")),
@@ -245,9 +298,19 @@ impl World {
                 ),
             },
             "array" if *item == of("string") => by("split", of("string"), json!({"split": ","})),
-            "array" if *item == of("integer") => by("each", list(&of("string")), json!({"each": "stringNumber"})),
+            "array" if *item == of("integer") => {
+                by("each", list(&of("string")), json!({"each": "stringNumber"}))
+            }
             "array" if item["properties"].is_object() => {
-                match (roll % 5, item["properties"].as_object().unwrap().iter().next().unwrap()) {
+                match (
+                    roll % 5,
+                    item["properties"]
+                        .as_object()
+                        .unwrap()
+                        .iter()
+                        .next()
+                        .unwrap(),
+                ) {
                     (0, _) => by("itemList", item.clone(), json!("itemList")),
                     (1, _) if item["properties"]["name"].is_object() => {
                         let mut value = record(item["properties"].as_object().unwrap().clone());
@@ -258,17 +321,31 @@ impl World {
                             json!({"reverse": {"listMap": "name"}}),
                         )
                     }
-                    (2, (branch, inner)) if !item["properties"]["name"].is_object() && inner["nullable"] != true => {
-                        ("union", list(inner), json!({"spoke": "[]", "hub": format!("[].{branch}")}))
+                    (2, (branch, inner))
+                        if !item["properties"]["name"].is_object() && inner["nullable"] != true =>
+                    {
+                        (
+                            "union",
+                            list(inner),
+                            json!({"spoke": "[]", "hub": format!("[].{branch}")}),
+                        )
                     }
                     _ => {
                         let (old_item, rules) = self.derive(item);
-                        let mut old = if roll > 128 { schema.clone() } else { list(item) };
+                        let mut old = if roll > 128 {
+                            schema.clone()
+                        } else {
+                            list(item)
+                        };
                         old["items"] = old_item;
                         if roll < 64 {
                             old["items"]["required"] = json!([]);
                         }
-                        ("items", old, json!({"spoke": "[]", "hub": "[]", "rules": rules}))
+                        (
+                            "items",
+                            old,
+                            json!({"spoke": "[]", "hub": "[]", "rules": rules}),
+                        )
                     }
                 }
             }
@@ -293,7 +370,11 @@ impl World {
                 1 => by("yaml", of("string"), json!("yaml")),
                 _ => ("recursion", schema.clone(), json!({"use": "tree"})),
             },
-            _ if roll > 128 => ("null", json!({"type": "number", "minimum": -100}), json!({})),
+            _ if roll > 128 => (
+                "null",
+                json!({"type": "number", "minimum": -100}),
+                json!({}),
+            ),
             _ => ("rename", schema.clone(), json!({})),
         }
     }

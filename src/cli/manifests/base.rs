@@ -25,20 +25,43 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         ("plugin-order", &switches.plugin_order),
     ];
     let flags = flags.iter().filter(|(_, names)| !names.is_empty());
-    let flags: String = flags.map(|(flag, names)| format!("\n            - --{flag}={}", names.join(","))).collect();
-    let rule_files: Vec<String> = install.rules.iter().map(|(name, _)| format!("rules/{name}")).collect();
+    let flags: String = flags
+        .map(|(flag, names)| format!("\n            - --{flag}={}", names.join(",")))
+        .collect();
+    let rule_files: Vec<String> = install
+        .rules
+        .iter()
+        .map(|(name, _)| format!("rules/{name}"))
+        .collect();
     let kustomization = include_str!("kustomize/kustomization.yaml")
-        .replace("__RESOURCES__", if configurations.is_empty() { "" } else { "\n  - admission.yaml" })
+        .replace(
+            "__RESOURCES__",
+            if configurations.is_empty() {
+                ""
+            } else {
+                "\n  - admission.yaml"
+            },
+        )
         .replace("__FILES__", &block(&rule_files, 6)?);
-    let holders =
-        install.crds.iter().map(|name| name.replace('.', "[.]")).chain(["__NAME__".to_owned()]).collect::<Vec<_>>();
+    let holders = install
+        .crds
+        .iter()
+        .map(|name| name.replace('.', "[.]"))
+        .chain(["__NAME__".to_owned()])
+        .collect::<Vec<_>>();
     let alerts = format!(
         "apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata:\n  name: \"__NAME__\"\n  namespace: \"__NAMESPACE__\"\nspec:\n{}",
-        ALERTS.lines().map(|line| format!("  {line}\n")).collect::<String>()
+        ALERTS
+            .lines()
+            .map(|line| format!("  {line}\n"))
+            .collect::<String>()
     );
     let templates = [
         ("kustomization.yaml", kustomization),
-        ("names.yaml", include_str!("kustomize/names.yaml").to_owned()),
+        (
+            "names.yaml",
+            include_str!("kustomize/names.yaml").to_owned(),
+        ),
         ("workload.yaml", WORKLOAD.replace("__ARGUMENTS__", &flags)),
         ("rbac.yaml", rbac(install, &configurations)?),
         (
@@ -46,15 +69,30 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
             include_str!("kustomize/cert-manager.yaml").replace("__HOLDERS__", &holders.join("|")),
         ),
         ("cert-manager/certificates.yaml", CERTIFICATES.to_owned()),
-        ("cert-manager/names.yaml", include_str!("kustomize/cert-manager-names.yaml").to_owned()),
-        ("alerts/kustomization.yaml", format!("{COMPONENT}resources:\n  - rules.yaml\n")),
+        (
+            "cert-manager/names.yaml",
+            include_str!("kustomize/cert-manager-names.yaml").to_owned(),
+        ),
+        (
+            "alerts/kustomization.yaml",
+            format!("{COMPONENT}resources:\n  - rules.yaml\n"),
+        ),
         ("alerts/rules.yaml", alerts),
     ];
-    let mut files: Vec<(String, String)> =
-        templates.into_iter().map(|(path, text)| (path.to_owned(), install.fill(&text))).collect();
-    files.extend(rule_files.into_iter().zip(install.rules.iter().map(|(_, text)| text.clone())));
+    let mut files: Vec<(String, String)> = templates
+        .into_iter()
+        .map(|(path, text)| (path.to_owned(), install.fill(&text)))
+        .collect();
+    files.extend(
+        rule_files
+            .into_iter()
+            .zip(install.rules.iter().map(|(_, text)| text.clone())),
+    );
     if !configurations.is_empty() {
-        let documents = configurations.iter().map(yaml::to_string).collect::<Result<Vec<_>, _>>()?;
+        let documents = configurations
+            .iter()
+            .map(yaml::to_string)
+            .collect::<Result<Vec<_>, _>>()?;
         files.push(("admission.yaml".to_owned(), documents.join("---\n")));
     }
     files.extend(crd_patches(install)?);
@@ -76,15 +114,21 @@ fn crd_patches(install: &Install<'_>) -> Result<Vec<(String, String)>, Error> {
     )];
     let mut merge = json!({"spec": {"conversion": conversion}});
     merge["spec"]["conversion"]["webhook"]["clientConfig"]["url"] = Value::Null;
-    let mut component =
-        format!("# For a kustomization that lists the CRDs and the base under `resources`.\n{COMPONENT}patches:\n");
+    let mut component = format!(
+        "# For a kustomization that lists the CRDs and the base under `resources`.\n{COMPONENT}patches:\n"
+    );
     for name in &install.crds {
-        component +=
-            &format!("  - path: conversion.yaml\n    target: {{kind: CustomResourceDefinition, name: \"{name}\"}}\n");
+        component += &format!(
+            "  - path: conversion.yaml\n    target: {{kind: CustomResourceDefinition, name: \"{name}\"}}\n"
+        );
         files.push((format!("patches/{name}.json"), format!("{merge:#}\n")));
     }
     files.push(("crds/kustomization.yaml".to_owned(), component));
-    Ok(if install.crds.is_empty() { Vec::new() } else { files })
+    Ok(if install.crds.is_empty() {
+        Vec::new()
+    } else {
+        files
+    })
 }
 
 /// They have the Service's name, which is how `serve` knows what to inject into.
@@ -100,44 +144,80 @@ fn configurations(install: &Install<'_>) -> Vec<Value> {
         webhook
     };
     let configuration = |(phase, kind): (Phase, &str)| {
-        let webhooks: Vec<Value> = endpoints.iter().filter(|endpoint| endpoint.phase == phase).map(webhook).collect();
+        let webhooks: Vec<Value> = endpoints
+            .iter()
+            .filter(|endpoint| endpoint.phase == phase)
+            .map(webhook)
+            .collect();
         let metadata = json!({"name": install.arguments.name});
         (!webhooks.is_empty()).then(|| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "webhooks": webhooks}))
     };
-    [(Phase::Mutate, "MutatingWebhookConfiguration"), (Phase::Validate, "ValidatingWebhookConfiguration")]
-        .into_iter()
-        .filter_map(configuration)
-        .collect()
+    [
+        (Phase::Mutate, "MutatingWebhookConfiguration"),
+        (Phase::Validate, "ValidatingWebhookConfiguration"),
+    ]
+    .into_iter()
+    .filter_map(configuration)
+    .collect()
 }
 
 /// An RBAC rule for each kind that is looked up, and the plugins that need it.
 pub(super) fn lookup_rules(plugins: &[Arc<Spec>]) -> Vec<(Value, Vec<&str>)> {
     let mut needs: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
     for plugin in plugins {
-        plugin
-            .lookups
-            .iter()
-            .for_each(|(_, kind)| needs.entry((kind.group(), &kind.plural)).or_default().push(&plugin.name));
+        plugin.lookups.iter().for_each(|(_, kind)| {
+            needs
+                .entry((kind.group(), &kind.plural))
+                .or_default()
+                .push(&plugin.name)
+        });
     }
     let rule = |(group, plural): (&str, &str)| json!({"apiGroups": [group], "resources": [plural], "verbs": ["get", "list", "watch"]});
-    needs.into_iter().map(|(resource, plugins)| (rule(resource), plugins)).collect()
+    needs
+        .into_iter()
+        .map(|(resource, plugins)| (rule(resource), plugins))
+        .collect()
 }
 
 fn rbac(install: &Install<'_>, configurations: &[Value]) -> Result<String, Error> {
-    let (read, inject) = (json!(["get", "list", "watch"]), json!(["get", "list", "watch", "patch"]));
+    let (read, inject) = (
+        json!(["get", "list", "watch"]),
+        json!(["get", "list", "watch", "patch"]),
+    );
     let named = |group: &str, plural: &str, names: Value, verbs: &Value| json!({"apiGroups": [group], "resources": [plural], "resourceNames": names, "verbs": verbs});
     // A rule without names would cover every CRD.
     let crds = |verbs: &Value| {
-        (!install.crds.is_empty())
-            .then(|| named("apiextensions.k8s.io", "customresourcedefinitions", json!(install.crds), verbs))
+        (!install.crds.is_empty()).then(|| {
+            named(
+                "apiextensions.k8s.io",
+                "customresourcedefinitions",
+                json!(install.crds),
+                verbs,
+            )
+        })
     };
     let reads: Vec<Value> = crds(&read)
         .into_iter()
-        .chain(lookup_rules(&install.admission.enabled).into_iter().map(|(rule, _)| rule))
+        .chain(
+            lookup_rules(&install.admission.enabled)
+                .into_iter()
+                .map(|(rule, _)| rule),
+        )
         .collect();
     let ours = configurations.iter().map(|configuration| {
-        let plural = format!("{}s", configuration["kind"].as_str().unwrap_or_default().to_lowercase());
-        named("admissionregistration.k8s.io", &plural, json!([install.arguments.name]), &inject)
+        let plural = format!(
+            "{}s",
+            configuration["kind"]
+                .as_str()
+                .unwrap_or_default()
+                .to_lowercase()
+        );
+        named(
+            "admissionregistration.k8s.io",
+            &plural,
+            json!([install.arguments.name]),
+            &inject,
+        )
     });
     let injects: Vec<Value> = crds(&inject).into_iter().chain(ours).collect();
     Ok(include_str!("kustomize/rbac.yaml")

@@ -13,7 +13,10 @@ const STATIC: [(&str, &str); 6] = [
     ("alerts.yaml", base::ALERTS),
     ("templates/_helpers.tpl", include_str!("chart/_helpers.tpl")),
     ("templates/NOTES.txt", include_str!("chart/NOTES.txt")),
-    ("templates/admission.yaml", include_str!("chart/admission.yaml")),
+    (
+        "templates/admission.yaml",
+        include_str!("chart/admission.yaml"),
+    ),
     ("templates/rbac.yaml", include_str!("chart/rbac.yaml")),
     ("templates/rules.yaml", include_str!("chart/rules.yaml")),
 ];
@@ -22,7 +25,10 @@ const STATIC: [(&str, &str); 6] = [
 const VALUES: [(&str, &str); 8] = [
     ("replicas: 2", "replicas: {{ .Values.replicas }}"),
     ("__IMAGE__", "{{ quote .Values.image }}"),
-    ("            # kustomize rewrites only whole values, so the name stands apart from the argument.\n", ""),
+    (
+        "            # kustomize rewrites only whole values, so the name stands apart from the argument.\n",
+        "",
+    ),
     (
         "      terminationGracePeriodSeconds",
         r#"      {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
@@ -80,12 +86,22 @@ const TLS_VOLUME: &str = "        {{- if .Values.certManager.enabled }}
 
 pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Error> {
     let released = |text: String| {
-        let text = text.replace("$(HUBSPOKE_SERVICE)", "__NAME__").replace("$(HUBSPOKE_NAMESPACE)", "__NAMESPACE__");
-        text.replace("__NAMESPACE__", "{{ .Release.Namespace }}").replace("__NAME__", "{{ .Release.Name }}")
+        let text = text
+            .replace("$(HUBSPOKE_SERVICE)", "__NAME__")
+            .replace("$(HUBSPOKE_NAMESPACE)", "__NAMESPACE__");
+        text.replace("__NAMESPACE__", "{{ .Release.Namespace }}")
+            .replace("__NAME__", "{{ .Release.Name }}")
     };
-    let workload =
-        VALUES.iter().fold(base::WORKLOAD.to_owned(), |text, (from, to)| text.replace(from, to)) + TLS_VOLUME;
-    let certificates = format!("{{{{- if .Values.certManager.enabled }}}}\n{}{{{{- end }}}}\n", base::CERTIFICATES);
+    let workload = VALUES
+        .iter()
+        .fold(base::WORKLOAD.to_owned(), |text, (from, to)| {
+            text.replace(from, to)
+        })
+        + TLS_VOLUME;
+    let certificates = format!(
+        "{{{{- if .Values.certManager.enabled }}}}\n{}{{{{- end }}}}\n",
+        base::CERTIFICATES
+    );
     let switches = &install.arguments.switches;
     let values = install
         .fill(include_str!("chart/values.yaml"))
@@ -99,13 +115,25 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
     let made = [
         ("Chart.yaml", install.fill(&about)),
         ("values.yaml", values),
-        ("configuration.json", format!("{:#}\n", configuration(install))),
+        (
+            "configuration.json",
+            format!("{:#}\n", configuration(install)),
+        ),
         ("templates/workload.yaml", released(workload)),
         ("templates/certificates.yaml", released(certificates)),
     ];
-    let all = STATIC.map(|(path, text)| (path, text.to_owned())).into_iter().chain(made);
-    let rules = install.rules.iter().map(|(name, text)| (format!("chart/rules/{name}"), text.clone()));
-    Ok(all.map(|(path, text)| (format!("chart/{path}"), text)).chain(rules).collect())
+    let all = STATIC
+        .map(|(path, text)| (path, text.to_owned()))
+        .into_iter()
+        .chain(made);
+    let rules = install
+        .rules
+        .iter()
+        .map(|(name, text)| (format!("chart/rules/{name}"), text.clone()));
+    Ok(all
+        .map(|(path, text)| (format!("chart/{path}"), text))
+        .chain(rules)
+        .collect())
 }
 
 /// Every plugin is listed, since values can turn any on.
@@ -114,7 +142,11 @@ fn configuration(install: &Install<'_>) -> Value {
     let endpoints = Endpoint::of(all, &mut Vec::new());
     let webhooks = |phase: Phase| {
         let entry = |endpoint: &Endpoint| json!({"plugins": endpoint.plugins, "path": endpoint.path, "needsExemptions": endpoint.needs_exemptions, "webhook": endpoint.webhook});
-        endpoints.iter().filter(|endpoint| endpoint.phase == phase).map(entry).collect::<Value>()
+        endpoints
+            .iter()
+            .filter(|endpoint| endpoint.phase == phase)
+            .map(entry)
+            .collect::<Value>()
     };
     json!({
         "crds": install.crds,

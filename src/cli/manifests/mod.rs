@@ -24,7 +24,9 @@ const MAX_CONFIG_MAP_BYTES: usize = 1024 * 1024;
 
 /// Write the kustomization, CRD patches and Helm chart that install a configuration
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hubspoke manifests -c conversion.yaml --out deploy/webhook --namespace my-system")]
+#[command(
+    after_help = "Example:\n  hubspoke manifests -c conversion.yaml --out deploy/webhook --namespace my-system"
+)]
 pub(super) struct Arguments {
     #[command(flatten)]
     sources: Sources,
@@ -45,12 +47,16 @@ pub(super) struct Arguments {
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
-    names::is_dns_label(text).then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and `-`")
+    names::is_dns_label(text)
+        .then(|| text.to_owned())
+        .ok_or("expected at most 63 lower-case letters, digits and `-`")
 }
 
 fn name(text: &str) -> Result<String, &'static str> {
     namespace(text).and_then(|name| {
-        text.starts_with(char::is_alphabetic).then_some(name).ok_or("a Service's name starts with a letter")
+        text.starts_with(char::is_alphabetic)
+            .then_some(name)
+            .ok_or("a Service's name starts with a letter")
     })
 }
 
@@ -65,7 +71,12 @@ struct Install<'a> {
 impl Install<'_> {
     /// The image comes last, as it alone can hold any text.
     fn fill(&self, template: &str) -> String {
-        let Arguments { name, namespace, image, .. } = self.arguments;
+        let Arguments {
+            name,
+            namespace,
+            image,
+            ..
+        } = self.arguments;
         template
             .replace("__NAMESPACE__", namespace)
             .replace("__NAME__", name)
@@ -78,21 +89,42 @@ fn block<T: serde::Serialize>(items: &[T], indent: usize) -> Result<String, Erro
     if items.is_empty() {
         return Ok(" []".to_owned());
     }
-    Ok(yaml::to_string(&items)?.lines().map(|line| format!("\n{:indent$}{line}", "")).collect())
+    Ok(yaml::to_string(&items)?
+        .lines()
+        .map(|line| format!("\n{:indent$}{line}", ""))
+        .collect())
 }
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let configuration = arguments.sources.load(cli, &arguments.switches)?;
-    let crds: Vec<&str> = configuration.definitions.iter().map(|definition| definition.crd.as_str()).collect();
-    let install =
-        Install { arguments, crds, rules: rule_files(&configuration.documents)?, admission: configuration.admission() };
-    if install.rules.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>() > MAX_CONFIG_MAP_BYTES {
+    let crds: Vec<&str> = configuration
+        .definitions
+        .iter()
+        .map(|definition| definition.crd.as_str())
+        .collect();
+    let install = Install {
+        arguments,
+        crds,
+        rules: rule_files(&configuration.documents)?,
+        admission: configuration.admission(),
+    };
+    if install
+        .rules
+        .iter()
+        .map(|(name, text)| name.len() + text.len())
+        .sum::<usize>()
+        > MAX_CONFIG_MAP_BYTES
+    {
         return Err("the rules take more than a ConfigMap's 1 MiB".into());
     }
     let all = [base::files(&install)?, chart::files(&install)?].concat();
     let kustomization = fs::read_to_string(arguments.out.join("kustomization.yaml"));
-    let is_ours = kustomization.is_ok_and(|text| text.starts_with("# Written by `hubspoke manifests`"));
-    if let Some((path, _)) = all.iter().find(|(path, _)| !is_ours && arguments.out.join(path).exists()) {
+    let is_ours =
+        kustomization.is_ok_and(|text| text.starts_with("# Written by `hubspoke manifests`"));
+    if let Some((path, _)) = all
+        .iter()
+        .find(|(path, _)| !is_ours && arguments.out.join(path).exists())
+    {
         return Err(format!(
             "{} is not from an earlier run; choose another folder",
             arguments.out.join(path).display()
@@ -124,7 +156,9 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     }
     for name in &install.crds {
         let patch = shell_word(&out.join(format!("patches/{name}.json")));
-        output::print(format!("kubectl patch crd {name} --type=merge --patch-file {patch}\n"))?;
+        output::print(format!(
+            "kubectl patch crd {name} --type=merge --patch-file {patch}\n"
+        ))?;
     }
     Ok(true)
 }
@@ -138,13 +172,30 @@ fn shell_word(path: &Path) -> String {
 fn rule_files(documents: &[Tree]) -> Result<Vec<(String, String)>, Error> {
     let file = |(index, ours): (usize, &[Tree])| {
         let source = &ours[0].position.source;
-        let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
-        let name = format!("{:03}-{:.64}.yaml", index + 1, stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        let stem = Path::new(&source.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let name = format!(
+            "{:03}-{:.64}.yaml",
+            index + 1,
+            stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+        );
         let all = yaml::documents(&source.name, &source.text)?;
         if all.iter().map(|tree| tree.objects().len()).sum::<usize>() == ours.len() {
             return Ok((name, source.text.replace("\r\n", "\n")));
         }
-        Ok((name, ours.iter().map(yaml::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n")))
+        Ok((
+            name,
+            ours.iter()
+                .map(yaml::to_string)
+                .collect::<Result<Vec<_>, _>>()?
+                .join("---\n"),
+        ))
     };
-    documents.chunk_by(|a, b| Arc::ptr_eq(&a.position.source, &b.position.source)).enumerate().map(file).collect()
+    documents
+        .chunk_by(|a, b| Arc::ptr_eq(&a.position.source, &b.position.source))
+        .enumerate()
+        .map(file)
+        .collect()
 }

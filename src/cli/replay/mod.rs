@@ -63,17 +63,22 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let name = files::name(&arguments.file);
     let mut documents = read(&name, &arguments.file)?;
     let review = match (&arguments.to, documents.len()) {
-        (Some(to), _) => wrap(&documents, to).ok_or_else(|| format!("{name} has no object with an apiVersion"))?,
+        (Some(to), _) => wrap(&documents, to)
+            .ok_or_else(|| format!("{name} has no object with an apiVersion"))?,
         (None, 1) => documents.remove(0),
         (None, count) => {
-            return Err(
-                format!("{name} has {count} documents, not one review; for plain objects add --to VERSION").into()
-            );
+            return Err(format!(
+                "{name} has {count} documents, not one review; for plain objects add --to VERSION"
+            )
+            .into());
         }
     };
     let mut body = String::new();
     review.write(&mut body);
-    let answer = match (arguments.url.as_ref().zip(arguments.ca.as_ref()), review.get("kind").and_then(Node::as_str)) {
+    let answer = match (
+        arguments.url.as_ref().zip(arguments.ca.as_ref()),
+        review.get("kind").and_then(Node::as_str),
+    ) {
         (Some((url, ca)), _) => connect::block_on(async {
             let sent = tokio::time::timeout(TIMEOUT, client::send(url, ca, arguments, body))
                 .await
@@ -83,12 +88,27 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         (None, Some(kind @ ("ConversionReview" | "AdmissionReview"))) => {
             let bound = arguments.sources.offline(cli, &arguments.switches)?;
             let answer = if kind == "AdmissionReview" {
-                let objects: Vec<_> = files::objects(&arguments.objects)?.iter().map(Tree::to_value).collect();
-                bound.admission.review(arguments.path.as_deref(), body, &objects)
+                let objects: Vec<_> = files::objects(&arguments.objects)?
+                    .iter()
+                    .map(Tree::to_value)
+                    .collect();
+                bound
+                    .admission
+                    .review(arguments.path.as_deref(), body, &objects)
             } else {
                 review::conversion::answer(&bound.converter, body.into(), &mut |event| {
-                    for note in event.report.unconvertible.iter().chain(&event.report.rejected) {
-                        output::warn(format!("{}: {}: {}", object_name(event.object), note.place, note.reason));
+                    for note in event
+                        .report
+                        .unconvertible
+                        .iter()
+                        .chain(&event.report.rejected)
+                    {
+                        output::warn(format!(
+                            "{}: {}: {}",
+                            object_name(event.object),
+                            note.place,
+                            note.reason
+                        ));
                     }
                 })
             };
@@ -101,9 +121,12 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
             .into());
         }
     };
-    let answer = Node::parse(answer, 0).map_err(|error| format!("the answer is not JSON: {error}"))?;
+    let answer =
+        Node::parse(answer, 0).map_err(|error| format!("the answer is not JSON: {error}"))?;
     output::print(answer.pretty() + "\n")?;
-    let status = answer.at(&["response", "result", "status"]).and_then(Node::as_str);
+    let status = answer
+        .at(&["response", "result", "status"])
+        .and_then(Node::as_str);
     Ok(status == Some("Success") || answer.at(&["response", "allowed"]) == Some(&Node::Bool(true)))
 }
 
@@ -112,18 +135,39 @@ fn read(name: &str, path: &Path) -> Result<Vec<Node>, Error> {
     let text = yaml::decode(name, &files::read(path, MAX_REVIEW_MIB)?)?;
     match Node::parse(text.clone(), 0) {
         Ok(node) => Ok(vec![node]),
-        Err(error) if text.len() as u64 > files::MAX_YAML_MIB << 20 => Err(format!("{name}: {error}").into()),
-        Err(_) => Ok(yaml::documents(name, &text)?.iter().map(|tree| Node::from(&tree.to_value())).collect()),
+        Err(error) if text.len() as u64 > files::MAX_YAML_MIB << 20 => {
+            Err(format!("{name}: {error}").into())
+        }
+        Err(_) => Ok(yaml::documents(name, &text)?
+            .iter()
+            .map(|tree| Node::from(&tree.to_value()))
+            .collect()),
     }
 }
 
 fn wrap(documents: &[Node], to: &str) -> Option<Node> {
     fn opened(document: &Node) -> &[Node] {
-        let is_list = document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with("List"));
-        document.get("items").filter(|_| is_list).unwrap_or(document).items().unwrap_or(std::slice::from_ref(document))
+        let is_list = document
+            .get("kind")
+            .and_then(Node::as_str)
+            .is_some_and(|kind| kind.ends_with("List"));
+        document
+            .get("items")
+            .filter(|_| is_list)
+            .unwrap_or(document)
+            .items()
+            .unwrap_or(std::slice::from_ref(document))
     }
     let objects: Vec<Node> = documents.iter().flat_map(opened).cloned().collect();
-    let group = objects.first().map_or(Some(""), |object| object.get("apiVersion")?.as_str()).map(split_api_version)?.0;
-    let desired = if to.contains('/') { to.to_owned() } else { format!("{group}/{to}") };
+    let group = objects
+        .first()
+        .map_or(Some(""), |object| object.get("apiVersion")?.as_str())
+        .map(split_api_version)?
+        .0;
+    let desired = if to.contains('/') {
+        to.to_owned()
+    } else {
+        format!("{group}/{to}")
+    };
     Some(review::conversion::request(objects, &desired))
 }

@@ -54,12 +54,26 @@ pub(super) fn start(
     } else if let Some((chain, key)) = arguments.tls_cert.clone().zip(arguments.tls_key.clone()) {
         let read = read_pair(&chain, &key)?;
         identity.certificate.set(parse_pair(&read, &chain, &key)?);
-        tokio::spawn(follow_files(chain, key, read, identity.certificate.clone(), webhook.clone()));
+        tokio::spawn(follow_files(
+            chain,
+            key,
+            read,
+            identity.certificate.clone(),
+            webhook.clone(),
+        ));
     } else {
-        let address = if address.ip().is_unspecified() { ([127, 0, 0, 1], address.port()).into() } else { address };
+        let address = if address.ip().is_unspecified() {
+            ([127, 0, 0, 1], address.port()).into()
+        } else {
+            address
+        };
         let (now, lifetime) = (api::now(), Lifetimes::DEFAULT.authority);
         let authority = Pair::authority(now, lifetime)?;
-        identity.certificate.set(authority.issue(&["localhost", &address.ip().to_string()], now, lifetime)?);
+        identity.certificate.set(authority.issue(
+            &["localhost", &address.ip().to_string()],
+            now,
+            lifetime,
+        )?);
         let mut file = tempfile::Builder::new()
             .prefix("hubspoke-ca-")
             .suffix(".pem")
@@ -73,12 +87,18 @@ pub(super) fn start(
 
 impl Identity {
     pub(super) fn print_example(&self, converter: &Converter) -> Result<(), Error> {
-        let Some((ca, address)) = &self.self_signed else { return Ok(()) };
+        let Some((ca, address)) = &self.self_signed else {
+            return Ok(());
+        };
         let example = converter.routes().find_map(|route| {
-            Some((route.end(&route.hub).ok()?, authoring::example(route, &route.spokes.first()?.version)?))
+            Some((
+                route.end(&route.hub).ok()?,
+                authoring::example(route, &route.spokes.first()?.version)?,
+            ))
         });
-        let (to, objects) =
-            example.map_or(("", Vec::new()), |(hub, object)| (&hub.api_version, vec![object.to_value()]));
+        let (to, objects) = example.map_or(("", Vec::new()), |(hub, object)| {
+            (&hub.api_version, vec![object.to_value()])
+        });
         let request = json!({"uid": "1", "desiredAPIVersion": to, "objects": objects});
         let review = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": request});
         let quoted = |text: String| output::shell_word(&text);
@@ -97,8 +117,10 @@ fn read_pair(chain: &Path, key: &Path) -> Result<[Vec<u8>; 2], Error> {
 }
 
 fn parse_pair(read: &[Vec<u8>; 2], chain: &Path, key: &Path) -> Result<Pair, Error> {
-    let (chain_text, key_text) =
-        (crate::yaml::decode(&files::name(chain), &read[0])?, crate::yaml::decode(&files::name(key), &read[1])?);
+    let (chain_text, key_text) = (
+        crate::yaml::decode(&files::name(chain), &read[0])?,
+        crate::yaml::decode(&files::name(key), &read[1])?,
+    );
     let pair = Pair::parse(chain_text.as_bytes(), key_text.as_bytes());
     pair.map_err(|error| format!("{} and {}: {error}", chain.display(), key.display()).into())
 }
@@ -124,7 +146,11 @@ async fn follow_files(
                     tracing::info!("reloaded the certificate");
                 }
                 Err(error) => {
-                    warn_rarely!(error.to_string(), error = error.to_string(), "keeping the last good certificate")
+                    warn_rarely!(
+                        error.to_string(),
+                        error = error.to_string(),
+                        "keeping the last good certificate"
+                    )
                 }
             }
             loaded = read;

@@ -58,7 +58,12 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "NAMESPACE/NAME", help_heading = "Certificates")]
     service: Option<ServiceName>,
     /// The Secret's name. By default the Service's
-    #[arg(long, value_name = "NAME", requires = "service", help_heading = "Certificates")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "service",
+        help_heading = "Certificates"
+    )]
     secret: Option<String>,
     /// How long a certificate lives
     #[arg(long, value_name = "D", default_value = "720h", value_parser = connect::duration, requires = "service", help_heading = "Certificates")]
@@ -67,10 +72,21 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "D", default_value = "87600h", value_parser = connect::duration, requires = "service", help_heading = "Certificates")]
     ca_lifetime: Duration,
     /// Serve someone else's certificate, and reload it when it changes
-    #[arg(long, value_name = "FILE", requires = "tls_key", conflicts_with = "service", help_heading = "Certificates")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "tls_key",
+        conflicts_with = "service",
+        help_heading = "Certificates"
+    )]
     tls_cert: Option<PathBuf>,
     /// Its key
-    #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = "Certificates")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "tls_cert",
+        help_heading = "Certificates"
+    )]
     tls_key: Option<PathBuf>,
 
     /// The largest body
@@ -93,15 +109,21 @@ pub(super) struct Arguments {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text =
-        if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replacen("localhost", "127.0.0.1", 1) };
-    text.parse().map_err(|_| "expected an address and port, such as 127.0.0.1:9443, [::]:9443 or :9443")
+    let text = if text.starts_with(':') {
+        format!("0.0.0.0{text}")
+    } else {
+        text.replacen("localhost", "127.0.0.1", 1)
+    };
+    text.parse()
+        .map_err(|_| "expected an address and port, such as 127.0.0.1:9443, [::]:9443 or :9443")
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {
-    let bytes =
-        quantity::parse(text.trim_end_matches('B')).and_then(|amount| usize::try_from(amount / quantity::ONE).ok());
-    bytes.filter(|bytes| *bytes > 0).ok_or("expected a size such as 64Mi")
+    let bytes = quantity::parse(text.trim_end_matches('B'))
+        .and_then(|amount| usize::try_from(amount / quantity::ONE).ok());
+    bytes
+        .filter(|bytes| *bytes > 0)
+        .ok_or("expected a size such as 64Mi")
 }
 
 pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
@@ -112,11 +134,20 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     if is_local && !configuration.lacking().is_empty() {
         Problems::check(configuration.bind(&[]).gaps)?;
     }
-    let mut webhook =
-        Webhook::new(Converter::default()).max_body(arguments.max_body).max_in_flight(arguments.max_in_flight);
-    webhook.set_offline_objects(files::objects(&arguments.objects)?.iter().map(|tree| tree.to_value()).collect());
-    let looks_up = arguments.objects.is_empty() && configuration.admission().looked_up().next().is_some();
-    let client = match arguments.service.is_some() || (!is_local && (looks_up || !configuration.lacking().is_empty())) {
+    let mut webhook = Webhook::new(Converter::default())
+        .max_body(arguments.max_body)
+        .max_in_flight(arguments.max_in_flight);
+    webhook.set_offline_objects(
+        files::objects(&arguments.objects)?
+            .iter()
+            .map(|tree| tree.to_value())
+            .collect(),
+    );
+    let looks_up =
+        arguments.objects.is_empty() && configuration.admission().looked_up().next().is_some();
+    let client = match arguments.service.is_some()
+        || (!is_local && (looks_up || !configuration.lacking().is_empty()))
+    {
         true => Some(arguments.cluster.client().await?),
         false => None,
     };
@@ -124,13 +155,27 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
         webhook = webhook.lookups(client, tokio::runtime::Handle::current());
     }
 
-    let (reviews, probes) =
-        (bind(arguments.listen, 9443, is_local).await?, bind(arguments.health_listen, 8081, is_local).await?);
+    let (reviews, probes) = (
+        bind(arguments.listen, 9443, is_local).await?,
+        bind(arguments.health_listen, 8081, is_local).await?,
+    );
     let identity = identity::start(&arguments, client.clone(), &webhook, reviews.local_addr()?)?;
     tracing::info!(listen = %reviews.local_addr()?, health_listen = %probes.local_addr()?, "listening");
     let certificate = identity.certificate.clone();
-    let holders = arguments.service.as_ref().map(|service| service.name.clone()).zip(identity.holders.clone());
-    let reloader = Reloader::new(cli, &arguments, configuration, stamp, client, holders, webhook.clone());
+    let holders = arguments
+        .service
+        .as_ref()
+        .map(|service| service.name.clone())
+        .zip(identity.holders.clone());
+    let reloader = Reloader::new(
+        cli,
+        &arguments,
+        configuration,
+        stamp,
+        client,
+        holders,
+        webhook.clone(),
+    );
     identity.print_example(&webhook.converter())?;
     let schemas = reloader.awaited();
     tokio::spawn(reloader.run());
@@ -138,11 +183,13 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     let (stage, seen) = watch::channel(Stage::Serving);
     let readiness: health::Readiness = {
         let (certificate, stage) = (certificate.clone(), seen.clone());
-        Arc::new(move || match (*stage.borrow(), schemas.borrow().as_deref()) {
-            (Stage::Serving, None) => certificate.readiness(),
-            (Stage::Serving, Some(crd)) => Err(format!("waiting to read the CRD {crd}")),
-            _ => Err("shutting down".to_owned()),
-        })
+        Arc::new(
+            move || match (*stage.borrow(), schemas.borrow().as_deref()) {
+                (Stage::Serving, None) => certificate.readiness(),
+                (Stage::Serving, Some(crd)) => Err(format!("waiting to read the CRD {crd}")),
+                _ => Err("shutting down".to_owned()),
+            },
+        )
     };
     let (_open, always) = watch::channel(Stage::Serving);
     tokio::spawn(listener::serve(
@@ -175,12 +222,23 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     Ok(true)
 }
 
-async fn bind(address: Option<SocketAddr>, port: u16, is_local: bool) -> Result<TcpListener, Error> {
+async fn bind(
+    address: Option<SocketAddr>,
+    port: u16,
+    is_local: bool,
+) -> Result<TcpListener, Error> {
     // The first takes both IP versions, but not every node has IPv6.
-    let everywhere = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
+    let everywhere = [
+        (Ipv6Addr::UNSPECIFIED, port).into(),
+        (Ipv4Addr::UNSPECIFIED, port).into(),
+    ];
     let address = address.or(is_local.then_some((Ipv4Addr::LOCALHOST, port).into()));
-    let choices = address.as_ref().map_or(&everywhere[..], std::slice::from_ref);
-    TcpListener::bind(choices).await.map_err(|error| format!("cannot listen on {}: {error}", choices[0]).into())
+    let choices = address
+        .as_ref()
+        .map_or(&everywhere[..], std::slice::from_ref);
+    TcpListener::bind(choices)
+        .await
+        .map_err(|error| format!("cannot listen on {}: {error}", choices[0]).into())
 }
 
 #[derive(PartialEq)]

@@ -32,9 +32,17 @@ type Stamp = Vec<Option<(PathBuf, SystemTime, u64)>>;
 pub(super) fn stamp(paths: &[PathBuf]) -> Stamp {
     let stamp = |path: PathBuf| {
         let metadata = path.metadata().ok()?;
-        Some((path.canonicalize().ok()?, metadata.modified().ok()?, metadata.len()))
+        Some((
+            path.canonicalize().ok()?,
+            metadata.modified().ok()?,
+            metadata.len(),
+        ))
     };
-    files::expand(paths, false).unwrap_or_default().into_iter().map(stamp).collect()
+    files::expand(paths, false)
+        .unwrap_or_default()
+        .into_iter()
+        .map(stamp)
+        .collect()
 }
 
 pub(super) struct Reloader {
@@ -95,7 +103,12 @@ impl Reloader {
         match (&self.client, &self.holders) {
             (None, _) => Vec::new(),
             (_, None) => self.configuration.lacking(),
-            _ => self.configuration.definitions.iter().map(|definition| definition.crd.clone()).collect(),
+            _ => self
+                .configuration
+                .definitions
+                .iter()
+                .map(|definition| definition.crd.clone())
+                .collect(),
         }
     }
 
@@ -107,7 +120,10 @@ impl Reloader {
             let watched = self.watched();
             self.live.retain(|name, _| watched.contains(name));
             let mut crds = stream::select_all(watched.iter().cloned().filter_map(|name| {
-                Some(watch_one(self.client.as_ref()?, &api::crds(), None, &name).map(move |news| (name.clone(), news)))
+                Some(
+                    watch_one(self.client.as_ref()?, &api::crds(), None, &name)
+                        .map(move |news| (name.clone(), news)),
+                )
             }));
             while watched == self.watched() {
                 tokio::select! {
@@ -125,14 +141,22 @@ impl Reloader {
     }
 
     fn reload(&mut self, before: Stamp) {
-        let configuration = self.sources.load(&self.cli, &self.switches).and_then(|new| self.keeps_every_kind(new));
+        let configuration = self
+            .sources
+            .load(&self.cli, &self.switches)
+            .and_then(|new| self.keeps_every_kind(new));
         // Some files may be from before a change and some from after it.
         if stamp(&self.sources.paths) != before {
             return;
         }
         self.loaded = before;
-        self.webhook.counters().reloaded("rules", configuration.is_ok());
-        self.webhook.counters().stale_rules.set(configuration.is_err().into());
+        self.webhook
+            .counters()
+            .reloaded("rules", configuration.is_ok());
+        self.webhook
+            .counters()
+            .stale_rules
+            .set(configuration.is_err().into());
         match configuration {
             Ok(configuration) => {
                 self.configuration = configuration;
@@ -141,7 +165,10 @@ impl Reloader {
                 tracing::info!("reloaded the rules");
             }
             Err(error) => {
-                tracing::error!(error = error.to_string(), "the changed rules are refused; keeping the last good ones")
+                tracing::error!(
+                    error = error.to_string(),
+                    "the changed rules are refused; keeping the last good ones"
+                )
             }
         }
     }
@@ -149,9 +176,10 @@ impl Reloader {
     /// A file that was emptied by accident would otherwise end its CRDs' conversion.
     fn keeps_every_kind(&self, new: Configuration) -> Result<Configuration, Error> {
         let is_needed = |name: &&String| {
-            self.live
-                .get(*name)
-                .is_none_or(|live| live.as_ref().is_some_and(|(_, crd)| crd.conversion["strategy"] == "Webhook"))
+            self.live.get(*name).is_none_or(|live| {
+                live.as_ref()
+                    .is_some_and(|(_, crd)| crd.conversion["strategy"] == "Webhook")
+            })
         };
         let mut gone = self
             .configuration
@@ -169,11 +197,18 @@ impl Reloader {
     }
 
     fn learn(&mut self, name: String, news: Result<Option<DynamicObject>, String>) {
-        let generation = |object: &DynamicObject| format!("{:?} {:?}", object.metadata.uid, object.metadata.generation);
-        let known = self.live.get(&name).map(|known| known.as_ref().map(|(generation, _)| generation.clone()));
+        let generation = |object: &DynamicObject| {
+            format!("{:?} {:?}", object.metadata.uid, object.metadata.generation)
+        };
+        let known = self
+            .live
+            .get(&name)
+            .map(|known| known.as_ref().map(|(generation, _)| generation.clone()));
         let crd = match news {
             Ok(object) if known == Some(object.as_ref().map(generation)) => return,
-            Ok(object) => object.and_then(|object| Some((generation(&object), Arc::new(api::parse_crd(object).ok()?)))),
+            Ok(object) => object.and_then(|object| {
+                Some((generation(&object), Arc::new(api::parse_crd(object).ok()?)))
+            }),
             // One CRD that may not be read does not hold the others back. An API server that is away does.
             Err(reason) if known.is_none() && reason.starts_with(api::NO_PERMISSION) => {
                 self.forbidden = Some(name.clone());
@@ -190,12 +225,24 @@ impl Reloader {
     }
 
     fn publish(&mut self) {
-        let live: Vec<Arc<Crd>> = self.live.values().flatten().map(|(_, crd)| Arc::clone(crd)).collect();
+        let live: Vec<Arc<Crd>> = self
+            .live
+            .values()
+            .flatten()
+            .map(|(_, crd)| Arc::clone(crd))
+            .collect();
         let bound = self.configuration.bind(&live);
         // A replica that may read none of its CRDs must not take the place of one that works.
-        let blocked = self.forbidden.clone().filter(|_| bound.converter.routes().next().is_none());
+        let blocked = self
+            .forbidden
+            .clone()
+            .filter(|_| bound.converter.routes().next().is_none());
         self.webhook.replace(bound.converter, bound.admission);
-        let unheard = self.watched().into_iter().find(|name| !self.live.contains_key(name)).or(blocked);
+        let unheard = self
+            .watched()
+            .into_iter()
+            .find(|name| !self.live.contains_key(name))
+            .or(blocked);
         if unheard.is_none() {
             self.has_served = true;
             self.webhook.counters().gaps.set(bound.gaps.len() as i64);
@@ -208,18 +255,28 @@ impl Reloader {
                 );
             }
         }
-        self.awaited.send_replace(unheard.filter(|_| !self.has_served));
+        self.awaited
+            .send_replace(unheard.filter(|_| !self.has_served));
     }
 
     fn announce_holders(&self, is_first: bool) {
-        let Some((service, holders)) = &self.holders else { return };
+        let Some((service, holders)) = &self.holders else {
+            return;
+        };
         let endpoints = Endpoint::of(&self.configuration.admission().enabled, &mut Vec::new());
         let mut all: Vec<Holder> = self.watched().into_iter().map(Holder::Crd).collect();
-        for (phase, holder) in
-            [(Phase::Mutate, Holder::Mutating(service.clone())), (Phase::Validate, Holder::Validating(service.clone()))]
-        {
-            all.extend(endpoints.iter().any(|endpoint| endpoint.phase == phase).then_some(holder));
+        for (phase, holder) in [
+            (Phase::Mutate, Holder::Mutating(service.clone())),
+            (Phase::Validate, Holder::Validating(service.clone())),
+        ] {
+            all.extend(
+                endpoints
+                    .iter()
+                    .any(|endpoint| endpoint.phase == phase)
+                    .then_some(holder),
+            );
         }
-        holders.send_if_modified(|holders| std::mem::replace(holders, all.clone()) != all || is_first);
+        holders
+            .send_if_modified(|holders| std::mem::replace(holders, all.clone()) != all || is_first);
     }
 }

@@ -33,23 +33,46 @@ struct Census {
 }
 
 fn shown((namespace, name): &Name) -> String {
-    namespace.as_ref().map_or_else(|| name.clone(), |namespace| format!("{namespace}/{name}"))
+    namespace
+        .as_ref()
+        .map_or_else(|| name.clone(), |namespace| format!("{namespace}/{name}"))
 }
 
 impl Census {
     fn count(&mut self, object: &Node, crd: &Crd, is_stored: bool) {
-        let text = |node: &Node, path: &[&str]| node.at(path).and_then(Node::as_str).map(str::to_owned);
-        let name = (text(object, &["metadata", "namespace"]), text(object, &["metadata", "name"]).unwrap_or_default());
+        let text =
+            |node: &Node, path: &[&str]| node.at(path).and_then(Node::as_str).map(str::to_owned);
+        let name = (
+            text(object, &["metadata", "namespace"]),
+            text(object, &["metadata", "name"]).unwrap_or_default(),
+        );
         for entry in ownership::entries(object) {
-            let version = split_api_version(&text(entry, &["apiVersion"]).unwrap_or_default()).1.to_owned();
+            let version = split_api_version(&text(entry, &["apiVersion"]).unwrap_or_default())
+                .1
+                .to_owned();
             if !crd.version(&version).is_some_and(|version| version.served) {
-                self.managers.entry(version).or_default().extend(text(entry, &["manager"]));
+                self.managers
+                    .entry(version)
+                    .or_default()
+                    .extend(text(entry, &["manager"]));
             }
         }
-        let annotations = object.at(&["metadata", "annotations"]).and_then(Node::fields).unwrap_or_default();
-        let size: usize = annotations.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+        let annotations = object
+            .at(&["metadata", "annotations"])
+            .and_then(Node::fields)
+            .unwrap_or_default();
+        let size: usize = annotations
+            .iter()
+            .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
+            .sum();
         for (applies, names) in [
-            (is_stored && annotations.iter().any(|(key, _)| kept::split_key(key).is_some()), &mut self.keeping),
+            (
+                is_stored
+                    && annotations
+                        .iter()
+                        .any(|(key, _)| kept::split_key(key).is_some()),
+                &mut self.keeping,
+            ),
             (size > MAX_ANNOTATION_BYTES / 5 * 4, &mut self.crowded),
             (kept::is_marked(object), &mut self.overflowed),
         ] {
@@ -66,13 +89,20 @@ impl Doctor<'_> {
             let mut pages = Pages::new(self.client, &api::objects_of(crd, &version.name));
             loop {
                 match tokio::time::timeout(PAGE_TIMEOUT, pages.next()).await {
-                    Ok(Some(Ok(page))) => {
-                        page.into_iter().for_each(|object| census.count(&object, crd, version.storage))
+                    Ok(Some(Ok(page))) => page
+                        .into_iter()
+                        .for_each(|object| census.count(&object, crd, version.storage)),
+                    Ok(Some(Err(error))) if api::status_of(&error) == Some(403) => {
+                        return self.skip("objects", &error);
                     }
-                    Ok(Some(Err(error))) if api::status_of(&error) == Some(403) => return self.skip("objects", &error),
-                    Ok(Some(Err(error))) => break unlistable.push((&version.name, api::explain(&error))),
+                    Ok(Some(Err(error))) => {
+                        break unlistable.push((&version.name, api::explain(&error)));
+                    }
                     Ok(None) => break,
-                    Err(_) => break unlistable.push((&version.name, "the API server did not answer".to_owned())),
+                    Err(_) => {
+                        break unlistable
+                            .push((&version.name, "the API server did not answer".to_owned()));
+                    }
                 }
             }
         }
@@ -81,9 +111,12 @@ impl Doctor<'_> {
         }
         for (version, managers) in &census.managers {
             let (severity, check, effect, fix) = match crd.version(version) {
-                Some(_) => {
-                    (Severity::Warning, "managers-unserved", "is not served; removing it would fail every apply", "")
-                }
+                Some(_) => (
+                    Severity::Warning,
+                    "managers-unserved",
+                    "is not served; removing it would fail every apply",
+                    "",
+                ),
                 None => (
                     Severity::Error,
                     "managers-removed",
@@ -91,12 +124,18 @@ impl Doctor<'_> {
                     "put it back with `served: false`, then run ",
                 ),
             };
-            let cause = format!("managedFields has {} at {version}, which {effect}", some_of(managers));
+            let cause = format!(
+                "managedFields has {} at {version}, which {effect}",
+                some_of(managers)
+            );
             self.find(
                 severity,
                 check,
                 cause,
-                format!("{fix}hubspoke migrate {} -c RULES --retire {version}", crd.name),
+                format!(
+                    "{fix}hubspoke migrate {} -c RULES --retire {version}",
+                    crd.name
+                ),
             );
         }
         for (severity, check, names, cause, fix) in [
@@ -123,19 +162,39 @@ impl Doctor<'_> {
             ),
         ] {
             if !names.is_empty() {
-                self.find(severity, check, format!("these objects {cause}: {}", some_of(names)), fix);
+                self.find(
+                    severity,
+                    check,
+                    format!("these objects {cause}: {}", some_of(names)),
+                    fix,
+                );
             }
         }
     }
 
-    async fn unlistable(&mut self, crd: &Crd, version: &str, mut error: String, known: &BTreeSet<Name>) {
+    async fn unlistable(
+        &mut self,
+        crd: &Crd,
+        version: &str,
+        mut error: String,
+        known: &BTreeSet<Name>,
+    ) {
         let mut culprit = String::new();
         for name in known.iter().take(MAX_PROBES) {
-            let objects = api::api(self.client, &api::objects_of(crd, version), name.0.as_deref());
-            match tokio::time::timeout(PAGE_TIMEOUT, api::patiently(|| objects.get_opt(&name.1))).await {
+            let objects = api::api(
+                self.client,
+                &api::objects_of(crd, version),
+                name.0.as_deref(),
+            );
+            match tokio::time::timeout(PAGE_TIMEOUT, api::patiently(|| objects.get_opt(&name.1)))
+                .await
+            {
                 Ok(Ok(_)) => continue,
                 Ok(Err(failure)) if api::status_of(&failure) != Some(403) => {
-                    (culprit, error) = (format!(", starting with {}", shown(name)), api::explain(&failure))
+                    (culprit, error) = (
+                        format!(", starting with {}", shown(name)),
+                        api::explain(&failure),
+                    )
                 }
                 _ => {}
             }
@@ -165,7 +224,10 @@ impl Doctor<'_> {
                 "let the control plane reach its port, through any firewall and NetworkPolicy",
             )
         } else if mentions(&["invalid group/version", "unsupported version"]) {
-            ("objects are stored in a version that the CRD no longer has", "put that version back, and migrate")
+            (
+                "objects are stored in a version that the CRD no longer has",
+                "put that version back, and migrate",
+            )
         } else {
             (
                 "the webhook cannot convert an object",

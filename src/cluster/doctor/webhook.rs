@@ -18,25 +18,40 @@ impl Doctor<'_> {
         let mut pages = Pages::new(self.client, &resource);
         while let Some(page) = pages.next().await {
             self.subject.clone_from(&resource.plural);
-            for configuration in page.map_err(|error| self.skip("admission", &error)).unwrap_or_default() {
+            for configuration in page
+                .map_err(|error| self.skip("admission", &error))
+                .unwrap_or_default()
+            {
                 let configuration = configuration.to_value();
                 for webhook in configuration["webhooks"].as_array().into_iter().flatten() {
-                    if !groups.is_empty() && !groups.iter().any(|(plural, group)| intercepts(webhook, group, plural)) {
+                    if !groups.is_empty()
+                        && !groups
+                            .iter()
+                            .any(|(plural, group)| intercepts(webhook, group, plural))
+                    {
                         continue;
                     }
-                    let name = configuration["metadata"]["name"].as_str().unwrap_or_default();
-                    self.subject =
-                        format!("{} {name}, {}", resource.kind, webhook["name"].as_str().unwrap_or_default());
+                    let name = configuration["metadata"]["name"]
+                        .as_str()
+                        .unwrap_or_default();
+                    self.subject = format!(
+                        "{} {name}, {}",
+                        resource.kind,
+                        webhook["name"].as_str().unwrap_or_default()
+                    );
                     let blocks = webhook["failurePolicy"] != "Ignore";
                     self.webhook(
                         webhook,
                         "admissionReviewVersions",
-                        if blocks { Severity::Error } else { Severity::Warning },
+                        if blocks {
+                            Severity::Error
+                        } else {
+                            Severity::Warning
+                        },
                     )
                     .await;
                     if blocks && admits_itself(webhook) {
-                        let cause =
-                            "it must admit the pods of its own namespace, so once they are all down none can start";
+                        let cause = "it must admit the pods of its own namespace, so once they are all down none can start";
                         self.find(
                             Severity::Warning,
                             "admits-itself",
@@ -49,42 +64,80 @@ impl Doctor<'_> {
         }
     }
 
-    pub(super) async fn webhook(&mut self, webhook: &Value, versions_field: &str, severity: Severity) {
-        let versions: Vec<&str> =
-            webhook[versions_field].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        let unknown: Vec<&str> =
-            versions.iter().copied().filter(|version| !matches!(*version, "v1" | "v1beta1")).collect();
+    pub(super) async fn webhook(
+        &mut self,
+        webhook: &Value,
+        versions_field: &str,
+        severity: Severity,
+    ) {
+        let versions: Vec<&str> = webhook[versions_field]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect();
+        let unknown: Vec<&str> = versions
+            .iter()
+            .copied()
+            .filter(|version| !matches!(*version, "v1" | "v1beta1"))
+            .collect();
         if !unknown.is_empty() {
             let cause = format!(
                 "{versions_field} has {}, but it lists versions of the review, not of the API",
                 unknown.join(", ")
             );
-            self.find(Severity::Warning, "review-versions", cause, "set it to [v1]");
+            self.find(
+                Severity::Warning,
+                "review-versions",
+                cause,
+                "set it to [v1]",
+            );
         }
         let service = ServiceName::of(&webhook["clientConfig"]);
         self.bundle(&webhook["clientConfig"], service.is_some(), severity);
         if let Some(service) = service {
-            self.service(&service, webhook["clientConfig"]["service"]["port"].as_u64().unwrap_or(443), severity).await;
+            self.service(
+                &service,
+                webhook["clientConfig"]["service"]["port"]
+                    .as_u64()
+                    .unwrap_or(443),
+                severity,
+            )
+            .await;
         }
     }
 
     fn bundle(&mut self, client_config: &Value, is_needed: bool, severity: Severity) {
         let fix = "look at the log of whatever injects it; a manifest with a caBundle key overwrites it on each apply";
-        let (is_empty, bundle) =
-            (client_config["caBundle"].as_str().is_none_or(str::is_empty), bundle_of(client_config));
-        match bundle.iter().map(|certificate| certificate.not_after - api::now()).max() {
+        let (is_empty, bundle) = (
+            client_config["caBundle"].as_str().is_none_or(str::is_empty),
+            bundle_of(client_config),
+        );
+        match bundle
+            .iter()
+            .map(|certificate| certificate.not_after - api::now())
+            .max()
+        {
             // A URL may have a certificate from a public CA.
             None if is_empty && !is_needed => {}
-            None if is_empty => {
-                self.find(severity, "bundle-empty", "there is no caBundle, so the webhook is not trusted", fix)
-            }
+            None if is_empty => self.find(
+                severity,
+                "bundle-empty",
+                "there is no caBundle, so the webhook is not trusted",
+                fix,
+            ),
             None => self.find(
                 severity,
                 "bundle-placeholder",
                 "the caBundle holds no certificate, so it is a placeholder",
                 fix,
             ),
-            Some(..=0) => self.find(severity, "bundle-expired", "every certificate in the caBundle has expired", fix),
+            Some(..=0) => self.find(
+                severity,
+                "bundle-expired",
+                "every certificate in the caBundle has expired",
+                fix,
+            ),
             Some(left) if left < 14 * DAY => {
                 self.find(
                     Severity::Warning,
@@ -99,7 +152,11 @@ impl Doctor<'_> {
 
     async fn service(&mut self, name: &ServiceName, port: u64, severity: Severity) {
         let namespaced = |api_version: &str, kind: &str, plural: &str| {
-            api::api(self.client, &api::resource(api_version, kind, plural), Some(&name.namespace))
+            api::api(
+                self.client,
+                &api::resource(api_version, kind, plural),
+                Some(&name.namespace),
+            )
         };
         let (services, slices) = (
             namespaced("v1", "Service", "services"),
@@ -120,7 +177,12 @@ impl Doctor<'_> {
         if service["spec"]["type"] == "ExternalName" {
             return;
         }
-        if !service["spec"]["ports"].as_array().into_iter().flatten().any(|known| known["port"] == port) {
+        if !service["spec"]["ports"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|known| known["port"] == port)
+        {
             self.find(
                 severity,
                 "service-port",
@@ -128,11 +190,13 @@ impl Doctor<'_> {
                 "correct the port in the reference",
             );
         }
-        let of_service = ListParams::default().labels(&format!("kubernetes.io/service-name={}", name.name));
+        let of_service =
+            ListParams::default().labels(&format!("kubernetes.io/service-name={}", name.name));
         match api::patiently(|| slices.list(&of_service)).await {
             Ok(slices) => {
-                let mut endpoints =
-                    slices.iter().flat_map(|slice| slice.data["endpoints"].as_array().into_iter().flatten());
+                let mut endpoints = slices
+                    .iter()
+                    .flat_map(|slice| slice.data["endpoints"].as_array().into_iter().flatten());
                 if !endpoints.any(|endpoint| endpoint["conditions"]["ready"] != false) {
                     self.find(
                         severity,
@@ -148,7 +212,10 @@ impl Doctor<'_> {
 }
 
 fn lists(list: &Value, wanted: &str) -> bool {
-    list.as_array().into_iter().flatten().any(|entry| entry == wanted || entry == "*" || entry == "*/*")
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .any(|entry| entry == wanted || entry == "*" || entry == "*/*")
 }
 
 fn intercepts(webhook: &Value, group: &str, plural: &str) -> bool {
@@ -161,18 +228,28 @@ fn intercepts(webhook: &Value, group: &str, plural: &str) -> bool {
 
 /// Only selectors on the namespace's name are understood. Any other might exempt it.
 fn admits_itself(webhook: &Value) -> bool {
-    let Some(service) = ServiceName::of(&webhook["clientConfig"]) else { return false };
+    let Some(service) = ServiceName::of(&webhook["clientConfig"]) else {
+        return false;
+    };
     let is_unset = |selector: &Value| selector.as_object().is_none_or(serde_json::Map::is_empty);
     let passes = |rule: &Value| {
         rule["key"] == "kubernetes.io/metadata.name"
             && rule["operator"] == "NotIn"
             && !lists(&rule["values"], &service.namespace)
     };
-    let creates = webhook["rules"].as_array().into_iter().flatten().any(|rule| lists(&rule["operations"], "CREATE"));
+    let creates = webhook["rules"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|rule| lists(&rule["operations"], "CREATE"));
     creates
         && intercepts(webhook, "", "pods")
         && is_unset(&webhook["objectSelector"])
         && webhook["matchConditions"].is_null()
         && is_unset(&webhook["namespaceSelector"]["matchLabels"])
-        && webhook["namespaceSelector"]["matchExpressions"].as_array().into_iter().flatten().all(passes)
+        && webhook["namespaceSelector"]["matchExpressions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .all(passes)
 }

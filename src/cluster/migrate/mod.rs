@@ -40,14 +40,23 @@ impl Migration<'_> {
     }
 
     fn unlistable(&self, error: &kube::Error) -> Problem {
-        Problem::new(format!("cannot list {}: {}", self.route.crd.name, api::explain(error)))
+        Problem::new(format!(
+            "cannot list {}: {}",
+            self.route.crd.name,
+            api::explain(error)
+        ))
     }
 
     /// `agreed` is what the user was shown and accepted the loss of. `progress` gets the number
     /// done and the total.
-    pub(crate) async fn rewrite_all(&self, agreed: &Survey, progress: impl Fn(u64, u64)) -> Result<Tally, Problem> {
+    pub(crate) async fn rewrite_all(
+        &self,
+        agreed: &Survey,
+        progress: impl Fn(u64, u64),
+    ) -> Result<Tally, Problem> {
         let (mut pages, mut tally, mut done) = (self.pages(), Tally::default(), 0);
-        let mut pace = tokio::time::interval(Duration::from_secs(1) / self.rate.clamp(1, 1_000_000));
+        let mut pace =
+            tokio::time::interval(Duration::from_secs(1) / self.rate.clamp(1, 1_000_000));
         pace.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let pace = &tokio::sync::Mutex::new(pace);
         while let Some(page) = pages.next().await {
@@ -55,7 +64,10 @@ impl Migration<'_> {
             let total = done + page.len() as u64 + pages.remaining;
             let rewrites = stream::iter(page).map(|object| async move {
                 pace.lock().await.tick().await;
-                (crate::convert::object_name(&object), self.rewrite(object, agreed).await)
+                (
+                    crate::convert::object_name(&object),
+                    self.rewrite(object, agreed).await,
+                )
             });
             let mut rewrites = std::pin::pin!(rewrites.buffer_unordered(self.concurrency.max(1)));
             while let Some((name, outcome)) = rewrites.next().await {
@@ -79,9 +91,15 @@ impl Migration<'_> {
     /// Leaves the storage version alone in `status.storedVersions`, unless the CRD's spec has changed
     /// since `generation`: its storage version may have been another in between.
     pub(crate) async fn trim(&self, generation: Option<i64>) -> Result<(), Problem> {
-        let (crds, name) = (api::api(self.client, &api::crds(), None), &self.route.crd.name);
+        let (crds, name) = (
+            api::api(self.client, &api::crds(), None),
+            &self.route.crd.name,
+        );
         let failed = |error: kube::Error| {
-            Problem::new(format!("cannot trim the storedVersions of {name}: {}", api::explain(&error)))
+            Problem::new(format!(
+                "cannot trim the storedVersions of {name}: {}",
+                api::explain(&error)
+            ))
         };
         for _ in 0..10 {
             let crd = api::patiently(|| crds.get(name)).await.map_err(failed)?;
@@ -102,6 +120,8 @@ impl Migration<'_> {
                 answer => return answer.map(drop).map_err(failed),
             }
         }
-        Err(Problem::new(format!("{name} keeps changing, so storedVersions is as it was")))
+        Err(Problem::new(format!(
+            "{name} keeps changing, so storedVersions is as it was"
+        )))
     }
 }

@@ -28,7 +28,10 @@ pub(crate) struct Survey {
 }
 
 pub(super) fn uid(object: &Node) -> &str {
-    object.at(&["metadata", "uid"]).and_then(Node::as_str).unwrap_or_default()
+    object
+        .at(&["metadata", "uid"])
+        .and_then(Node::as_str)
+        .unwrap_or_default()
 }
 
 impl Migration<'_> {
@@ -45,7 +48,13 @@ impl Migration<'_> {
 
     fn examine(&self, object: &Node, survey: &mut Survey) {
         survey.objects += 1;
-        let text = |entry: &Node, name: &str| entry.get(name).and_then(Node::as_str).unwrap_or_default().to_owned();
+        let text = |entry: &Node, name: &str| {
+            entry
+                .get(name)
+                .and_then(Node::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
         for entry in self.retired_entries(object) {
             let last = survey.writers.entry(text(entry, "manager")).or_default();
             *last = text(entry, "time").max(last.clone());
@@ -59,10 +68,14 @@ impl Migration<'_> {
     }
 
     fn retired_entries<'n>(&self, object: &'n Node) -> Vec<&'n Node> {
-        let api_version = self.retired.map(|version| Node::string(format!("{}/{version}", self.route.crd.group)));
+        let api_version = self
+            .retired
+            .map(|version| Node::string(format!("{}/{version}", self.route.crd.group)));
         ownership::entries(object)
             .iter()
-            .filter(|entry| api_version.is_some() && entry.get("apiVersion") == api_version.as_ref())
+            .filter(|entry| {
+                api_version.is_some() && entry.get("apiVersion") == api_version.as_ref()
+            })
             .collect()
     }
 
@@ -80,18 +93,32 @@ impl Migration<'_> {
 
     /// The object in the retired version, and the values that it has there only thanks to annotations.
     pub(super) fn losses(&self, object: &Node) -> Result<Option<Loss>, String> {
-        let Some(retired) = self.retired.filter(|_| !self.retired_keys(object).is_empty()) else { return Ok(None) };
+        let Some(retired) = self
+            .retired
+            .filter(|_| !self.retired_keys(object).is_empty())
+        else {
+            return Ok(None);
+        };
         let to = &self.route.end(retired)?.api_version;
         let view = |object: &Node| {
-            self.route.convert(object, to, &mut Report::default()).map_err(|failure| failure.to_string())
+            self.route
+                .convert(object, to, &mut Report::default())
+                .map_err(|failure| failure.to_string())
         };
-        let (with, without) = (view(object)?, view(&kept::without_kept(object, Some(retired)))?);
-        let lost = losses(&with, &without).into_iter().map(|(path, value)| (exact(&path), value.compact()));
-        // An annotation that could not be restored may hold real data that nothing shows.
-        let unrestored = self
-            .retired_keys(&with)
+        let (with, without) = (
+            view(object)?,
+            view(&kept::without_kept(object, Some(retired)))?,
+        );
+        let lost = losses(&with, &without)
             .into_iter()
-            .filter_map(|key| Some((key.to_owned(), with.at(&["metadata", "annotations", key])?.compact())));
+            .map(|(path, value)| (exact(&path), value.compact()));
+        // An annotation that could not be restored may hold real data that nothing shows.
+        let unrestored = self.retired_keys(&with).into_iter().filter_map(|key| {
+            Some((
+                key.to_owned(),
+                with.at(&["metadata", "annotations", key])?.compact(),
+            ))
+        });
         let lost: Vec<_> = lost.chain(unrestored).collect();
         Ok((!lost.is_empty()).then(|| (with.clone(), lost)))
     }

@@ -10,7 +10,8 @@ use crate::json::Node;
 pub(crate) use typed::typed;
 
 /// One direction of a pair of functions.
-pub(crate) type Function = Box<dyn Fn(&Hop<'_>, Value, &mut Vec<Note>) -> Result<Value, String> + Send + Sync>;
+pub(crate) type Function =
+    Box<dyn Fn(&Hop<'_>, Value, &mut Vec<Note>) -> Result<Value, String> + Send + Sync>;
 
 pub(crate) struct Functions {
     pub(crate) to_hub: Function,
@@ -28,7 +29,8 @@ impl Functions {
         });
         let function = hop.direction.orient(&self.to_hub, &self.to_spoke).0;
         let failed = |cause: &str| format!("the function to {} failed: {cause}", hop.to.version);
-        let mut result = Node::from(&function(hop, input.to_value(), skipped).map_err(|cause| failed(&cause))?);
+        let mut result =
+            Node::from(&function(hop, input.to_value(), skipped).map_err(|cause| failed(&cause))?);
         if !result.is_object() {
             return Err(failed("its result is not an object"));
         }

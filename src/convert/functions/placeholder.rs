@@ -45,20 +45,25 @@ pub(super) struct Filler<'a> {
 
 impl Filler<'_> {
     pub(super) fn fill(&mut self, value: &mut Value, schema: &Schema, path: &mut Pattern) {
-        let mut child = |filler: &mut Self, segment: Segment, work: &mut dyn FnMut(&mut Self, &mut Pattern)| {
-            path.0.push(segment);
-            work(filler, path);
-            path.0.pop();
-        };
+        let mut child =
+            |filler: &mut Self, segment: Segment, work: &mut dyn FnMut(&mut Self, &mut Pattern)| {
+                path.0.push(segment);
+                work(filler, path);
+                path.0.pop();
+            };
         if let (Value::Array(items), Some(schema)) = (&mut *value, &schema.items) {
             child(self, Segment::Items, &mut |filler, path| {
-                items.iter_mut().for_each(|item| filler.fill(item, schema, path))
+                items
+                    .iter_mut()
+                    .for_each(|item| filler.fill(item, schema, path))
             });
         }
         let Value::Object(fields) = value else { return };
         if let Some(schema) = &schema.values {
             child(self, Segment::Values, &mut |filler, path| {
-                fields.values_mut().for_each(|value| filler.fill(value, schema, path))
+                fields
+                    .values_mut()
+                    .for_each(|value| filler.fill(value, schema, path))
             });
         }
         for (name, property) in schema.properties.iter() {
@@ -66,7 +71,10 @@ impl Filler<'_> {
                 if fields.get(&**name).is_none_or(Value::is_null) {
                     // Apply leaves `null` where it removed something.
                     fields.remove(&**name);
-                    if schema.is_required(name) || property.default.is_some() || filler.needed.contains(path) {
+                    if schema.is_required(name)
+                        || property.default.is_some()
+                        || filler.needed.contains(path)
+                    {
                         fields.insert(name.to_string(), filler.placeholder(property, path));
                     }
                 }
@@ -78,21 +86,33 @@ impl Filler<'_> {
     }
 
     fn placeholder(&mut self, schema: &Schema, path: &Pattern) -> Value {
-        let choices: Vec<&Value> = schema.choices().iter().filter(|choice| !choice.is_null()).collect();
+        let choices: Vec<&Value> = schema
+            .choices()
+            .iter()
+            .filter(|choice| !choice.is_null())
+            .collect();
         self.gaps.push((path.clone(), choices.len().clamp(2, 8)));
         if !choices.is_empty() {
             return choices[self.round % choices.len()].clone();
         }
         let second = self.round % 2 == 1;
-        let pair =
-            self.choice.exception.as_ref().filter(|(at, _)| at == path).map_or(self.choice.usual, |(_, pair)| *pair);
+        let pair = self
+            .choice
+            .exception
+            .as_ref()
+            .filter(|(at, _)| at == path)
+            .map_or(self.choice.usual, |(_, pair)| *pair);
         match (schema.of_type, &schema.items, &schema.values) {
             (Type::Boolean, ..) => second.into(),
             (Type::Integer | Type::Number | Type::IntOrString, ..) => number(schema, second, pair),
             (Type::String, ..) => text(schema, second, pair),
-            (Type::Array, Some(item), _) if second => json!([self.placeholder(item, &path.child(Segment::Items))]),
+            (Type::Array, Some(item), _) if second => {
+                json!([self.placeholder(item, &path.child(Segment::Items))])
+            }
             (Type::Array, ..) => json!([]),
-            (_, _, Some(value)) if second => json!({"a": self.placeholder(value, &path.child(Segment::Values))}),
+            (_, _, Some(value)) if second => {
+                json!({"a": self.placeholder(value, &path.child(Segment::Values))})
+            }
             _ => Value::Object(Map::new()),
         }
     }
@@ -101,15 +121,28 @@ impl Filler<'_> {
 /// Far apart at first, so that the two still differ after a change of unit.
 fn number(schema: &Schema, second: bool, pair: usize) -> Value {
     let small = schema.format().ends_with("int8") || schema.format().ends_with("int16");
-    let [low, high] = if pair == 0 { [0.0, if small { 101.0 } else { 61_001.0 }] } else { [1.0, 2.0] };
+    let [low, high] = if pair == 0 {
+        [0.0, if small { 101.0 } else { 61_001.0 }]
+    } else {
+        [1.0, 2.0]
+    };
     let bound = |bound: Option<crate::schema::Bound>, inwards: f64| {
         bound.map(|bound| bound.value + if bound.exclusive { inwards } else { 0.0 })
     };
     let limits = schema.limits.as_deref();
-    let least = bound(limits.and_then(|limits| limits.minimum), 1.0).unwrap_or(f64::MIN).ceil();
-    let most = bound(limits.and_then(|limits| limits.maximum), -1.0).unwrap_or(f64::MAX).floor();
+    let least = bound(limits.and_then(|limits| limits.minimum), 1.0)
+        .unwrap_or(f64::MIN)
+        .ceil();
+    let most = bound(limits.and_then(|limits| limits.maximum), -1.0)
+        .unwrap_or(f64::MAX)
+        .floor();
     let low = f64::min(low, most - 1.0).max(least);
-    (if second { f64::max(high, low + 1.0).min(most) } else { low } as i64).into()
+    (if second {
+        f64::max(high, low + 1.0).min(most)
+    } else {
+        low
+    } as i64)
+        .into()
 }
 
 /// The schema's own example or default comes first: it is the author's way to show the syntax.
@@ -121,11 +154,26 @@ fn text(schema: &Schema, second: bool, pair: usize) -> Value {
         "ip" | "ipv4" => Some(TEXTS[5]),
         "ipv6" => Some(["2001:db8::1", "2001:db8::20"]),
         "uri" => Some(TEXTS[7]),
-        "uuid" => Some(["11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"]),
+        "uuid" => Some([
+            "11111111-1111-4111-8111-111111111111",
+            "22222222-2222-4222-8222-222222222222",
+        ]),
         _ => None,
     };
-    let valid = |texts: &&[&str; 2]| texts.iter().all(|text| schema.validate(&Node::string(*text)).is_ok());
-    let texts = by_format.or_else(|| TEXTS.iter().cycle().skip(pair).take(TEXTS.len()).find(valid).copied());
+    let valid = |texts: &&[&str; 2]| {
+        texts
+            .iter()
+            .all(|text| schema.validate(&Node::string(*text)).is_ok())
+    };
+    let texts = by_format.or_else(|| {
+        TEXTS
+            .iter()
+            .cycle()
+            .skip(pair)
+            .take(TEXTS.len())
+            .find(valid)
+            .copied()
+    });
     match schema.example.as_deref().and_then(Value::as_str) {
         Some(example) if second => next_digits(example).into(),
         Some(example) => example.into(),
@@ -147,5 +195,9 @@ fn next_digits(example: &str) -> String {
             }
         })
         .collect();
-    if changed == example { format!("{example}a") } else { changed }
+    if changed == example {
+        format!("{example}a")
+    } else {
+        changed
+    }
 }

@@ -29,7 +29,9 @@ const MAX_REPAIRS: usize = 64;
 /// How many string fields are tried with a syntax of their own.
 const MAX_EXCEPTIONS: usize = 4;
 
-pub(crate) fn typed<S, T, E>(function: impl Fn(S) -> Result<T, E> + Send + Sync + 'static) -> Function
+pub(crate) fn typed<S, T, E>(
+    function: impl Fn(S) -> Result<T, E> + Send + Sync + 'static,
+) -> Function
 where
     S: Serialize + DeserializeOwned,
     T: Serialize,
@@ -37,12 +39,25 @@ where
 {
     let call = move |input: &Value| {
         let source: S = serde_path_to_error::deserialize(input).map_err(Stop::Unreadable)?;
-        let seen = serde_json::to_value(&source).map_err(|error| Stop::Failed(error.to_string()))?;
+        let seen =
+            serde_json::to_value(&source).map_err(|error| Stop::Failed(error.to_string()))?;
         let target = catch_unwind(AssertUnwindSafe(|| function(source))).map_err(Stop::Panicked)?;
         let target = target.map_err(|error| Stop::Failed(error.to_string()))?;
-        Ok((seen, serde_json::to_value(target).map_err(|error| Stop::Failed(error.to_string()))?))
+        Ok((
+            seen,
+            serde_json::to_value(target).map_err(|error| Stop::Failed(error.to_string()))?,
+        ))
     };
-    Box::new(move |hop, object, skipped| Run { call: &call, hop, object, needed: BTreeSet::new(), skipped }.finish())
+    Box::new(move |hop, object, skipped| {
+        Run {
+            call: &call,
+            hop,
+            object,
+            needed: BTreeSet::new(),
+            skipped,
+        }
+        .finish()
+    })
 }
 
 enum Stop {
@@ -70,42 +85,81 @@ impl Run<'_> {
             Err(stop) => stop,
         };
         // The fault may be a placeholder's, if the function parses it.
-        let is_text =
-            |path: &&Pattern| self.hop.from.schema.at(path).is_some_and(|schema| schema.of_type == Type::String);
+        let is_text = |path: &&Pattern| {
+            self.hop
+                .from
+                .schema
+                .at(path)
+                .is_some_and(|schema| schema.of_type == Type::String)
+        };
         let texts: BTreeSet<Pattern> = gaps.iter().filter(is_text).cloned().collect();
-        let uniform = (1..if texts.is_empty() { gaps.len().min(1) + 1 } else { TEXTS.len() })
-            .map(|usual| Choice { usual, exception: None });
-        let mixed = texts.iter().take(if texts.len() > 1 { MAX_EXCEPTIONS } else { 0 }).flat_map(|path| {
-            (0..2).flat_map(move |usual| {
-                (0..TEXTS.len()).map(move |pair| Choice { usual, exception: Some((path.clone(), pair)) })
-            })
-        });
-        if let Some(result) = uniform.chain(mixed).find_map(|choice| self.attempt(&choice, &mut Vec::new()).ok()) {
+        let uniform = (1..if texts.is_empty() {
+            gaps.len().min(1) + 1
+        } else {
+            TEXTS.len()
+        })
+            .map(|usual| Choice {
+                usual,
+                exception: None,
+            });
+        let mixed = texts
+            .iter()
+            .take(if texts.len() > 1 { MAX_EXCEPTIONS } else { 0 })
+            .flat_map(|path| {
+                (0..2).flat_map(move |usual| {
+                    (0..TEXTS.len()).map(move |pair| Choice {
+                        usual,
+                        exception: Some((path.clone(), pair)),
+                    })
+                })
+            });
+        if let Some(result) = uniform
+            .chain(mixed)
+            .find_map(|choice| self.attempt(&choice, &mut Vec::new()).ok())
+        {
             return Ok(result);
         }
         let cause = match stop {
             Stop::Panicked(panic) => resume_unwind(panic),
             Stop::Failed(cause) => cause,
-            Stop::Unreadable(error) => format!("its type cannot hold {}: {}", error.path(), error.inner()),
+            Stop::Unreadable(error) => {
+                format!("its type cannot hold {}: {}", error.path(), error.inner())
+            }
         };
         let lacking: Vec<String> = texts.iter().map(Pattern::to_string).collect();
-        Err(if lacking.is_empty() { cause } else { format!("{cause} (with placeholders at {})", lacking.join(", ")) })
+        Err(if lacking.is_empty() {
+            cause
+        } else {
+            format!("{cause} (with placeholders at {})", lacking.join(", "))
+        })
     }
 
     fn attempt(&mut self, choice: &Choice, gaps: &mut Vec<Pattern>) -> Result<Value, Stop> {
         let (mut results, mut rounds, mut repairs) = (Vec::new(), 1, 0);
         while results.len() < rounds {
             let mut input = self.object.clone();
-            let mut filler = Filler { needed: &self.needed, choice, round: results.len(), gaps: Vec::new() };
+            let mut filler = Filler {
+                needed: &self.needed,
+                choice,
+                round: results.len(),
+                gaps: Vec::new(),
+            };
             filler.fill(&mut input, &self.hop.from.schema, &mut Pattern::default());
-            rounds = filler.gaps.iter().map(|(_, rounds)| *rounds).fold(rounds, usize::max);
+            rounds = filler
+                .gaps
+                .iter()
+                .map(|(_, rounds)| *rounds)
+                .fold(rounds, usize::max);
             gaps.extend(filler.gaps.into_iter().map(|(path, _)| path));
             let outcome = (self.call)(&input);
             let repaired = repairs < MAX_REPAIRS
                 && match &outcome {
-                    Ok((seen, _)) => {
-                        self.learn_defaults(seen, &input, &self.hop.from.schema.clone(), &Pattern::default())
-                    }
+                    Ok((seen, _)) => self.learn_defaults(
+                        seen,
+                        &input,
+                        &self.hop.from.schema.clone(),
+                        &Pattern::default(),
+                    ),
                     Err(Stop::Unreadable(error)) => self.repair(error),
                     Err(_) => false,
                 };
@@ -122,14 +176,30 @@ impl Run<'_> {
     }
 
     /// Finds the fields that serde filled in by itself, so that they get placeholders instead.
-    fn learn_defaults(&mut self, seen: &Value, input: &Value, schema: &Schema, path: &Pattern) -> bool {
+    fn learn_defaults(
+        &mut self,
+        seen: &Value,
+        input: &Value,
+        schema: &Schema,
+        path: &Pattern,
+    ) -> bool {
         let mut learned = false;
-        if let (Value::Array(seen), Value::Array(input), Some(item)) = (seen, input, &schema.items) {
+        if let (Value::Array(seen), Value::Array(input), Some(item)) = (seen, input, &schema.items)
+        {
             let path = path.child(Segment::Items);
-            seen.iter().zip(input).for_each(|(seen, input)| learned |= self.learn_defaults(seen, input, item, &path));
+            seen.iter()
+                .zip(input)
+                .for_each(|(seen, input)| learned |= self.learn_defaults(seen, input, item, &path));
         }
-        for (name, seen) in seen.as_object().into_iter().flatten().filter(|(_, seen)| !seen.is_null()) {
-            let Some((segment, schema)) = step_into(schema, name) else { continue };
+        for (name, seen) in seen
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, seen)| !seen.is_null())
+        {
+            let Some((segment, schema)) = step_into(schema, name) else {
+                continue;
+            };
             learned |= match input.get(name) {
                 None => self.needed.insert(path.child(segment)),
                 Some(input) if input.is_object() || input.is_array() => {
@@ -156,21 +226,30 @@ impl Run<'_> {
             schema = child;
         }
         let message = error.inner().to_string();
-        let missing = message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));
+        let missing = message
+            .strip_prefix("missing field `")
+            .and_then(|rest| rest.strip_suffix('`'));
         if missing.is_some_and(|name| self.needed.insert(path.child(Segment::Field(name.into())))) {
             return true;
         }
         // Taking out all that breaks the schema's types and enums at once saves a repair for each.
-        let removed = remove_mistyped(&mut self.object, &self.hop.from.schema) || remove_at(&mut self.object, &steps);
+        let removed = remove_mistyped(&mut self.object, &self.hop.from.schema)
+            || remove_at(&mut self.object, &steps);
         if removed {
-            self.skipped.push(Note { place: path.to_string(), reason: "the function's type cannot hold it".into() });
+            self.skipped.push(Note {
+                place: path.to_string(),
+                reason: "the function's type cannot hold it".into(),
+            });
         }
         removed
     }
 }
 
 fn step_into<'a>(schema: &'a Schema, name: &str) -> Option<(Segment, &'a Schema)> {
-    let property = schema.properties.get_key_value(name).map(|(name, child)| (Segment::Field(name.clone()), child));
+    let property = schema
+        .properties
+        .get_key_value(name)
+        .map(|(name, child)| (Segment::Field(name.clone()), child));
     property.or_else(|| Some((Segment::Values, schema.values.as_deref()?)))
 }
 
@@ -178,8 +257,15 @@ fn remove_mistyped(value: &mut Value, schema: &Schema) -> bool {
     let mut removed = false;
     let mut stays = |child: &mut Value, schema: Option<&Schema>| {
         let Some(schema) = schema else { return true };
-        let fits = !matches!(schema.validate_outside(&Node::from(&*child)), Err("type" | "enum"));
-        let stays = if child.is_null() { schema.nullable } else { fits };
+        let fits = !matches!(
+            schema.validate_outside(&Node::from(&*child)),
+            Err("type" | "enum")
+        );
+        let stays = if child.is_null() {
+            schema.nullable
+        } else {
+            fits
+        };
         removed |= !stays || remove_mistyped(child, schema);
         stays
     };
@@ -198,12 +284,18 @@ fn remove_at(value: &mut Value, steps: &[&ErrorStep]) -> bool {
             items.remove(*index);
             true
         }
-        ([ErrorStep::Map { key } | ErrorStep::Enum { variant: key }, rest @ ..], value) => {
-            value.get_mut(key).is_some_and(|child| remove_at(child, rest))
-        }
-        ([ErrorStep::Seq { index }, rest @ ..], value) => {
-            value.get_mut(index).is_some_and(|child| remove_at(child, rest))
-        }
+        (
+            [
+                ErrorStep::Map { key } | ErrorStep::Enum { variant: key },
+                rest @ ..,
+            ],
+            value,
+        ) => value
+            .get_mut(key)
+            .is_some_and(|child| remove_at(child, rest)),
+        ([ErrorStep::Seq { index }, rest @ ..], value) => value
+            .get_mut(index)
+            .is_some_and(|child| remove_at(child, rest)),
         _ => false,
     }
 }
@@ -218,24 +310,43 @@ fn common(results: &[&Value], source: Option<&Value>, schema: &Schema) -> Option
     match first {
         Value::Object(fields) => {
             let field = |name: &String| {
-                let values: Vec<&Value> = results.iter().map(|result| result.get(name)).collect::<Option<_>>()?;
-                let value =
-                    common(&values, source.and_then(|source| source.get(name)), schema.field(name).unwrap_or(any));
+                let values: Vec<&Value> = results
+                    .iter()
+                    .map(|result| result.get(name))
+                    .collect::<Option<_>>()?;
+                let value = common(
+                    &values,
+                    source.and_then(|source| source.get(name)),
+                    schema.field(name).unwrap_or(any),
+                );
                 Some((name.clone(), value?))
             };
             let shared: serde_json::Map<String, Value> = fields.keys().filter_map(field).collect();
             let meant = schema.values.is_none() && results.iter().all(|result| *result == first);
-            (!shared.is_empty() || meant || source.is_some_and(Value::is_object)).then_some(Value::Object(shared))
+            (!shared.is_empty() || meant || source.is_some_and(Value::is_object))
+                .then_some(Value::Object(shared))
         }
         Value::Array(_) => {
-            let length = results.iter().map(|result| result.as_array().map_or(0, Vec::len)).min()?;
+            let length = results
+                .iter()
+                .map(|result| result.as_array().map_or(0, Vec::len))
+                .min()?;
             let item = |index: usize| {
                 let items: Vec<&Value> = results.iter().map(|result| &result[index]).collect();
-                let item = common(&items, source.and_then(|source| source.get(index)), schema.item().unwrap_or(any));
-                item.or_else(|| items[0].is_object().then(|| Value::Object(Default::default())))
+                let item = common(
+                    &items,
+                    source.and_then(|source| source.get(index)),
+                    schema.item().unwrap_or(any),
+                );
+                item.or_else(|| {
+                    items[0]
+                        .is_object()
+                        .then(|| Value::Object(Default::default()))
+                })
             };
             let shared: Vec<Value> = (0..length).filter_map(item).collect();
-            (!shared.is_empty() || source.is_some_and(Value::is_array)).then_some(Value::Array(shared))
+            (!shared.is_empty() || source.is_some_and(Value::is_array))
+                .then_some(Value::Array(shared))
         }
         _ if results.iter().any(|result| *result != first) => None,
         Value::Null if schema.of_type != Type::Any && !source.is_some_and(Value::is_null) => None,
@@ -245,7 +356,11 @@ fn common(results: &[&Value], source: Option<&Value>, schema: &Schema) -> Option
 
 /// A struct cannot leave out a field that has a default, and a field that conversion invents can
 /// no longer be removed by its applier. So defaults that the way back does not read are taken out.
-pub(super) fn without_unseen_defaults(mut result: Node, schema: &Schema, back: impl Fn(&Node) -> Option<Node>) -> Node {
+pub(super) fn without_unseen_defaults(
+    mut result: Node,
+    schema: &Schema,
+    back: impl Fn(&Node) -> Option<Node>,
+) -> Node {
     let mut defaults = Vec::new();
     default_paths(schema, &Pattern::default(), &mut defaults);
     let mut returned = None;
@@ -260,7 +375,12 @@ pub(super) fn without_unseen_defaults(mut result: Node, schema: &Schema, back: i
 }
 
 fn default_paths(schema: &Schema, path: &Pattern, found: &mut Vec<(Pattern, Node)>) {
-    found.extend(schema.default.as_deref().map(|default| (path.clone(), default.into())));
+    found.extend(
+        schema
+            .default
+            .as_deref()
+            .map(|default| (path.clone(), default.into())),
+    );
     for (segment, child) in schema.children().filter(|(_, child)| child.has_defaults) {
         default_paths(child, &path.child(segment), found);
     }

@@ -12,7 +12,10 @@ struct Pairs {
 
 impl Pairs {
     fn new(old: usize, new: usize) -> Self {
-        Self { of_old: vec![None; old], of_new: vec![None; new] }
+        Self {
+            of_old: vec![None; old],
+            of_new: vec![None; new],
+        }
     }
 
     /// Does nothing if either is taken.
@@ -23,7 +26,9 @@ impl Pairs {
     }
 
     fn free(side: &[Option<usize>]) -> Vec<usize> {
-        (0..side.len()).filter(|index| side[*index].is_none()).collect()
+        (0..side.len())
+            .filter(|index| side[*index].is_none())
+            .collect()
     }
 
     /// Pairs what is free and has the same label, in order.
@@ -33,7 +38,9 @@ impl Pairs {
             return;
         }
         let mut waiting: HashMap<String, VecDeque<usize>> = HashMap::new();
-        free_old.into_iter().for_each(|index| waiting.entry(old(index)).or_default().push_back(index));
+        free_old
+            .into_iter()
+            .for_each(|index| waiting.entry(old(index)).or_default().push_back(index));
         for index in free_new {
             if let Some(partner) = waiting.get_mut(&new(index)).and_then(VecDeque::pop_front) {
                 self.pair(partner, index);
@@ -46,7 +53,9 @@ impl Pairs {
 pub(crate) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(original.len(), returned.len());
     if original.len() == returned.len() {
-        (0..original.len()).filter(|at| contains(&original[*at], &returned[*at])).for_each(|at| pairs.pair(at, at));
+        (0..original.len())
+            .filter(|at| contains(&original[*at], &returned[*at]))
+            .for_each(|at| pairs.pair(at, at));
     }
     pairs.pair_alike(|at| original[at].compact(), |at| returned[at].compact());
 
@@ -54,8 +63,12 @@ pub(crate) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usiz
     let (mut next, mut budget) = (0, 16 * original.len() + 1024);
     for (at, item) in returned.iter().enumerate() {
         if pairs.of_new[at].is_none() {
-            let mut candidates = (next..original.len()).chain(0..next).take(budget).inspect(|_| budget -= 1);
-            if let Some(found) = candidates.find(|old| pairs.of_old[*old].is_none() && contains(&original[*old], item))
+            let mut candidates = (next..original.len())
+                .chain(0..next)
+                .take(budget)
+                .inspect(|_| budget -= 1);
+            if let Some(found) = candidates
+                .find(|old| pairs.of_old[*old].is_none() && contains(&original[*old], item))
             {
                 pairs.pair(found, at);
             }
@@ -68,7 +81,9 @@ pub(crate) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usiz
     let (mut first, spare) = (0, free_old.len().saturating_sub(free_new.len()));
     for (rank, at) in free_new.into_iter().enumerate().take(free_old.len()) {
         let choices = (first..=(rank + spare).min(first + 64)).rev();
-        if let Some(best) = choices.max_by_key(|choice| likeness(&original[free_old[*choice]], &returned[at])) {
+        if let Some(best) =
+            choices.max_by_key(|choice| likeness(&original[free_old[*choice]], &returned[at]))
+        {
             pairs.pair(free_old[best], at);
             first = best + 1;
         }
@@ -78,12 +93,15 @@ pub(crate) fn survivors(original: &[Node], returned: &[Node]) -> Vec<Option<usiz
 
 fn contains(whole: &Node, part: &Node) -> bool {
     if let (true, Some(fields)) = (whole.is_object(), part.fields()) {
-        return fields.iter().all(|(name, value)| whole.get(name).is_some_and(|ours| contains(ours, value)));
+        return fields
+            .iter()
+            .all(|(name, value)| whole.get(name).is_some_and(|ours| contains(ours, value)));
     }
     match (whole.items(), part.items()) {
         (Some(whole), Some(part)) => {
             let mut rest = whole.iter();
-            part.iter().all(|item| rest.any(|ours| contains(ours, item)))
+            part.iter()
+                .all(|item| rest.any(|ours| contains(ours, item)))
         }
         _ => whole == part,
     }
@@ -91,7 +109,10 @@ fn contains(whole: &Node, part: &Node) -> bool {
 
 fn likeness(original: &Node, returned: &Node) -> usize {
     match returned.fields() {
-        Some(fields) => fields.iter().filter_map(|(name, value)| Some(1 + likeness(original.get(name)?, value))).sum(),
+        Some(fields) => fields
+            .iter()
+            .filter_map(|(name, value)| Some(1 + likeness(original.get(name)?, value)))
+            .sum(),
         None => 2 * usize::from(original == returned),
     }
 }
@@ -105,17 +126,32 @@ pub(super) fn follow(shown: &[String], sent: &[Vec<String>]) -> Vec<Option<usize
     for sent in sent {
         // Equal items are told apart by position: first in place, then counted from either end.
         if shown.len() == length {
-            (0..length).filter(|at| shown[*at] == sent[*at]).for_each(|at| pairs.pair(at, at));
+            (0..length)
+                .filter(|at| shown[*at] == sent[*at])
+                .for_each(|at| pairs.pair(at, at));
         }
         let unchanged = |(old, new): &(usize, usize)| shown[*old] == sent[*new];
         let from_start = (0..shown.len()).zip(0..length).take_while(unchanged);
-        let from_end = (0..shown.len()).rev().zip((0..length).rev()).take_while(unchanged);
-        from_start.chain(from_end).for_each(|(old, new)| pairs.pair(old, new));
+        let from_end = (0..shown.len())
+            .rev()
+            .zip((0..length).rev())
+            .take_while(unchanged);
+        from_start
+            .chain(from_end)
+            .for_each(|(old, new)| pairs.pair(old, new));
         pairs.pair_alike(|at| shown[at].clone(), |at| sent[at].clone());
     }
     for new in Pairs::free(&pairs.of_new) {
-        let old = if new == 0 { Some(0) } else { pairs.of_new[new - 1].map(|before| before + 1) };
-        let after = pairs.of_new.get(new + 1).copied().unwrap_or(Some(shown.len()));
+        let old = if new == 0 {
+            Some(0)
+        } else {
+            pairs.of_new[new - 1].map(|before| before + 1)
+        };
+        let after = pairs
+            .of_new
+            .get(new + 1)
+            .copied()
+            .unwrap_or(Some(shown.len()));
         if let Some(old) = old.filter(|old| after == Some(old + 1)) {
             pairs.pair(old, new);
         }

@@ -25,13 +25,23 @@ fn value(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> 
     let (in_fields, in_items) =
         deeper.split_at(deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_))));
     for group in in_fields.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
-        let Step::Field(name) = &group[0].path[depth] else { continue };
-        match value(node.as_ref().and_then(|node| node.get(name)).cloned(), group, depth + 1) {
+        let Step::Field(name) = &group[0].path[depth] else {
+            continue;
+        };
+        match value(
+            node.as_ref().and_then(|node| node.get(name)).cloned(),
+            group,
+            depth + 1,
+        ) {
             Some(child) => node.get_or_insert_default().set(name, child),
             None => _ = node.as_mut().and_then(|node| node.remove(name)),
         }
     }
-    if !in_items.is_empty() || here.iter().any(|edit| matches!(edit.change, Change::Insert(..) | Change::Order(_))) {
+    if !in_items.is_empty()
+        || here
+            .iter()
+            .any(|edit| matches!(edit.change, Change::Insert(..) | Change::Order(_)))
+    {
         let existing = node.as_ref().and_then(Node::items);
         let items = list(existing.unwrap_or_default(), here, in_items, depth);
         if existing.is_some() || !items.is_empty() {
@@ -45,7 +55,11 @@ fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Ve
     let mut indexes = HashMap::new();
     let mut find = |step: &Step| match step {
         Step::Index(index) => Some(*index).filter(|index| *index < existing.len()),
-        _ => indexes.entry(ItemKeys::of(step)).or_insert_with_key(|keys| keys.index(existing)).get(step).copied(),
+        _ => indexes
+            .entry(ItemKeys::of(step))
+            .or_insert_with_key(|keys| keys.index(existing))
+            .get(step)
+            .copied(),
     };
     let mut visible: Vec<Option<Node>> = existing.iter().cloned().map(Some).collect();
     let mut hidden = Vec::new();
@@ -59,14 +73,17 @@ fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Ve
                 _ => None,
             });
             hidden.extend(
-                value(Some(step.bare_item()), group, depth + 1).map(|item| (position.unwrap_or(usize::MAX), item)),
+                value(Some(step.bare_item()), group, depth + 1)
+                    .map(|item| (position.unwrap_or(usize::MAX), item)),
             );
         }
     }
     for edit in here {
         match &edit.change {
             Change::Insert(position, item) => hidden.push((*position, item.clone())),
-            Change::Order(order) => reorder(&mut visible, order.iter().filter_map(&mut find).collect()),
+            Change::Order(order) => {
+                reorder(&mut visible, order.iter().filter_map(&mut find).collect())
+            }
             _ => {}
         }
     }
@@ -84,17 +101,29 @@ fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Ve
 
 /// Rearranges the items at the given positions among themselves. Others stay where they are.
 fn reorder(items: &mut [Option<Node>], order: Vec<usize>) {
-    let taken: Vec<Option<Node>> = order.iter().filter_map(|index| items[*index].take()).map(Some).collect();
+    let taken: Vec<Option<Node>> = order
+        .iter()
+        .filter_map(|index| items[*index].take())
+        .map(Some)
+        .collect();
     let mut slots = order;
     slots.sort_unstable();
     slots.dedup();
-    slots.into_iter().zip(taken).for_each(|(slot, item)| items[slot] = item);
+    slots
+        .into_iter()
+        .zip(taken)
+        .for_each(|(slot, item)| items[slot] = item);
 }
 
 impl Edit {
     /// An edit that comes from no annotation, and is only to be applied.
     pub(crate) fn plain(path: Vec<Step>, change: Change) -> Self {
-        Self { path, change, parents: 0, no_place: false }
+        Self {
+            path,
+            change,
+            parents: 0,
+            no_place: false,
+        }
     }
 
     /// Whether this makes the places on its path if they are missing.

@@ -16,11 +16,19 @@ pub(super) fn diff(original: &Node, returned: &Node, schema: &Schema) -> Vec<Lea
         differ.path.push(Step::Field(name.clone()));
         match name.as_str() {
             "apiVersion" | "kind" => {}
-            "metadata" if ours.zip(theirs).is_some_and(|(ours, theirs)| ours.shares(theirs)) => {}
+            "metadata"
+                if ours
+                    .zip(theirs)
+                    .is_some_and(|(ours, theirs)| ours.shares(theirs)) => {}
             "metadata" => {
                 for map in metadata::MAPS {
                     differ.path.push(Step::Field(map.into()));
-                    differ.fields(metadata::entries(original, map), metadata::entries(returned, map), Schema::any(), 0);
+                    differ.fields(
+                        metadata::entries(original, map),
+                        metadata::entries(returned, map),
+                        Schema::any(),
+                        0,
+                    );
                     differ.path.pop();
                 }
             }
@@ -44,8 +52,16 @@ struct Differ {
 }
 
 impl Differ {
-    fn value(&mut self, original: Option<&Node>, returned: Option<&Node>, schema: &Schema, parents: usize) {
-        let Some(original) = original else { return self.edit(Change::Remove, parents, false) };
+    fn value(
+        &mut self,
+        original: Option<&Node>,
+        returned: Option<&Node>,
+        schema: &Schema,
+        parents: usize,
+    ) {
+        let Some(original) = original else {
+            return self.edit(Change::Remove, parents, false);
+        };
         if returned.is_some_and(|returned| original.is_copy_of(returned)) {
             return;
         }
@@ -60,7 +76,9 @@ impl Differ {
                 // Apply sends objects without `spec` or `status`, so their absence removes nothing.
                 let is_part = matches!(&self.path[..], [part] if part.is_field("spec") || part.is_field("status"));
                 let parents = if is_part { 0 } else { here };
-                return self.enter(schema.atomic, |differ| differ.fields(ours, theirs, schema, parents));
+                return self.enter(schema.atomic, |differ| {
+                    differ.fields(ours, theirs, schema, parents)
+                });
             }
             if missing && !ours.is_empty() && !schema.atomic {
                 return self.fields(ours, &[], schema, parents);
@@ -70,7 +88,11 @@ impl Differ {
             let theirs = returned.and_then(Node::items);
             let item = schema.item().unwrap_or(Schema::any());
             // Go clients leave out empty lists, which is no removal either.
-            let parents = if theirs.is_some_and(|items| !items.is_empty()) { here } else { parents };
+            let parents = if theirs.is_some_and(|items| !items.is_empty()) {
+                here
+            } else {
+                parents
+            };
             let comparable = theirs.or((missing && !ours.is_empty()).then_some(&[]));
             if comparable == Some(ours) {
                 return;
@@ -93,21 +115,46 @@ impl Differ {
 
     fn fields(&mut self, ours: &[Field], theirs: &[Field], schema: &Schema, parents: usize) {
         for (name, ours, theirs) in merge_fields(ours, theirs) {
-            let unchanged = ours.zip(theirs).is_some_and(|(a, b)| a.shares(b) || (a.stamp().is_none() && a == b));
+            let unchanged = ours
+                .zip(theirs)
+                .is_some_and(|(a, b)| a.shares(b) || (a.stamp().is_none() && a == b));
             if !unchanged {
                 self.path.push(Step::Field(name.clone()));
-                self.value(ours, theirs, schema.field(name).unwrap_or(Schema::any()), parents);
+                self.value(
+                    ours,
+                    theirs,
+                    schema.field(name).unwrap_or(Schema::any()),
+                    parents,
+                );
                 self.path.pop();
             }
         }
     }
 
     /// `false`, with nothing done, unless every item has an identity of its own that survived.
-    fn keyed(&mut self, ours: &[Node], theirs: &[Node], keys: &ItemKeys, schema: &Schema, parents: usize) -> bool {
-        let identities = |items: &[Node]| items.iter().map(|item| keys.identify(item)).collect::<Option<Vec<Step>>>();
-        let (Some(our_ids), Some(their_ids)) = (identities(ours), identities(theirs)) else { return false };
+    fn keyed(
+        &mut self,
+        ours: &[Node],
+        theirs: &[Node],
+        keys: &ItemKeys,
+        schema: &Schema,
+        parents: usize,
+    ) -> bool {
+        let identities = |items: &[Node]| {
+            items
+                .iter()
+                .map(|item| keys.identify(item))
+                .collect::<Option<Vec<Step>>>()
+        };
+        let (Some(our_ids), Some(their_ids)) = (identities(ours), identities(theirs)) else {
+            return false;
+        };
         let survivors: HashMap<&Step, &Node> = their_ids.iter().zip(theirs).collect();
-        let order: Vec<Step> = our_ids.iter().filter(|id| survivors.contains_key(id)).cloned().collect();
+        let order: Vec<Step> = our_ids
+            .iter()
+            .filter(|id| survivors.contains_key(id))
+            .cloned()
+            .collect();
         if keys.index(ours).len() != ours.len() || order.len() != theirs.len() {
             return false;
         }
@@ -120,7 +167,12 @@ impl Differ {
                 Some(survivor) => self.value(Some(item), Some(survivor), schema, parents),
                 None => self.enter(schema.atomic, |differ| {
                     differ.edit(Change::Place(position), parents, true);
-                    differ.fields(fields(Some(item)), fields(Some(&identity.bare_item())), schema, parents);
+                    differ.fields(
+                        fields(Some(item)),
+                        fields(Some(&identity.bare_item())),
+                        schema,
+                        parents,
+                    );
                 }),
             }
             self.path.pop();
@@ -135,7 +187,11 @@ impl Differ {
         let mut invented = vec![true; theirs.len()];
         order.iter().for_each(|index| invented[*index] = false);
         if !order.is_sorted() {
-            self.edit(Change::Order(order.into_iter().map(Step::Index).collect()), parents, false);
+            self.edit(
+                Change::Order(order.into_iter().map(Step::Index).collect()),
+                parents,
+                false,
+            );
         }
         let item_at = |differ: &mut Self, index: usize, item: Option<&Node>| {
             differ.path.push(Step::Index(index));
@@ -148,8 +204,14 @@ impl Differ {
                 None => self.edit(Change::Insert(position, item.clone()), parents, true),
             }
         }
-        (0..theirs.len()).filter(|index| invented[*index]).for_each(|index| item_at(self, index, None));
-        if let Some(leaf) = self.atomic.as_mut().filter(|leaf| leaf.edits.len() > before) {
+        (0..theirs.len())
+            .filter(|index| invented[*index])
+            .for_each(|index| item_at(self, index, None));
+        if let Some(leaf) = self
+            .atomic
+            .as_mut()
+            .filter(|leaf| leaf.edits.len() > before)
+        {
             leaf.lists.push((self.path.clone(), Vec::new()));
         }
     }
@@ -159,16 +221,30 @@ impl Differ {
         if !atomic || self.atomic.is_some() {
             return walk(self);
         }
-        self.atomic = Some(Leaf { path: self.path.clone(), edits: Vec::new(), lists: Vec::new() });
+        self.atomic = Some(Leaf {
+            path: self.path.clone(),
+            edits: Vec::new(),
+            lists: Vec::new(),
+        });
         walk(self);
-        self.leaves.extend(self.atomic.take().filter(|leaf| !leaf.edits.is_empty()));
+        self.leaves
+            .extend(self.atomic.take().filter(|leaf| !leaf.edits.is_empty()));
     }
 
     fn edit(&mut self, change: Change, parents: usize, no_place: bool) {
-        let edit = Edit { path: self.path.clone(), change, parents, no_place };
+        let edit = Edit {
+            path: self.path.clone(),
+            change,
+            parents,
+            no_place,
+        };
         match &mut self.atomic {
             Some(leaf) => leaf.edits.push(edit),
-            None => self.leaves.push(Leaf { path: self.path.clone(), edits: vec![edit], lists: Vec::new() }),
+            None => self.leaves.push(Leaf {
+                path: self.path.clone(),
+                edits: vec![edit],
+                lists: Vec::new(),
+            }),
         }
     }
 }

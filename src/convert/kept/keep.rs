@@ -14,18 +14,29 @@ pub(super) fn keep(hop: &Hop<'_>, sent: &Node, result: &Node, returned: &Node) -
     let mut leaves = diff::diff(&hop.from.without_dropped(sent), &returned, &hop.from.schema);
 
     let mut placeless = HashMap::new();
-    for edit in leaves.iter_mut().flat_map(|leaf| &mut leaf.edits).filter(|edit| edit.no_place) {
-        let pruned = !hop.mapping.may_move(hop.direction, &edit.path) && hop.to.schema.find(&edit.path).is_none();
+    for edit in leaves
+        .iter_mut()
+        .flat_map(|leaf| &mut leaf.edits)
+        .filter(|edit| edit.no_place)
+    {
+        let pruned = !hop.mapping.may_move(hop.direction, &edit.path)
+            && hop.to.schema.find(&edit.path).is_none();
         // The same field of every item fares alike, but a blank leaves no trace wherever it goes.
         let is_blank = matches!(&edit.change, Change::Set(value) | Change::Insert(_, value) if is_blank(Some(value)));
         let case = || (describe(&edit.path), discriminant(&edit.change), is_blank);
-        edit.no_place = pruned || *placeless.entry(case()).or_insert_with(|| leaves_no_trace(hop, sent, edit));
+        edit.no_place = pruned
+            || *placeless
+                .entry(case())
+                .or_insert_with(|| leaves_no_trace(hop, sent, edit));
     }
 
     if leaves.iter().any(|leaf| !leaf.lists.is_empty()) {
         let undefaulted = without_defaults(&hop.reversed(), result);
-        let mut views: Vec<Finder<'_>> =
-            [Some(&returned), undefaulted.as_ref()].into_iter().flatten().map(Finder::new).collect();
+        let mut views: Vec<Finder<'_>> = [Some(&returned), undefaulted.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(Finder::new)
+            .collect();
         for (path, prints) in leaves.iter_mut().flat_map(|leaf| &mut leaf.lists) {
             *prints = fingerprints(&mut views, path).pop().unwrap_or_default();
         }
@@ -43,10 +54,14 @@ pub(super) fn without_defaults(hop: &Hop<'_>, object: &Node) -> Option<Node> {
 
 /// The fingerprints of a list's items, in the first view and in others where it has that length.
 pub(super) fn fingerprints(views: &mut [Finder<'_>], path: &[Step]) -> Vec<Vec<String>> {
-    let lists: Vec<&[Node]> =
-        views.iter_mut().map(|view| view.get(path).and_then(Node::items).unwrap_or_default()).collect();
+    let lists: Vec<&[Node]> = views
+        .iter_mut()
+        .map(|view| view.get(path).and_then(Node::items).unwrap_or_default())
+        .collect();
     let alike = lists.iter().filter(|items| items.len() == lists[0].len());
-    alike.map(|items| items.iter().map(Node::fingerprint).collect()).collect()
+    alike
+        .map(|items| items.iter().map(Node::fingerprint).collect())
+        .collect()
 }
 
 /// Whether an object with nothing but this value converts to the same as one without it.
@@ -67,17 +82,29 @@ fn leaves_no_trace(hop: &Hop<'_>, sent: &Node, edit: &Edit) -> bool {
         }
         hop.trace(&object, &mut skipped).ok()
     });
-    skipped.is_empty() && with.is_some() && without.is_some() && same_but_for_blanks(with.as_ref(), without.as_ref())
+    skipped.is_empty()
+        && with.is_some()
+        && without.is_some()
+        && same_but_for_blanks(with.as_ref(), without.as_ref())
 }
 
 /// An object that has only `value`, at `path`. Without a value it has only the parents.
 fn lone(path: &[Step], value: Option<Node>) -> Node {
     let wrap = |inner: Option<Node>, step: &Step| {
         Some(match (step, inner) {
-            (Step::Field(name), inner) => Node::object(inner.map(|value| (name.clone(), value)).into_iter().collect()),
+            (Step::Field(name), inner) => Node::object(
+                inner
+                    .map(|value| (name.clone(), value))
+                    .into_iter()
+                    .collect(),
+            ),
             (Step::Item(_), Some(item)) if item.is_object() => {
                 let keys = step.bare_item();
-                Node::list(vec![Node::object([item.fields(), keys.fields()].map(Option::unwrap_or_default).concat())])
+                Node::list(vec![Node::object(
+                    [item.fields(), keys.fields()]
+                        .map(Option::unwrap_or_default)
+                        .concat(),
+                )])
             }
             (_, inner) => Node::list(inner.into_iter().collect()),
         })

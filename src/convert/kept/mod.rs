@@ -70,11 +70,19 @@ enum Scrutiny {
 }
 
 /// Takes an object over every hop, and updates its annotations in `store`.
-pub(super) fn cross_all(hops: &[Hop<'_>], sent: &Node, store: &mut Store, report: &mut Report) -> Result<Node, String> {
-    let Some((last, before)) = hops.split_last() else { return Ok(sent.clone()) };
+pub(super) fn cross_all(
+    hops: &[Hop<'_>],
+    sent: &Node,
+    store: &mut Store,
+    report: &mut Report,
+) -> Result<Node, String> {
+    let Some((last, before)) = hops.split_last() else {
+        return Ok(sent.clone());
+    };
     let travel = |on_the_way: Scrutiny, store: &mut Store, report: &mut Report| {
-        let object =
-            before.iter().try_fold(sent.clone(), |object, hop| cross(hop, &object, on_the_way, store, report))?;
+        let object = before.iter().try_fold(sent.clone(), |object, hop| {
+            cross(hop, &object, on_the_way, store, report)
+        })?;
         let is_held_back = !report.rejected.is_empty();
         cross(last, &object, Scrutiny::Whole, store, report).map(|object| (object, is_held_back))
     };
@@ -84,7 +92,11 @@ pub(super) fn cross_all(hops: &[Hop<'_>], sent: &Node, store: &mut Store, report
     if let Some(mut other_store) = untouched.filter(|_| is_held_back) {
         let mut other_report = Report::default();
         if let Ok((other, _)) = travel(Scrutiny::Shape, &mut other_store, &mut other_report)
-            && last.to.schema.validate(&last.to.schema.without_nulls(&other)).is_ok()
+            && last
+                .to
+                .schema
+                .validate(&last.to.schema.without_nulls(&other))
+                .is_ok()
         {
             (*store, *report) = (other_store, other_report);
             return Ok(other);

@@ -12,7 +12,10 @@ pub(super) fn text(value: &Value) -> Result<String, Error> {
         Value::Bool(flag) => Ok(flag.to_string()),
         Value::Int(number) => Ok(number.to_string()),
         Value::Double(number) => Ok(double(*number)),
-        Value::Duration(nanoseconds) => Ok(format!("{}s", *nanoseconds as f64 / duration::SECOND as f64)),
+        Value::Duration(nanoseconds) => Ok(format!(
+            "{}s",
+            *nanoseconds as f64 / duration::SECOND as f64
+        )),
         other => other.as_str().map(str::to_owned),
     }
 }
@@ -20,30 +23,54 @@ pub(super) fn text(value: &Value) -> Result<String, Error> {
 /// Go's `%g`.
 fn double(number: f64) -> String {
     let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+    match scientific
+        .split_once('e')
+        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    {
+        Some((digits, exponent)) if !(-4..6).contains(&exponent) => {
+            format!("{digits}e{exponent:+03}")
+        }
         _ if number.is_infinite() => if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned(),
         _ => number.to_string(),
     }
 }
 
 pub(super) fn quote(text: &str) -> String {
-    let escaped = text.chars().flat_map(|character| match "\x07\x08\x0c\n\r\t\x0b\\\"".find(character) {
-        Some(at) => [Some('\\'), "abfnrtv\\\"".chars().nth(at)],
-        None => [None, Some(character)],
-    });
-    ['"'].into_iter().chain(escaped.flatten()).chain(['"']).collect()
+    let escaped =
+        text.chars().flat_map(
+            |character| match "\x07\x08\x0c\n\r\t\x0b\\\"".find(character) {
+                Some(at) => [Some('\\'), "abfnrtv\\\"".chars().nth(at)],
+                None => [None, Some(character)],
+            },
+        );
+    ['"']
+        .into_iter()
+        .chain(escaped.flatten())
+        .chain(['"'])
+        .collect()
 }
 
 pub(super) fn format(a: &[Value], meter: &mut Meter) -> Outcome {
-    let (mut rest, mut values, mut result) = (a[0].as_str()?, a[1].items(meter)?.into_iter(), String::new());
+    let (mut rest, mut values, mut result) = (
+        a[0].as_str()?,
+        a[1].items(meter)?.into_iter(),
+        String::new(),
+    );
     while let Some((plain, clause)) = rest.split_once('%') {
         let (precision, clause) = match clause.strip_prefix('.') {
             Some(after) => after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(0)),
             None => ("6", clause),
         };
-        let precision = usize::from(precision.parse::<u8>().map_err(|_| "invalid precision in a format")?);
-        let mut next = || values.next().ok_or("the format has more clauses than values");
+        let precision = usize::from(
+            precision
+                .parse::<u8>()
+                .map_err(|_| "invalid precision in a format")?,
+        );
+        let mut next = || {
+            values
+                .next()
+                .ok_or("the format has more clauses than values")
+        };
         let piece = match clause.chars().next() {
             Some('%') => "%".to_owned(),
             Some('s') => shown(&next()?, false, meter)?,
@@ -66,7 +93,9 @@ pub(super) fn format(a: &[Value], meter: &mut Meter) -> Outcome {
 
 fn in_base(value: &Value, base: char) -> Result<String, Error> {
     let number = match (value, base) {
-        (Value::String(text), 'x') => return Ok(text.bytes().map(|byte| format!("{byte:02x}")).collect()),
+        (Value::String(text), 'x') => {
+            return Ok(text.bytes().map(|byte| format!("{byte:02x}")).collect());
+        }
         (Value::Bool(flag), 'b') => i64::from(*flag),
         _ => value.as_int()?,
     };
@@ -86,11 +115,23 @@ fn shown(value: &Value, is_inside: bool, meter: &mut Meter) -> Result<String, Er
         Value::String(text) if is_inside => quote(text),
         Value::Json(_) | Value::List(_) | Value::Map(_) => {
             let mut part = |(key, inner): (Value, Value)| {
-                let key = if value.is_list() { String::new() } else { shown(&key, true, meter)? + ":" };
+                let key = if value.is_list() {
+                    String::new()
+                } else {
+                    shown(&key, true, meter)? + ":"
+                };
                 Ok(key + &shown(&inner, true, meter)?)
             };
-            let parts = value.entries()?.map(&mut part).collect::<Result<Vec<_>, Error>>()?.join(", ");
-            if value.is_list() { format!("[{parts}]") } else { format!("{{{parts}}}") }
+            let parts = value
+                .entries()?
+                .map(&mut part)
+                .collect::<Result<Vec<_>, Error>>()?
+                .join(", ");
+            if value.is_list() {
+                format!("[{parts}]")
+            } else {
+                format!("{{{parts}}}")
+            }
         }
         scalar => text(scalar)?,
     };

@@ -26,13 +26,23 @@ pub(super) struct Function {
 }
 
 const fn function(name: &'static str, arguments: RangeInclusive<usize>, body: Body) -> Function {
-    Function { name, arguments, body }
+    Function {
+        name,
+        arguments,
+        body,
+    }
 }
 
 impl Function {
     /// Reading strings is paid for here. Bodies pay for lists, and for output beyond their input.
     pub(super) fn call(&self, arguments: &[Value], meter: &mut Meter) -> Outcome {
-        let length = |argument: &Value| if let Value::String(text) = argument { text.len() } else { 0 };
+        let length = |argument: &Value| {
+            if let Value::String(text) = argument {
+                text.len()
+            } else {
+                0
+            }
+        };
         meter.charge_bytes(arguments.iter().map(length).sum())?;
         (self.body)(arguments, meter)
     }
@@ -45,14 +55,29 @@ impl fmt::Debug for Function {
 }
 
 pub(super) fn all() -> impl Iterator<Item = &'static Function> {
-    [scalars::FUNCTIONS, strings::FUNCTIONS, patterns::FUNCTIONS, lists::FUNCTIONS].into_iter().flatten()
+    [
+        scalars::FUNCTIONS,
+        strings::FUNCTIONS,
+        patterns::FUNCTIONS,
+        lists::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(super) fn is_package(name: &str) -> bool {
-    all().any(|function| function.name.split_once('.').is_some_and(|(package, _)| package == name))
+    all().any(|function| {
+        function
+            .name
+            .split_once('.')
+            .is_some_and(|(package, _)| package == name)
+    })
 }
 
 /// A position from 0 to `length`, both included.
 fn position(value: &Value, length: usize) -> Result<usize, Error> {
-    usize::try_from(value.as_int()?).ok().filter(|at| *at <= length).ok_or("a position is out of range".into())
+    usize::try_from(value.as_int()?)
+        .ok()
+        .filter(|at| *at <= length)
+        .ok_or("a position is out of range".into())
 }

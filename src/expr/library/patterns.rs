@@ -20,20 +20,41 @@ use crate::{
 const COMPILE_STEPS: usize = 20_000;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("matches", 2..=2, |a, meter| Ok(Value::Bool(pattern(a, meter)?.is_match(a[0].as_str()?)))),
+    function("matches", 2..=2, |a, meter| {
+        Ok(Value::Bool(pattern(a, meter)?.is_match(a[0].as_str()?)))
+    }),
     function("find", 2..=2, |a, meter| {
-        Ok(Value::string(pattern(a, meter)?.find(a[0].as_str()?).map_or("", |found| found.as_str())))
+        Ok(Value::string(
+            pattern(a, meter)?
+                .find(a[0].as_str()?)
+                .map_or("", |found| found.as_str()),
+        ))
     }),
     function("findAll", 2..=3, |a, meter| {
-        let found = matches(&*pattern(a, meter)?, a[0].as_str()?, limit(a.get(2))?, meter)?;
-        texts(found.iter().map(|captures| captures.get_match().as_str()), meter)
+        let found = matches(
+            &*pattern(a, meter)?,
+            a[0].as_str()?,
+            limit(a.get(2))?,
+            meter,
+        )?;
+        texts(
+            found.iter().map(|captures| captures.get_match().as_str()),
+            meter,
+        )
     }),
     function("regex.extract", 2..=2, |a, meter| {
         let captures = with_one_group(pattern(a, meter)?)?.captures(a[0].as_str()?);
-        Ok(Value::optional(captures.as_ref().and_then(extracted).map(Value::string)))
+        Ok(Value::optional(
+            captures.as_ref().and_then(extracted).map(Value::string),
+        ))
     }),
     function("regex.extractAll", 2..=2, |a, meter| {
-        let found = matches(&*with_one_group(pattern(a, meter)?)?, a[0].as_str()?, usize::MAX, meter)?;
+        let found = matches(
+            &*with_one_group(pattern(a, meter)?)?,
+            a[0].as_str()?,
+            usize::MAX,
+            meter,
+        )?;
         texts(found.iter().filter_map(extracted), meter)
     }),
     function("regex.replace", 3..=4, replace),
@@ -50,10 +71,19 @@ pub(in crate::expr) fn searches_once(function: &str) -> bool {
 }
 
 pub(in crate::expr) fn regex(pattern: &str, most_bytes: usize) -> Result<Arc<Regex>, Error> {
-    RegexBuilder::new(&go_regex::translate(pattern)).size_limit(most_bytes).build().map(Arc::new).map_err(|error| {
-        let is_too_large = matches!(error, regex::Error::CompiledTooBig(_));
-        if is_too_large { "too large a regular expression" } else { "invalid regular expression" }.into()
-    })
+    RegexBuilder::new(&go_regex::translate(pattern))
+        .size_limit(most_bytes)
+        .build()
+        .map(Arc::new)
+        .map_err(|error| {
+            let is_too_large = matches!(error, regex::Error::CompiledTooBig(_));
+            if is_too_large {
+                "too large a regular expression"
+            } else {
+                "invalid regular expression"
+            }
+            .into()
+        })
 }
 
 /// The second argument, with one search of the first paid for.
@@ -67,24 +97,44 @@ fn pattern(a: &[Value], meter: &mut Meter) -> Result<Arc<Regex>, Error> {
             regex(source, 1 << 20)?
         }
     };
-    meter.charge_bytes(a[0].as_str()?.len().saturating_mul(regex.as_str().len() / 32)).map(|()| regex)
+    meter
+        .charge_bytes(
+            a[0].as_str()?
+                .len()
+                .saturating_mul(regex.as_str().len() / 32),
+        )
+        .map(|()| regex)
 }
 
 /// A search may read all that is left of the text. Few do, so that is charged at a low rate.
-fn matches<'a>(regex: &Regex, text: &'a str, most: usize, meter: &mut Meter) -> Result<Vec<Captures<'a>>, Error> {
+fn matches<'a>(
+    regex: &Regex,
+    text: &'a str,
+    most: usize,
+    meter: &mut Meter,
+) -> Result<Vec<Captures<'a>>, Error> {
     let paid = |captures: Captures<'a>| {
-        meter.charge(captures.len() + (text.len() - captures.get_match().end()) / 2048).map(|()| captures)
+        meter
+            .charge(captures.len() + (text.len() - captures.get_match().end()) / 2048)
+            .map(|()| captures)
     };
     regex.captures_iter(text).take(most).map(paid).collect()
 }
 
 fn with_one_group(regex: Arc<Regex>) -> Result<Arc<Regex>, Error> {
-    if regex.captures_len() > 2 { Err("the pattern has more than one group".into()) } else { Ok(regex) }
+    if regex.captures_len() > 2 {
+        Err("the pattern has more than one group".into())
+    } else {
+        Ok(regex)
+    }
 }
 
 /// The group unless it is empty, or the whole match of a pattern that has none.
 fn extracted<'a>(captures: &Captures<'a>) -> Option<&'a str> {
-    captures.get(captures.len() - 1).map(|found| found.as_str()).filter(|text| captures.len() == 1 || !text.is_empty())
+    captures
+        .get(captures.len() - 1)
+        .map(|found| found.as_str())
+        .filter(|text| captures.len() == 1 || !text.is_empty())
 }
 
 /// The replacement names groups as `\1`.
@@ -100,8 +150,12 @@ fn replace(a: &[Value], meter: &mut Meter) -> Outcome {
             match (character == '\\').then(|| characters.next()) {
                 None | Some(Some('\\')) => result.push(character),
                 Some(digit) => {
-                    let number = digit.and_then(|digit| digit.to_digit(10)).map(|number| number as usize);
-                    let number = number.filter(|number| *number < captures.len()).ok_or("invalid replacement")?;
+                    let number = digit
+                        .and_then(|digit| digit.to_digit(10))
+                        .map(|number| number as usize);
+                    let number = number
+                        .filter(|number| *number < captures.len())
+                        .ok_or("invalid replacement")?;
                     let group = captures.get(number).map_or("", |found| found.as_str());
                     meter.charge_bytes(group.len())?;
                     result.push_str(group);

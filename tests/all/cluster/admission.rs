@@ -42,18 +42,46 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
         .zip([json!({}), json!({"done": {"type": "boolean"}})])
     {
         version["subresources"] = json!({"status": {}});
-        version["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({"type": "object", "properties": status});
+        version["schema"]["openAPIV3Schema"]["properties"]["status"] =
+            json!({"type": "object", "properties": status});
     }
-    cluster.kubectl(&["create", "clusterrole", "team a@example.com?", "--verb=get", "--resource=pods"], "").exits(0);
+    cluster
+        .kubectl(
+            &[
+                "create",
+                "clusterrole",
+                "team a@example.com?",
+                "--verb=get",
+                "--resource=pods",
+            ],
+            "",
+        )
+        .exits(0);
     let plugins = cluster.folder.write("plugins.yaml", PLUGINS);
     let pod = install(
         &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugins, "--enable-plugins=hubspoke-guard"]),
+        hubspoke(&[
+            "manifests",
+            "-c",
+            QUICKSTART,
+            "-c",
+            &plugins,
+            "--enable-plugins=hubspoke-guard",
+        ]),
         &[crd],
     );
-    let server = pod.start(BINARY, &pod.cluster_ip, &["--cert-lifetime=8s", "--ca-lifetime=24s"]).ready();
+    let server = pod
+        .start(
+            BINARY,
+            &pod.cluster_ip,
+            &["--cert-lifetime=8s", "--ca-lifetime=24s"],
+        )
+        .ready();
     let create = |name: &str, spec: Value| {
-        cluster.kubectl(&["create", "-f", "-", "-o", "json"], &object("Backup", "v1", name, spec).to_string())
+        cluster.kubectl(
+            &["create", "-f", "-", "-o", "json"],
+            &object("Backup", "v1", name, spec).to_string(),
+        )
     };
 
     let denied = create("bad", json!({"keep": 0, "volume": "none"})).exits(1);
@@ -65,37 +93,61 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
     ]);
 
     // Each volume is newer than the cache can be sure to know.
-    let authority =
-        || cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"))["data"]["ca.crt"].take();
-    let (first, mut names, mut after_rotation) = (authority(), (0..).map(|index| format!("b{index}")), 0);
+    let authority = || {
+        cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"))["data"]["ca.crt"]
+            .take()
+    };
+    let (first, mut names, mut after_rotation) =
+        (authority(), (0..).map(|index| format!("b{index}")), 0);
     wait_for("a rotation", || {
         let name = names.next().unwrap();
-        cluster.create("/api/v1/namespaces/default/configmaps", &json!({"metadata": {"name": name}}));
-        let created = cluster.create(&at("backups", "v1", ""), &object("Backup", "v1", &name, json!({"volume": name})));
+        cluster.create(
+            "/api/v1/namespaces/default/configmaps",
+            &json!({"metadata": {"name": name}}),
+        );
+        let created = cluster.create(
+            &at("backups", "v1", ""),
+            &object("Backup", "v1", &name, json!({"volume": name})),
+        );
         assert_eq!(created["spec"]["timeout"], "1m0s");
         after_rotation += usize::from(authority() != first);
         after_rotation > 10
     });
-    create("more", json!({})).exits(0).says(&["Warning: there is a backup already"]);
+    create("more", json!({}))
+        .exits(0)
+        .says(&["Warning: there is a backup already"]);
     for kind in ["mutating", "validating"] {
-        let configuration =
-            cluster.get(&format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/{SERVICE}"));
+        let configuration = cluster.get(&format!(
+            "/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/{SERVICE}"
+        ));
         for webhook in configuration["webhooks"].as_array().unwrap() {
             assert!(decoded(&webhook["clientConfig"]["caBundle"]).contains(&decoded(&authority())));
         }
     }
 
-    cluster.kubectl(&["create", "deployment", "d", "--image=i"], "").exits(0);
-    cluster.kubectl(&["scale", "deployment", "d", "--replicas=9"], "").exits(1).says(&["too many"]);
+    cluster
+        .kubectl(&["create", "deployment", "d", "--image=i"], "")
+        .exits(0);
+    cluster
+        .kubectl(&["scale", "deployment", "d", "--replicas=9"], "")
+        .exits(1)
+        .says(&["too many"]);
 
     // The guard.
-    cluster.create(&at("backups", "v2", ""), &object("Backup", "v2", "kept", json!({"encrypted": true})));
-    cluster.merge(&format!("{}/status", at("backups", "v2", "kept")), json!({"status": {"done": false}}));
+    cluster.create(
+        &at("backups", "v2", ""),
+        &object("Backup", "v2", "kept", json!({"encrypted": true})),
+    );
+    cluster.merge(
+        &format!("{}/status", at("backups", "v2", "kept")),
+        json!({"status": {"done": false}}),
+    );
     cluster.merge(&at("backups", "v1", "kept"), json!({"spec": {"keep": 3}}));
-    let forged =
-        json!({"metadata": {"annotations": {"v2.backup.hubspoke.dev/status.done": "{\"v\":1,\"value\":true}"}}});
+    let forged = json!({"metadata": {"annotations": {"v2.backup.hubspoke.dev/status.done": "{\"v\":1,\"value\":true}"}}});
     contains(
-        &cluster.call("PATCH", &at("backups", "v1", "kept"), MERGE, &forged).unwrap_err(),
+        &cluster
+            .call("PATCH", &at("backups", "v1", "kept"), MERGE, &forged)
+            .unwrap_err(),
         &["422", "status.done of v2"],
     );
     let bare = object("Backup", "v1", "kept", json!({"keep": 3})).to_string();
@@ -103,7 +155,10 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
         .kubectl(&["replace", "-f", "-"], &bare)
         .exits(0)
         .says(&["Warning: this write drops the annotation that holds spec.encrypted of v2"]);
-    assert_eq!(server.metric(&["admission_plugin_runs_total", "error"]), 0.0);
+    assert_eq!(
+        server.metric(&["admission_plugin_runs_total", "error"]),
+        0.0
+    );
     assert!(server.metric(&["admission_plugin_runs_total", "denied"]) >= 3.0);
 }
 
@@ -122,17 +177,30 @@ spec:
     - {at: spec.volume, expression: \"lookup('volumes', request.namespace, self).hasValue()\", reason: NotFound}
 ";
     let plugin = cluster.folder.write("plugin.yaml", plugin);
-    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugin]), &[backup_crd()]);
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugin]),
+        &[backup_crd()],
+    );
     let allow = |verbs: &[&str]| {
         let role = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{SERVICE}-reader");
         let mut rules = cluster.get(&role)["rules"].take();
-        let rule = rules.as_array_mut().unwrap().iter_mut().find(|rule| rule["resources"] == json!(["configmaps"]));
+        let rule = rules
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .find(|rule| rule["resources"] == json!(["configmaps"]));
         rule.unwrap()["verbs"] = json!(verbs);
         cluster.merge(&role, json!({"rules": rules}));
     };
     let admit = |volume: &str| {
         let backup = object("Backup", "v2", "b", json!({"volume": volume}));
-        cluster.call("POST", &(at("backups", "v2", "") + "?dryRun=All"), "application/json", &backup)
+        cluster.call(
+            "POST",
+            &(at("backups", "v2", "") + "?dryRun=All"),
+            "application/json",
+            &backup,
+        )
     };
 
     // A list that works fills the cache, and nothing would then tell it of a deletion.
@@ -142,8 +210,15 @@ spec:
         cluster.create(VOLUMES, &json!({"metadata": {"name": name}}));
     }
     let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
-    wait_for("the report", || server.process.log().contains("verb=\"watch\" resource=\"configmaps\""));
-    wait_for("the webhook", || admit("none").is_err_and(|denial| denial.contains("Not found")));
+    wait_for("the report", || {
+        server
+            .process
+            .log()
+            .contains("verb=\"watch\" resource=\"configmaps\"")
+    });
+    wait_for("the webhook", || {
+        admit("none").is_err_and(|denial| denial.contains("Not found"))
+    });
     let is_missed_at_once = |name: &&String| {
         admit(name).unwrap();
         cluster.delete(&format!("{VOLUMES}/{name}"));
@@ -154,6 +229,8 @@ spec:
 
     // Without `get`, only the cache can find anything.
     allow(&["list", "watch"]);
-    wait_for("the refusal", || admit("none").is_err_and(|error| error.contains("cannot get configmaps")));
+    wait_for("the refusal", || {
+        admit("none").is_err_and(|error| error.contains("cannot get configmaps"))
+    });
     wait_for("the cache", || admit("stays").is_ok());
 }

@@ -33,27 +33,82 @@ fn finds(cluster: &Cluster, crd: &str, check: &str, code: i32, parts: &[&str]) {
 fn ending_in(days: i64) -> String {
     let mut params = rcgen::CertificateParams::default();
     params.not_after = time::OffsetDateTime::now_utc() + time::Duration::days(days);
-    BASE64_STANDARD.encode(params.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem())
+    BASE64_STANDARD.encode(
+        params
+            .self_signed(&rcgen::KeyPair::generate().unwrap())
+            .unwrap()
+            .pem(),
+    )
 }
 
 #[test]
 fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
     let cluster = Cluster::start();
-    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART]), &[backup_crd()]);
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", QUICKSTART]),
+        &[backup_crd()],
+    );
     let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
-    finds(&cluster, BACKUPS, "no-endpoint", 1, &["team/acme-hubspoke has no ready endpoint"]);
+    finds(
+        &cluster,
+        BACKUPS,
+        "no-endpoint",
+        1,
+        &["team/acme-hubspoke has no ready endpoint"],
+    );
     // The API server goes by the Service's own address, and never dials this one.
     let slice = json!({"metadata": {"name": "s", "labels": {"kubernetes.io/service-name": SERVICE}}, "addressType": "FQDN", "endpoints": [{"addresses": ["pod.invalid"]}]});
-    cluster.create(&format!("/apis/discovery.k8s.io/v1/namespaces/{NAMESPACE}/endpointslices"), &slice);
-    cluster.create(&at("backups", "v1", ""), &object("Backup", "v1", "plain", json!({"keep": 1})));
-    assert_eq!(cluster.hubspoke(&["doctor"]).exits(0).out, "1 CRD: 0 errors, 0 warnings\n");
+    cluster.create(
+        &format!("/apis/discovery.k8s.io/v1/namespaces/{NAMESPACE}/endpointslices"),
+        &slice,
+    );
+    cluster.create(
+        &at("backups", "v1", ""),
+        &object("Backup", "v1", "plain", json!({"keep": 1})),
+    );
+    assert_eq!(
+        cluster.hubspoke(&["doctor"]).exits(0).out,
+        "1 CRD: 0 errors, 0 warnings\n"
+    );
 
-    cluster.kubectl(&["create", "clusterrole", "reader", "--verb=get,list", "--resource=crd"], "").exits(0);
-    cluster.kubectl(&["create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=nobody"], "").exits(0);
-    let skipped = cluster.hubspoke(&["doctor", "--kubeconfig", &cluster.kubeconfig_for("nobody")]).exits(0);
-    skipped.says(&["skipped", "cannot get resource \"services\"", "cannot list resource \"backups\""]);
+    cluster
+        .kubectl(
+            &[
+                "create",
+                "clusterrole",
+                "reader",
+                "--verb=get,list",
+                "--resource=crd",
+            ],
+            "",
+        )
+        .exits(0);
+    cluster
+        .kubectl(
+            &[
+                "create",
+                "clusterrolebinding",
+                "reader",
+                "--clusterrole=reader",
+                "--user=nobody",
+            ],
+            "",
+        )
+        .exits(0);
+    let skipped = cluster
+        .hubspoke(&["doctor", "--kubeconfig", &cluster.kubeconfig_for("nobody")])
+        .exits(0);
+    skipped.says(&[
+        "skipped",
+        "cannot get resource \"services\"",
+        "cannot list resource \"backups\"",
+    ]);
 
-    cluster.create(&at("backups", "v1", ""), &object("Backup", "v1", "spelled", json!({"timeout": "10m"})));
+    cluster.create(
+        &at("backups", "v1", ""),
+        &object("Backup", "v1", "spelled", json!({"timeout": "10m"})),
+    );
     finds(&cluster, BACKUPS, "kept-data", 0, &["default/spelled"]);
     let fill = |bytes: usize| {
         cluster.merge(
@@ -62,7 +117,13 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
         )
     };
     fill(220_000);
-    finds(&cluster, BACKUPS, "annotations-near-limit", 0, &["default/plain"]);
+    finds(
+        &cluster,
+        BACKUPS,
+        "annotations-near-limit",
+        0,
+        &["default/plain"],
+    );
     fill(256 * 1024 - 1);
     finds(&cluster, BACKUPS, "overflowed", 1, &["default/plain"]);
     cluster
@@ -80,16 +141,31 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
         BACKUPS,
         "unlistable",
         1,
-        &["v1 cannot be listed, starting with default/marked: the webhook cannot convert an object"],
+        &[
+            "v1 cannot be listed, starting with default/marked: the webhook cannot convert an object",
+        ],
     );
     cluster.delete(&at("backups", "v2", "marked"));
 
-    let patch =
-        |operations: Value| cluster.call("PATCH", &format!("{CRDS}/{BACKUPS}"), JSON_PATCH, &operations).unwrap();
-    let set =
-        |path: &str, value: bool| json!({"op": "replace", "path": format!("/spec/versions/{path}"), "value": value});
+    let patch = |operations: Value| {
+        cluster
+            .call(
+                "PATCH",
+                &format!("{CRDS}/{BACKUPS}"),
+                JSON_PATCH,
+                &operations,
+            )
+            .unwrap()
+    };
+    let set = |path: &str, value: bool| json!({"op": "replace", "path": format!("/spec/versions/{path}"), "value": value});
     patch(json!([set("0/served", false)]));
-    finds(&cluster, BACKUPS, "managers-unserved", 0, &["test at v1", "--retire v1"]);
+    finds(
+        &cluster,
+        BACKUPS,
+        "managers-unserved",
+        0,
+        &["test at v1", "--retire v1"],
+    );
     let v1 = cluster.get(&format!("{CRDS}/{BACKUPS}"))["spec"]["versions"][0].take();
     patch(json!([{"op": "remove", "path": "/spec/versions/0"}]));
     finds(&cluster, BACKUPS, "managers-removed", 1, &["test at v1"]);
@@ -99,7 +175,13 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
     finds(&cluster, BACKUPS, "stored-versions", 0, &["stored as v2"]);
 
     drop(server);
-    finds(&cluster, BACKUPS, "unlistable", 1, &["nothing answers at the webhook's address"]);
+    finds(
+        &cluster,
+        BACKUPS,
+        "unlistable",
+        1,
+        &["nothing answers at the webhook's address"],
+    );
 }
 
 #[test]
@@ -109,7 +191,16 @@ fn it_finds_what_is_wrong_with_anyones_configuration() {
         with_spec("{old: {type: string}}"),
         with_spec("{new: {type: object, properties: {a: {type: string}}}}"),
     ]));
-    finds(&cluster, things, "pruned-fields", 1, &["are never stored: spec.old", "any write through it: spec.new\""]);
+    finds(
+        &cluster,
+        things,
+        "pruned-fields",
+        1,
+        &[
+            "are never stored: spec.old",
+            "any write through it: spec.new\"",
+        ],
+    );
 
     let configure = |webhook: Value| {
         cluster.merge(
@@ -118,8 +209,13 @@ fn it_finds_what_is_wrong_with_anyones_configuration() {
         )
     };
     let service = json!({"namespace": "default", "name": "theirs", "port": 9443});
-    configure(json!({"conversionReviewVersions": ["v1alpha1", "v1beta1"], "clientConfig": {"service": service}}));
-    assert_eq!(examine(&cluster, things).0, ["bundle-empty", "service-missing", "review-versions"]);
+    configure(
+        json!({"conversionReviewVersions": ["v1alpha1", "v1beta1"], "clientConfig": {"service": service}}),
+    );
+    assert_eq!(
+        examine(&cluster, things).0,
+        ["bundle-empty", "service-missing", "review-versions"]
+    );
     cluster.create(
         "/api/v1/namespaces/default/services",
         &json!({"metadata": {"name": "theirs"}, "spec": {"ports": [{"port": 80}]}}),

@@ -11,56 +11,111 @@ use crate::{
 #[test]
 fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
     let cluster = Cluster::start();
-    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART]), &[backup_crd()]);
-    assert_eq!(files_in(&pod.rules).len(), 1, "the CRD stays out of the ConfigMap");
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", QUICKSTART]),
+        &[backup_crd()],
+    );
+    assert_eq!(
+        files_in(&pod.rules).len(),
+        1,
+        "the CRD stays out of the ConfigMap"
+    );
     let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
 
-    cluster.create(&at("backups", "v1", ""), &object("Backup", "v1", "b", json!({"keep": 7, "timeout": "10m"})));
+    cluster.create(
+        &at("backups", "v1", ""),
+        &object("Backup", "v1", "b", json!({"keep": 7, "timeout": "10m"})),
+    );
     assert_eq!(
         cluster.get(&at("backups", "v2", "b"))["spec"],
         json!({"retention": {"count": 7}, "timeoutSeconds": 600})
     );
-    assert_eq!(cluster.get(&at("backups", "v1", "b"))["spec"], json!({"keep": 7, "timeout": "10m"}));
+    assert_eq!(
+        cluster.get(&at("backups", "v1", "b"))["spec"],
+        json!({"keep": 7, "timeout": "10m"})
+    );
 
     // Applying again changes nothing, and neither do we.
     let versions = || {
-        [format!("{CRDS}/{BACKUPS}"), format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}")]
-            .map(|path| cluster.get(&path)["metadata"]["resourceVersion"].take())
+        [
+            format!("{CRDS}/{BACKUPS}"),
+            format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"),
+        ]
+        .map(|path| cluster.get(&path)["metadata"]["resourceVersion"].take())
     };
     let (before, overlay) = (versions(), cluster.folder.path("overlay"));
     cluster.kubectl(&["diff", "-k", &overlay], "").exits(0);
     cluster.kubectl(&["apply", "-k", &overlay], "").exits(0);
     cluster.kubectl(&["diff", "-k", &overlay], "").exits(0);
-    assert_eq!((versions(), server.metric(&["injections_total"])), (before, 1.0));
+    assert_eq!(
+        (versions(), server.metric(&["injections_total"])),
+        (before, 1.0)
+    );
 
     let account = format!("--as=system:serviceaccount:{NAMESPACE}:{SERVICE}");
-    for denied in [["get", "secret/other"], ["list", "secrets"], ["patch", "crd/other.example.com"], ["get", "backups"]]
-    {
-        cluster.kubectl(&["auth", "can-i", denied[0], denied[1], "-n", NAMESPACE, &account], "").exits(1);
+    for denied in [
+        ["get", "secret/other"],
+        ["list", "secrets"],
+        ["patch", "crd/other.example.com"],
+        ["get", "backups"],
+    ] {
+        cluster
+            .kubectl(
+                &[
+                    "auth", "can-i", denied[0], denied[1], "-n", NAMESPACE, &account,
+                ],
+                "",
+            )
+            .exits(1);
     }
 
     // `check --live` holds other rules against the webhook that is installed.
-    cluster.hubspoke(&["check", "-c", "examples/quickstart/conversion.yaml", "--live", "--strict"]).exits(0);
-    let other = cluster
-        .folder
-        .write("other.yaml", read("examples/quickstart/conversion.yaml").replace("durationSeconds", "{duration: ms}"));
+    cluster
+        .hubspoke(&[
+            "check",
+            "-c",
+            "examples/quickstart/conversion.yaml",
+            "--live",
+            "--strict",
+        ])
+        .exits(0);
+    let other = cluster.folder.write(
+        "other.yaml",
+        read("examples/quickstart/conversion.yaml").replace("durationSeconds", "{duration: ms}"),
+    );
     cluster
         .hubspoke(&["check", "-c", &other, "--live", "--strict"])
         .exits(1)
-        .says(&["Backup default/b would read differently", "spec.timeout: now \"10m\""]);
+        .says(&[
+            "Backup default/b would read differently",
+            "spec.timeout: now \"10m\"",
+        ]);
 }
 
 #[test]
 fn an_operator_embeds_the_router_and_the_certificate_task() {
     let cluster = Cluster::start();
-    let pod = install(&cluster, command(example("typed"), &["manifests"]), &[json!(widget::crd("v2").unwrap())]);
+    let pod = install(
+        &cluster,
+        command(example("typed"), &["manifests"]),
+        &[json!(widget::crd("v2").unwrap())],
+    );
     let _server = pod.start(example("embedded"), &pod.cluster_ip, &[]).ready();
 
     cluster.create(
         &at("widgets", "v1", ""),
-        &object("Widget", "v1", "w", json!({"image": "i", "size": 3, "speed": "Fast"})),
+        &object(
+            "Widget",
+            "v1",
+            "w",
+            json!({"image": "i", "size": 3, "speed": "Fast"}),
+        ),
     );
-    assert_eq!(cluster.get(&at("widgets", "v2", "w"))["spec"], json!({"image": "i", "replicas": 3, "mode": "Turbo"}));
+    assert_eq!(
+        cluster.get(&at("widgets", "v2", "w"))["spec"],
+        json!({"image": "i", "replicas": 3, "mode": "Turbo"})
+    );
 }
 
 #[test]
@@ -75,7 +130,10 @@ fn the_tutorial_runs_as_written() {
     for block in blocks(&page, "sh") {
         let mut shell = cluster.aim(command("bash", &["-euo", "pipefail", "-c", block]));
         said += &run(
-            shell.current_dir(work.path("")).env("PATH", path.as_ref().unwrap()).env("IMAGE", "hubspoke:test"),
+            shell
+                .current_dir(work.path(""))
+                .env("PATH", path.as_ref().unwrap())
+                .env("IMAGE", "hubspoke:test"),
             "",
         )
         .exits(0)
@@ -101,7 +159,11 @@ fn the_tutorial_runs_as_written() {
             );
         }
         if block.contains("-f crd-v2.yaml") {
-            wait_for("v2", || cluster.call("GET", &at("caches", "v2", "sessions"), "", &Value::Null).is_ok());
+            wait_for("v2", || {
+                cluster
+                    .call("GET", &at("caches", "v2", "sessions"), "", &Value::Null)
+                    .is_ok()
+            });
         }
     }
     contains(&said, &blocks(&page, "text"));
@@ -111,37 +173,90 @@ fn the_tutorial_runs_as_written() {
 fn the_chart_equals_the_kustomize_base_and_is_accepted() {
     let (cluster, folder) = (Cluster::start(), Folder::new());
     cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "team"}}));
-    let sources = ["-c", QUICKSTART, "-c", "examples/volcano/admission.yaml", "--namespace=team", "--name=hook"];
+    let sources = [
+        "-c",
+        QUICKSTART,
+        "-c",
+        "examples/volcano/admission.yaml",
+        "--namespace=team",
+        "--name=hook",
+    ];
     let helm = |arguments: &[&str]| run(&mut cluster.aim(command(tool("helm"), arguments)), "");
     let sorted = |text: &str| {
         let mut all = documents(text);
         all.retain(|document| !document.is_null());
-        all.sort_by_key(|document| format!("{} {}", document["kind"], document["metadata"]["name"]));
+        all.sort_by_key(|document| {
+            format!("{} {}", document["kind"], document["metadata"]["name"])
+        });
         all
     };
-    run(hubspoke(&["manifests", "--out", &folder.path("plain")]).args(sources), "").exits(0);
+    run(
+        hubspoke(&["manifests", "--out", &folder.path("plain")]).args(sources),
+        "",
+    )
+    .exits(0);
     let chart = folder.path("plain/chart");
     helm(&["lint", "--strict", &chart]).exits(0);
 
-    let switched = ["--enable-plugins=hubspoke-guard", "--disable-plugins=pods-validate,podgroups-mutate"];
+    let switched = [
+        "--enable-plugins=hubspoke-guard",
+        "--disable-plugins=pods-validate,podgroups-mutate",
+    ];
     for (flags, components, values) in [
         (&[][..], "", "replicas=2"),
-        (&switched, "", "plugins.enable={hubspoke-guard},plugins.disable={pods-validate,podgroups-mutate}"),
-        (&[], "../base/cert-manager, ../base/alerts", "certManager.enabled=true,alerts.enabled=true"),
+        (
+            &switched,
+            "",
+            "plugins.enable={hubspoke-guard},plugins.disable={pods-validate,podgroups-mutate}",
+        ),
+        (
+            &[],
+            "../base/cert-manager, ../base/alerts",
+            "certManager.enabled=true,alerts.enabled=true",
+        ),
     ] {
         _ = fs::remove_dir_all(folder.path("base"));
-        run(hubspoke(&["manifests", "--out", &folder.path("base")]).args(sources).args(flags), "").exits(0);
-        folder.write("overlay/kustomization.yaml", format!("resources: [../base]\ncomponents: [{components}]\n"));
-        let base = sorted(&cluster.kubectl(&["kustomize", &folder.path("overlay")], "").exits(0).out);
-        let rendered = helm(&["template", "hook", &chart, "-n", "team", "--set", values]).exits(0).out;
+        run(
+            hubspoke(&["manifests", "--out", &folder.path("base")])
+                .args(sources)
+                .args(flags),
+            "",
+        )
+        .exits(0);
+        folder.write(
+            "overlay/kustomization.yaml",
+            format!("resources: [../base]\ncomponents: [{components}]\n"),
+        );
+        let base = sorted(
+            &cluster
+                .kubectl(&["kustomize", &folder.path("overlay")], "")
+                .exits(0)
+                .out,
+        );
+        let rendered = helm(&["template", "hook", &chart, "-n", "team", "--set", values])
+            .exits(0)
+            .out;
         assert_eq!(sorted(&rendered).len(), base.len(), "{values}");
-        let mut grants = base.iter().filter(|object| object["webhooks"].is_array() || object["rules"].is_array());
+        let mut grants = base
+            .iter()
+            .filter(|object| object["webhooks"].is_array() || object["rules"].is_array());
         let is_configured = grants.any(|object| object.to_string().contains("podgroups"));
-        sorted(&rendered).iter().zip(&base).for_each(|(chart, base)| assert_eq!(chart, base, "{values}"));
-        assert_eq!(is_configured, flags.is_empty(), "a plugin that is off needs no webhook and no RBAC");
+        sorted(&rendered)
+            .iter()
+            .zip(&base)
+            .for_each(|(chart, base)| assert_eq!(chart, base, "{values}"));
+        assert_eq!(
+            is_configured,
+            flags.is_empty(),
+            "a plugin that is off needs no webhook and no RBAC"
+        );
     }
-    helm(&["template", &chart, "--set", "plugins.enable={nonesuch}"]).exits(1).says(&["unknown plugin"]);
-    helm(&["install", "hook", &chart, "-n", "team"]).exits(0).says(&["kubectl patch crd backups.example.com"]);
+    helm(&["template", &chart, "--set", "plugins.enable={nonesuch}"])
+        .exits(1)
+        .says(&["unknown plugin"]);
+    helm(&["install", "hook", &chart, "-n", "team"])
+        .exits(0)
+        .says(&["kubectl patch crd backups.example.com"]);
 
     // An outer overlay's names reach cert-manager's objects too.
     folder.write("overlay/crd.yaml", backup_crd().to_string());
@@ -149,11 +264,23 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
         "overlay/kustomization.yaml",
         "resources: [../base, crd.yaml]\ncomponents: [../base/crds, ../base/cert-manager]\n",
     );
-    folder.write("outer/kustomization.yaml", "namespace: far\nnamePrefix: x-\nresources: [../overlay]\n");
-    let outer = cluster.kubectl(&["kustomize", &folder.path("outer")], "").exits(0).says(&[
-        "x-hook.far.svc",
-        "secretName: x-hook-tls",
-        "name: x-hook-self",
-    ]);
-    assert_eq!((outer.out.matches("inject-ca-from: far/x-hook").count(), outer.out.contains("HUBSPOKE_")), (3, false));
+    folder.write(
+        "outer/kustomization.yaml",
+        "namespace: far\nnamePrefix: x-\nresources: [../overlay]\n",
+    );
+    let outer = cluster
+        .kubectl(&["kustomize", &folder.path("outer")], "")
+        .exits(0)
+        .says(&[
+            "x-hook.far.svc",
+            "secretName: x-hook-tls",
+            "name: x-hook-self",
+        ]);
+    assert_eq!(
+        (
+            outer.out.matches("inject-ca-from: far/x-hook").count(),
+            outer.out.contains("HUBSPOKE_")
+        ),
+        (3, false)
+    );
 }

@@ -15,18 +15,25 @@ use serde_json::{Value, json};
 use super::{BACKUPS, BINARY};
 use crate::support::{apiserver::*, http::Connection, install::*, process::*, *};
 
-const LIFETIMES: [&str; 3] = ["--cert-lifetime=8s", "--ca-lifetime=24s", "--shutdown-grace=3s"];
+const LIFETIMES: [&str; 3] = [
+    "--cert-lifetime=8s",
+    "--ca-lifetime=24s",
+    "--shutdown-grace=3s",
+];
 
 /// Spreads new connections over the replicas that were ready at any time in the last second.
 fn proxy(address: &str, hosts: &[String], goes_on: &(dyn Fn() -> bool + Sync)) {
     let listener = TcpListener::bind(address).unwrap();
     listener.set_nonblocking(true).unwrap();
-    let (mut ready_at, mut probed, mut turn) = (vec![None::<Instant>; hosts.len()], Instant::now(), 0);
+    let (mut ready_at, mut probed, mut turn) =
+        (vec![None::<Instant>; hosts.len()], Instant::now(), 0);
     while goes_on() {
         if probed.elapsed() > Duration::from_millis(100) {
             probed = Instant::now();
             for (host, ready_at) in hosts.iter().zip(&mut ready_at) {
-                if http::get(&format!("{host}:8081"), "/readyz").is_ok_and(|probe| probe.status == 200) {
+                if http::get(&format!("{host}:8081"), "/readyz")
+                    .is_ok_and(|probe| probe.status == 200)
+                {
                     *ready_at = Some(Instant::now());
                 }
             }
@@ -41,12 +48,16 @@ fn proxy(address: &str, hosts: &[String], goes_on: &(dyn Fn() -> bool + Sync)) {
             .filter(|(_, at)| at.is_some_and(|at| at.elapsed() < Duration::from_secs(1)))
             .collect();
         turn += 1;
-        let Some(Ok(server)) =
-            ready.get(turn % ready.len().max(1)).map(|(host, _)| TcpStream::connect(format!("{host}:9443")))
+        let Some(Ok(server)) = ready
+            .get(turn % ready.len().max(1))
+            .map(|(host, _)| TcpStream::connect(format!("{host}:9443")))
         else {
             continue;
         };
-        for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+        for (mut from, mut to) in [
+            (client.try_clone().unwrap(), server.try_clone().unwrap()),
+            (server, client),
+        ] {
             to.set_nodelay(true).unwrap();
             thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
         }
@@ -73,41 +84,61 @@ impl Drop for Stop<'_> {
 #[test]
 fn no_request_fails_through_rotations_restarts_and_new_versions() {
     let cluster = Cluster::start();
-    let pod = install(&cluster, hubspoke(&["manifests", "-c", QUICKSTART]), &[backup_crd()]);
-    let hosts: Vec<String> = (211..=216).map(|host| format!("{}.{host}", cluster.network)).collect();
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", QUICKSTART]),
+        &[backup_crd()],
+    );
+    let hosts: Vec<String> = (211..=216)
+        .map(|host| format!("{}.{host}", cluster.network))
+        .collect();
     let service = format!("{}:9443", pod.cluster_ip);
     let (running, is_up, rounds) = (AtomicBool::new(true), RwLock::new(()), AtomicUsize::new(0));
     let (failures, bundle) = (Mutex::new(Vec::new()), Mutex::new(String::new()));
     let goes_on = || running.load(SeqCst);
-    let secret =
-        |key: &str| decoded(&cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"))["data"][key]);
+    let secret = |key: &str| {
+        decoded(
+            &cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"))["data"][key],
+        )
+    };
 
     thread::scope(|scope| {
         let _stop = Stop(&running);
         scope.spawn(|| proxy(&service, &hosts, &goes_on));
-        let mut replicas: Vec<Server> =
-            hosts[..2].iter().map(|host| pod.start(BINARY, host, &LIFETIMES).ready()).collect();
+        let mut replicas: Vec<Server> = hosts[..2]
+            .iter()
+            .map(|host| pod.start(BINARY, host, &LIFETIMES).ready())
+            .collect();
         let handshake = || {
             // While the API server is away, the current bundle is the last one seen.
             if let Ok(_up) = is_up.try_read() {
                 *bundle.lock().unwrap() = cluster.bundle(BACKUPS);
             }
-            Connection::open(&service, Some((&bundle.lock().unwrap().clone(), "acme-hubspoke.team.svc"))).map(drop)
+            Connection::open(
+                &service,
+                Some((&bundle.lock().unwrap().clone(), "acme-hubspoke.team.svc")),
+            )
+            .map(drop)
         };
         wait_for("the proxy", || handshake().is_ok());
-        for (manager, version, spec) in
-            [("old", "v1", json!({"timeout": "10m"})), ("new", "v2", json!({"encrypted": true}))]
-        {
+        for (manager, version, spec) in [
+            ("old", "v1", json!({"timeout": "10m"})),
+            ("new", "v2", json!({"encrypted": true})),
+        ] {
             let path = format!("{}?fieldManager={manager}", at("backups", version, "b"));
-            cluster.call("PATCH", &path, APPLY, &object("Backup", version, "b", spec)).unwrap();
+            cluster
+                .call("PATCH", &path, APPLY, &object("Backup", version, "b", spec))
+                .unwrap();
         }
         let failures = &failures;
         scope.spawn(move || {
             while goes_on() {
-                failures
-                    .lock()
-                    .unwrap()
-                    .extend(handshake().err().filter(|_| goes_on()).map(|error| format!("handshake: {error}")));
+                failures.lock().unwrap().extend(
+                    handshake()
+                        .err()
+                        .filter(|_| goes_on())
+                        .map(|error| format!("handshake: {error}")),
+                );
                 sleep(Duration::from_millis(100));
             }
         });
@@ -139,7 +170,10 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
             });
         };
         let mut replace_oldest = |replicas: &mut Vec<Server>| {
-            replicas.push(pod.start(BINARY, next_host.next().unwrap(), &LIFETIMES).ready());
+            replicas.push(
+                pod.start(BINARY, next_host.next().unwrap(), &LIFETIMES)
+                    .ready(),
+            );
             let mut old = replicas.remove(0);
             served += usize::from(old.metric(&["reviews_total", "success"]) > 0.0);
             old.process.signal("TERM");
@@ -149,14 +183,21 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
             let mut version = backup_crd()["spec"]["versions"][1].take();
             (version["name"], version["storage"]) = (json!(name), json!(false));
             let patch = json!([{"op": "add", "path": "/spec/versions/-", "value": version}]);
-            cluster.call("PATCH", &format!("{CRDS}/{BACKUPS}"), JSON_PATCH, &patch).unwrap();
+            cluster
+                .call("PATCH", &format!("{CRDS}/{BACKUPS}"), JSON_PATCH, &patch)
+                .unwrap();
         };
         let add_to_rules = |name: &str| {
             let file = &files_in(&pod.rules)[0];
             std::fs::write(file, format!("{}    {name}: {{}}\n", read(file))).unwrap();
         };
-        let works =
-            |name: &str| wait_for(name, || cluster.call("GET", &at("backups", name, "b"), "", &Value::Null).is_ok());
+        let works = |name: &str| {
+            wait_for(name, || {
+                cluster
+                    .call("GET", &at("backups", name, "b"), "", &Value::Null)
+                    .is_ok()
+            })
+        };
 
         rotation();
         {
@@ -164,7 +205,9 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
             let _down = is_up.write().unwrap();
             cluster.restart(&[]);
             wait_for("the CRD to be served", || {
-                cluster.call("GET", &at("backups", "v2", "b"), "", &Value::Null).is_ok()
+                cluster
+                    .call("GET", &at("backups", "v2", "b"), "", &Value::Null)
+                    .is_ok()
             });
         }
         rotation();
@@ -181,11 +224,19 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
         add_to_crd("v4");
         works("v4");
 
-        assert!(served >= 2 && leaves.len() >= 5, "{served} replicas served, with {} leaves", leaves.len());
+        assert!(
+            served >= 2 && leaves.len() >= 5,
+            "{served} replicas served, with {} leaves",
+            leaves.len()
+        );
         let _last_write_done = is_up.write().unwrap();
         running.store(false, SeqCst);
         sleep(Duration::from_millis(300));
     });
-    assert_eq!(*failures.lock().unwrap(), Vec::<String>::new(), "in {rounds:?} writes");
+    assert_eq!(
+        *failures.lock().unwrap(),
+        Vec::<String>::new(),
+        "in {rounds:?} writes"
+    );
     assert!(rounds.load(SeqCst) > 100);
 }

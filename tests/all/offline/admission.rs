@@ -6,32 +6,54 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn admission_review(object: &Value, old: &Value) -> Value {
-    let operation = if old.is_null() { "CREATE" } else { ["UPDATE", "DELETE"][usize::from(object.is_null())] };
+    let operation = if old.is_null() {
+        "CREATE"
+    } else {
+        ["UPDATE", "DELETE"][usize::from(object.is_null())]
+    };
     let namespace = &(if object.is_null() { old } else { object })["metadata"]["namespace"];
-    let request =
-        json!({"uid": "u", "operation": operation, "namespace": namespace, "object": object, "oldObject": old});
+    let request = json!({"uid": "u", "operation": operation, "namespace": namespace, "object": object, "oldObject": old});
     json!({"apiVersion": "admission.k8s.io/v1beta1", "kind": "AdmissionReview", "request": request})
 }
 
 fn patch(response: &Value) -> Value {
-    response["patch"]
-        .as_str()
-        .map_or(json!([]), |text| serde_json::from_slice(&BASE64_STANDARD.decode(text).unwrap()).unwrap())
+    response["patch"].as_str().map_or(json!([]), |text| {
+        serde_json::from_slice(&BASE64_STANDARD.decode(text).unwrap()).unwrap()
+    })
 }
 
 fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
-    let answer = admission.review(None, admission_review(object, &Value::Null).to_string(), &[]).unwrap();
-    let (response, mut patched) = (serde_json::from_str::<Value>(&answer).unwrap()["response"].take(), object.clone());
-    json_patch::patch(&mut patched, &serde_json::from_value::<json_patch::Patch>(patch(&response)).unwrap()).unwrap();
+    let answer = admission
+        .review(
+            None,
+            admission_review(object, &Value::Null).to_string(),
+            &[],
+        )
+        .unwrap();
+    let (response, mut patched) = (
+        serde_json::from_str::<Value>(&answer).unwrap()["response"].take(),
+        object.clone(),
+    );
+    json_patch::patch(
+        &mut patched,
+        &serde_json::from_value::<json_patch::Patch>(patch(&response)).unwrap(),
+    )
+    .unwrap();
     (response, patched)
 }
 
 #[test]
 fn the_examples_do_what_their_projects_do() {
     for file in files_in("testdata/admission") {
-        let (project, data, folder) = (file.file_stem().unwrap().to_str().unwrap(), yaml(&read(&file)), Folder::new());
-        let (rules, objects) =
-            (format!("examples/{project}/admission.yaml"), folder.write("objects.json", data["objects"].to_string()));
+        let (project, data, folder) = (
+            file.file_stem().unwrap().to_str().unwrap(),
+            yaml(&read(&file)),
+            Folder::new(),
+        );
+        let (rules, objects) = (
+            format!("examples/{project}/admission.yaml"),
+            folder.write("objects.json", data["objects"].to_string()),
+        );
         run(&mut hubspoke(&["check", "-c", &rules]), "").exits(0);
         for case in data["cases"].as_array().unwrap() {
             let whole = |parts: &Value| {
@@ -39,13 +61,34 @@ fn the_examples_do_what_their_projects_do() {
                 json_patch::merge(&mut whole, parts);
                 whole
             };
-            let mut replay = if project == "volcano" { command(example("volcano"), &[]) } else { hubspoke(&[]) };
-            replay.args(["replay", "-c", &rules, "--objects", &objects, "--path", case["path"].as_str().unwrap(), "-"]);
-            let ran = run(&mut replay, &admission_review(&whole(&case["object"]), &whole(&case["old"])).to_string());
+            let mut replay = if project == "volcano" {
+                command(example("volcano"), &[])
+            } else {
+                hubspoke(&[])
+            };
+            replay.args([
+                "replay",
+                "-c",
+                &rules,
+                "--objects",
+                &objects,
+                "--path",
+                case["path"].as_str().unwrap(),
+                "-",
+            ]);
+            let ran = run(
+                &mut replay,
+                &admission_review(&whole(&case["object"]), &whole(&case["old"])).to_string(),
+            );
             let answer = ran.json();
 
             let causes = answer["response"]["status"]["details"]["causes"].as_array();
-            let denied = causes.map(|causes| causes.iter().map(|cause| cause["field"].clone()).collect::<Value>());
+            let denied = causes.map(|causes| {
+                causes
+                    .iter()
+                    .map(|cause| cause["field"].clone())
+                    .collect::<Value>()
+            });
             let changes: Value = patch(&answer["response"])
                 .as_array()
                 .unwrap()
@@ -54,12 +97,18 @@ fn the_examples_do_what_their_projects_do() {
                 .collect();
             let found = (
                 denied.unwrap_or_default(),
-                Some(changes).filter(|changes| *changes != json!({})).unwrap_or_default(),
+                Some(changes)
+                    .filter(|changes| *changes != json!({}))
+                    .unwrap_or_default(),
                 ran.code,
             );
             assert_eq!(
                 found,
-                (case["denied"].clone(), case["patch"].clone(), i32::from(case["denied"].is_array())),
+                (
+                    case["denied"].clone(),
+                    case["patch"].clone(),
+                    i32::from(case["denied"].is_array())
+                ),
                 "{}: {answer}",
                 case["name"]
             );
@@ -74,7 +123,8 @@ fn the_examples_do_what_their_projects_do() {
 /// Appends its name to `spec.trail`.
 fn marker(name: &'static str) -> Plugin {
     Plugin::json(name, "example.com/v1", "Thing").mutate(move |object, _, _| {
-        object["spec"]["trail"] = format!("{}{name}", object["spec"]["trail"].as_str().unwrap()).into();
+        object["spec"]["trail"] =
+            format!("{}{name}", object["spec"]["trail"].as_str().unwrap()).into();
         Ok::<_, String>(())
     })
 }
@@ -82,7 +132,11 @@ fn marker(name: &'static str) -> Plugin {
 #[test]
 fn plugins_run_in_one_order_and_are_switched_by_name() {
     let sees_all = Plugin::json("check", "example.com/v1", "Thing").validate(|request, verdict| {
-        verdict.warn(request.object.as_ref().ok_or("no object")?["spec"]["trail"].as_str().ok_or("no trail")?);
+        verdict.warn(
+            request.object.as_ref().ok_or("no object")?["spec"]["trail"]
+                .as_str()
+                .ok_or("no trail")?,
+        );
         Ok::<_, &str>(())
     });
     let plugins = [
@@ -94,34 +148,65 @@ fn plugins_run_in_one_order_and_are_switched_by_name() {
         marker("y").before("b"),
         marker("z").before("x"),
     ];
-    let builder = plugins.into_iter().fold(Admission::builder(), AdmissionBuilder::plugin);
+    let builder = plugins
+        .into_iter()
+        .fold(Admission::builder(), AdmissionBuilder::plugin);
     let trail = |builder: AdmissionBuilder| {
-        let (response, patched) =
-            decide(&builder.build(&Converter::default()).unwrap(), &object("Thing", "v1", "t", json!({"trail": ""})));
+        let (response, patched) = decide(
+            &builder.build(&Converter::default()).unwrap(),
+            &object("Thing", "v1", "t", json!({"trail": ""})),
+        );
         assert_eq!(response["warnings"][0], patched["spec"]["trail"]);
         patched["spec"]["trail"].clone()
     };
     assert_eq!(trail(builder.clone()), "azxyb");
-    assert_eq!(trail(builder.clone().order(["c", "b"]).enable("c").disable("x")), "czyba");
-    let problems =
-        builder.enable("chekc").plugin(marker("q").before("nope")).build(&Converter::default()).err().unwrap();
-    contains(&problems.to_string(), &["unknown plugin `chekc`", "did you mean `check`?", "unknown plugin `nope`"]);
+    assert_eq!(
+        trail(builder.clone().order(["c", "b"]).enable("c").disable("x")),
+        "czyba"
+    );
+    let problems = builder
+        .enable("chekc")
+        .plugin(marker("q").before("nope"))
+        .build(&Converter::default())
+        .err()
+        .unwrap();
+    contains(
+        &problems.to_string(),
+        &[
+            "unknown plugin `chekc`",
+            "did you mean `check`?",
+            "unknown plugin `nope`",
+        ],
+    );
 }
 
 #[test]
 fn an_error_or_a_panic_follows_the_failure_policy_and_is_never_silent() {
-    for (policy, panics) in [("Fail", false), ("Fail", true), ("Ignore", false), ("Ignore", true)] {
-        let broken = Plugin::json("broken", "example.com/v1", "Thing").set("failurePolicy", policy.into()).mutate(
-            move |object, _, _| {
+    for (policy, panics) in [
+        ("Fail", false),
+        ("Fail", true),
+        ("Ignore", false),
+        ("Ignore", true),
+    ] {
+        let broken = Plugin::json("broken", "example.com/v1", "Thing")
+            .set("failurePolicy", policy.into())
+            .mutate(move |object, _, _| {
                 object["spec"]["half"] = true.into();
                 assert!(!panics, "on purpose");
                 Err("no good")
-            },
-        );
+            });
         let thing = object("Thing", "v1", "t", json!({}));
-        let (response, patched) =
-            decide(&Admission::builder().plugin(broken).build(&Converter::default()).unwrap(), &thing);
-        assert_eq!((&response["allowed"], patched), (&json!(policy == "Ignore"), thing));
+        let (response, patched) = decide(
+            &Admission::builder()
+                .plugin(broken)
+                .build(&Converter::default())
+                .unwrap(),
+            &thing,
+        );
+        assert_eq!(
+            (&response["allowed"], patched),
+            (&json!(policy == "Ignore"), thing)
+        );
         contains(&response.to_string(), &["the plugin broken failed"]);
     }
 }
@@ -130,18 +215,37 @@ fn an_error_or_a_panic_follows_the_failure_policy_and_is_never_silent() {
 fn a_typed_mutation_leaves_unknown_fields_alone_and_its_patch_is_minimal() {
     let plugin = Plugin::of::<Pod>("sidecar").mutate(|pod, _, _| {
         let containers = &mut pod.spec.as_mut().ok_or("no spec")?.containers;
-        containers.insert(0, k8s_openapi::api::core::v1::Container { name: "first".into(), ..Default::default() });
-        containers[1].image.iter_mut().for_each(|image| image.push_str(":pinned"));
+        containers.insert(
+            0,
+            k8s_openapi::api::core::v1::Container {
+                name: "first".into(),
+                ..Default::default()
+            },
+        );
+        containers[1]
+            .image
+            .iter_mut()
+            .for_each(|image| image.push_str(":pinned"));
         Ok::<_, &str>(())
     });
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {}, "spec": {"future": 1, "containers": [{"name": "a", "future": 2}, {"name": "b"}]}});
-    let admission = Admission::builder().plugin(plugin).build(&Converter::default()).unwrap();
+    let admission = Admission::builder()
+        .plugin(plugin)
+        .build(&Converter::default())
+        .unwrap();
     let mut changes_too = pod.clone();
     changes_too["spec"]["containers"][0]["image"] = "i".into();
-    let expected = json!([{"name": "first"}, {"name": "a", "future": 2, "image": "i:pinned"}, {"name": "b"}]);
-    assert_eq!(decide(&admission, &changes_too).1["spec"]["containers"], expected);
+    let expected =
+        json!([{"name": "first"}, {"name": "a", "future": 2, "image": "i:pinned"}, {"name": "b"}]);
+    assert_eq!(
+        decide(&admission, &changes_too).1["spec"]["containers"],
+        expected
+    );
     let (response, _) = decide(&admission, &pod);
-    assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "first"}}]));
+    assert_eq!(
+        patch(&response),
+        json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "first"}}])
+    );
 }
 
 fn document(spec: &str) -> Rules {
@@ -163,16 +267,39 @@ fn a_plugin_for_the_hub_serves_every_version() {
         "mutations: [{default: spec.retention, value: {count: 3}}]\n  validations: [{at: spec.timeoutSeconds, expression: self < 100}]",
     );
     let admission = Admission::builder().rules(rules).build(&converter).unwrap();
-    let (response, _) = decide(&admission, &object("Backup", "v1", "b", json!({"timeout": "90s"})));
-    assert_eq!(patch(&response), json!([{"op": "add", "path": "/spec/keep", "value": 3}]));
-    assert_eq!(decide(&admission, &object("Backup", "v1", "b", json!({"timeout": "1h"}))).0["status"]["code"], 422);
+    let (response, _) = decide(
+        &admission,
+        &object("Backup", "v1", "b", json!({"timeout": "90s"})),
+    );
+    assert_eq!(
+        patch(&response),
+        json!([{"op": "add", "path": "/spec/keep", "value": 3}])
+    );
+    assert_eq!(
+        decide(
+            &admission,
+            &object("Backup", "v1", "b", json!({"timeout": "1h"}))
+        )
+        .0["status"]["code"],
+        422
+    );
 
-    let defaults = Admission::builder().rules(document("mutations: [{default: spec.timeoutSeconds, value: 1}]"));
+    let defaults = Admission::builder().rules(document(
+        "mutations: [{default: spec.timeoutSeconds, value: 1}]",
+    ));
     let unconvertible = object("Backup", "v1", "b", json!({"timeout": "1d"}));
-    assert_eq!(decide(&defaults.build(&converter).unwrap(), &unconvertible).1, unconvertible);
+    assert_eq!(
+        decide(&defaults.build(&converter).unwrap(), &unconvertible).1,
+        unconvertible
+    );
 
     let mistakes = "mutations: [{set: spec.volum, value: 1}, {set: metadata.name, value: a}, {value: 1}]\n  validations: [{expression: \"lookup('q', 'a').hasValue()\"}, {immutible: a}]";
-    let problems = Admission::builder().rules(document(mistakes)).build(&converter).err().unwrap().to_string();
+    let problems = Admission::builder()
+        .rules(document(mistakes))
+        .build(&converter)
+        .err()
+        .unwrap()
+        .to_string();
     contains(
         &problems,
         &[
@@ -188,10 +315,19 @@ fn a_plugin_for_the_hub_serves_every_version() {
 
 #[test]
 fn an_immutable_field_cannot_be_removed_or_emptied_either() {
-    let rules = document("validations: [{immutable: 'spec.l[].a'}, {immutable: spec.o}, {setOnce: spec.m.*}]");
-    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
+    let rules = document(
+        "validations: [{immutable: 'spec.l[].a'}, {immutable: spec.o}, {setOnce: spec.m.*}]",
+    );
+    let admission = Admission::builder()
+        .rules(rules)
+        .build(&Converter::default())
+        .unwrap();
     for (old, new, allowed) in [
-        ("{l: [{a: 1}]}", "{l: [{a: 1, b: 2}, {a: 3}], o: [], m: {k: 1}}", true),
+        (
+            "{l: [{a: 1}]}",
+            "{l: [{a: 1, b: 2}, {a: 3}], o: [], m: {k: 1}}",
+            true,
+        ),
         ("{l: [{a: 1}]}", "{}", false),
         ("{m: {k: 1}}", "{m: {}}", false),
         ("{m: {k: {emptyDir: {}}}}", "{m: {k: {host: /}}}", false),
@@ -199,7 +335,9 @@ fn an_immutable_field_cannot_be_removed_or_emptied_either() {
         ("{}", "{o: {}}", false),
     ] {
         let [old, new] = [old, new].map(|spec| object("Backup", "v2", "b", yaml(spec)));
-        let answer = admission.review(None, admission_review(&new, &old).to_string(), &[]).unwrap();
+        let answer = admission
+            .review(None, admission_review(&new, &old).to_string(), &[])
+            .unwrap();
         contains(&answer, &[&format!("\"allowed\":{allowed}")]);
     }
 }
@@ -210,23 +348,56 @@ fn an_object_cannot_cause_any_number_of_missed_look_ups() {
     let rules = document(&format!(
         "{lookups}\n  validations: [{{at: 'spec[]', expression: \"!lookup('maps', self).hasValue()\"}}]"
     ));
-    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
-    let response = |names: Vec<String>| decide(&admission, &object("Backup", "v2", "b", json!(names))).0;
+    let admission = Admission::builder()
+        .rules(rules)
+        .build(&Converter::default())
+        .unwrap();
+    let response =
+        |names: Vec<String>| decide(&admission, &object("Backup", "v2", "b", json!(names))).0;
     assert_eq!(response(vec!["same".to_owned(); 1000])["allowed"], true);
-    contains(&response((0..100).map(|at| at.to_string()).collect()).to_string(), &["64 look-ups"]);
+    contains(
+        &response((0..100).map(|at| at.to_string()).collect()).to_string(),
+        &["64 look-ups"],
+    );
 }
 
 #[test]
 fn check_finds_mistakes_in_plugins() {
     for (kind, spec, code, part) in [
-        ("Backups", "validations: [{required: spec}]", 1, "did you mean `Backup`?"),
-        ("Backup", "mutations: [{default: spec.timeoutSeconds, value: 10m}]", 1, "does not fit the type"),
-        ("Backup", "validations: [{expression: object.spec.volum != ''}]", 0, "no such key: volum"),
-        ("Backup", "validations: [{expression: object.spec.encrypted || object.spec.volum != ''}]", 0, "key: volum"),
+        (
+            "Backups",
+            "validations: [{required: spec}]",
+            1,
+            "did you mean `Backup`?",
+        ),
+        (
+            "Backup",
+            "mutations: [{default: spec.timeoutSeconds, value: 10m}]",
+            1,
+            "does not fit the type",
+        ),
+        (
+            "Backup",
+            "validations: [{expression: object.spec.volum != ''}]",
+            0,
+            "no such key: volum",
+        ),
+        (
+            "Backup",
+            "validations: [{expression: object.spec.encrypted || object.spec.volum != ''}]",
+            0,
+            "key: volum",
+        ),
     ] {
         let head = "apiVersion: hubspoke.dev/v1\nkind: Admission\nmetadata: {name: p}\nspec:";
-        let input = format!("{head}\n  resource: {{apiVersion: example.com/v2, kind: {kind}}}\n  {spec}");
-        run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]), &input).exits(code).says(&[part]);
+        let input =
+            format!("{head}\n  resource: {{apiVersion: example.com/v2, kind: {kind}}}\n  {spec}");
+        run(
+            &mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]),
+            &input,
+        )
+        .exits(code)
+        .says(&[part]);
     }
 }
 
@@ -236,11 +407,21 @@ fn what_the_api_server_would_refuse_to_register_is_a_mistake_at_load() {
         ("operations: []", "never called"),
         ("subresources: []", "never called"),
         ("subresources: ['*', status]", "already stands for"),
-        ("validatingWebhook: {objectSelector: {matchLabels: {a: 'not a value'}}}", "valid key and value"),
-        ("validatingWebhook: {namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}", "need `values`"),
+        (
+            "validatingWebhook: {objectSelector: {matchLabels: {a: 'not a value'}}}",
+            "valid key and value",
+        ),
+        (
+            "validatingWebhook: {namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}",
+            "need `values`",
+        ),
     ] {
         let rules = document(&format!("{setting}\n  validations: [{{required: spec}}]"));
-        let problems = Admission::builder().rules(rules).build(&Converter::default()).err().unwrap();
+        let problems = Admission::builder()
+            .rules(rules)
+            .build(&Converter::default())
+            .err()
+            .unwrap();
         contains(&problems.to_string(), &["rules:6:", part]);
     }
 }
@@ -248,11 +429,24 @@ fn what_the_api_server_would_refuse_to_register_is_a_mistake_at_load() {
 #[test]
 fn gos_escapes_do_not_count_against_the_size_of_a_review() {
     let rules = document("validations: [{required: spec}]");
-    let admission = Admission::builder().rules(rules).build(&Converter::default()).unwrap();
-    let review = admission_review(&object("Backup", "v2", "b", json!({"volume": "TEXT"})), &Value::Null).to_string();
+    let admission = Admission::builder()
+        .rules(rules)
+        .build(&Converter::default())
+        .unwrap();
+    let review = admission_review(
+        &object("Backup", "v2", "b", json!({"volume": "TEXT"})),
+        &Value::Null,
+    )
+    .to_string();
     let answer = |text: String| admission.review(None, review.replace("TEXT", &text), &[]);
-    contains(&answer("\\u003c".repeat(1_500_000)).unwrap(), &["\"allowed\":true"]);
-    contains(&answer("\\\\u".repeat(4_500_000)).unwrap_err().to_string(), &["8 MiB"]);
+    contains(
+        &answer("\\u003c".repeat(1_500_000)).unwrap(),
+        &["\"allowed\":true"],
+    );
+    contains(
+        &answer("\\\\u".repeat(4_500_000)).unwrap_err().to_string(),
+        &["8 MiB"],
+    );
 }
 
 #[test]
@@ -263,19 +457,35 @@ fn an_unconvertible_value_follows_its_item_and_its_neighbours_are_mutated() {
         ))
     };
     let schemas = [list("t: {type: string}"), list("s: {type: integer}")];
-    let converter = super::things("- {spoke: 'spec.l[].t', hub: 'spec.l[].s', as: durationSeconds}", &schemas).unwrap();
+    let converter = super::things(
+        "- {spoke: 'spec.l[].t', hub: 'spec.l[].s', as: durationSeconds}",
+        &schemas,
+    )
+    .unwrap();
     let mutations = json!([
         {"set": "spec.l", "cel": "[{'name': 'new', 's': 5}] + self"},
         {"set": "spec.l[].s", "cel": "self == null || self > 60 ? 60 : self"},
     ]);
     let spec = json!({"resource": {"apiVersion": "example.com/v2", "kind": "Thing"}, "mutations": mutations});
     let plugin = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": "p"}, "spec": spec});
-    let admission =
-        Admission::builder().rules(Rules::from_yaml(&plugin.to_string()).unwrap()).build(&converter).unwrap();
+    let admission = Admission::builder()
+        .rules(Rules::from_yaml(&plugin.to_string()).unwrap())
+        .build(&converter)
+        .unwrap();
 
-    let old = object("Thing", "v1", "t", yaml("l: [{name: a, t: 1h}, {name: b, t: bad}]"));
+    let old = object(
+        "Thing",
+        "v1",
+        "t",
+        yaml("l: [{name: a, t: 1h}, {name: b, t: bad}]"),
+    );
     for sent in [converter.convert(&old, "example.com/v2").unwrap(), old] {
-        let admitted = converter.convert(&decide(&admission, &sent).1, "example.com/v1").unwrap();
-        assert_eq!(admitted["spec"], yaml("l: [{name: new, t: 5s}, {name: a, t: 1m0s}, {name: b, t: bad}]"));
+        let admitted = converter
+            .convert(&decide(&admission, &sent).1, "example.com/v1")
+            .unwrap();
+        assert_eq!(
+            admitted["spec"],
+            yaml("l: [{name: new, t: 5s}, {name: a, t: 1m0s}, {name: b, t: bad}]")
+        );
     }
 }

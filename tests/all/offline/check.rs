@@ -5,7 +5,10 @@ use crate::{support::*, widget};
 
 fn check(rules: &str, old: &str, new: &str, flags: &[&str]) -> Ran {
     let crd = thing_crd(&[with_spec(old), with_spec(new)]);
-    run(hubspoke(&["check", "-c", "-", "--seed=1", "--cases=20"]).args(flags), &format!("{}---\n{crd}", rules))
+    run(
+        hubspoke(&["check", "-c", "-", "--seed=1", "--cases=20"]).args(flags),
+        &format!("{}---\n{crd}", rules),
+    )
 }
 
 const TEXT: &str = "{a: {type: string}}";
@@ -30,12 +33,36 @@ fn it_catches_broken_rule_files() {
             "- {spoke: spec.a, hub: spec.b}",
             TEXT,
             NUMBER,
-            &["input:9:", "is string, and that of `spec.b` is integer", "try `as: stringNumber`"],
+            &[
+                "input:9:",
+                "is string, and that of `spec.b` is integer",
+                "try `as: stringNumber`",
+            ],
         ),
-        ("- {spoke: spec.b, hub: spec.a, as: durationSeconds}", NUMBER, TEXT, &["{reverse: ...}"]),
-        ("", TEXT, "{a: {type: integer}}", &["`spec.a` arrives with a type that v2 does not allow"]),
-        ("- {at: spec.a, as: {enum: {x: Fats}}}", TEXT, "{a: {type: string, enum: [Fast]}}", &["did you mean `Fast`?"]),
-        ("- {at: spec.a, as: {table: [{spoke: x, hub: On}]}}", TEXT, TEXT, &["quote them"]),
+        (
+            "- {spoke: spec.b, hub: spec.a, as: durationSeconds}",
+            NUMBER,
+            TEXT,
+            &["{reverse: ...}"],
+        ),
+        (
+            "",
+            TEXT,
+            "{a: {type: integer}}",
+            &["`spec.a` arrives with a type that v2 does not allow"],
+        ),
+        (
+            "- {at: spec.a, as: {enum: {x: Fats}}}",
+            TEXT,
+            "{a: {type: string, enum: [Fast]}}",
+            &["did you mean `Fast`?"],
+        ),
+        (
+            "- {at: spec.a, as: {table: [{spoke: x, hub: On}]}}",
+            TEXT,
+            TEXT,
+            &["quote them"],
+        ),
         (
             "- {at: spec.b, as: {cel: {toHub: self * 60, toSpoke: self / 6}}}",
             NUMBER,
@@ -49,22 +76,38 @@ fn it_catches_broken_rule_files() {
             &["input:9:", "a type that v2 does not allow"],
         ),
     ] {
-        check(&thing_rules(rules), old, new, &[]).exits(1).says(parts);
+        check(&thing_rules(rules), old, new, &[])
+            .exits(1)
+            .says(parts);
     }
     check(&thing_rules("").replace("v1:", "v3:"), TEXT, TEXT, &[])
         .exits(1)
-        .says(&["version v1 of things.example.com has no spoke", "the spoke `v3` is not a version"]);
+        .says(&[
+            "version v1 of things.example.com has no spoke",
+            "the spoke `v3` is not a version",
+        ]);
 }
 
 #[test]
 fn two_files_that_disagree_about_a_crd_are_both_named() {
     let (folder, mut crd) = (Folder::new(), backup_crd());
     let check = |crd: &Value| {
-        run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", &folder.write("other.json", crd.to_string())]), "")
+        run(
+            &mut hubspoke(&[
+                "check",
+                "-c",
+                QUICKSTART,
+                "-c",
+                &folder.write("other.json", crd.to_string()),
+            ]),
+            "",
+        )
     };
     check(&crd).exits(0);
     crd["spec"]["versions"].as_array_mut().unwrap().pop();
-    check(&crd).exits(1).says(&["crd.yaml:", "defined again, differently", "other.json:1"]);
+    check(&crd)
+        .exits(1)
+        .says(&["crd.yaml:", "defined again, differently", "other.json:1"]);
 }
 
 #[test]
@@ -76,17 +119,37 @@ fn warnings_exit_0_unless_strict() {
             "{limits: {type: object, properties: {maxSize: {type: integer}}}}",
             "add {spoke: spec.maxSize, hub: spec.limits.maxSize}",
         ),
-        ("", NUMBER, "{b: {type: integer, maximum: 5}}", "spec.b (bounds)"),
+        (
+            "",
+            NUMBER,
+            "{b: {type: integer, maximum: 5}}",
+            "spec.b (bounds)",
+        ),
         ("", TEXT, "{a: {type: string, enum: [x]}}", "spec.a (enum)"),
-        ("", TEXT, "{a: {type: string, pattern: '^x+$'}}", "spec.a (pattern)"),
+        (
+            "",
+            TEXT,
+            "{a: {type: string, pattern: '^x+$'}}",
+            "spec.a (pattern)",
+        ),
         (
             "",
             "{o: {type: object, properties: {a: {type: string}}}}",
             "{o: {type: object, required: [a], properties: {a: {type: string}}}}",
             "spec.o.a (required)",
         ),
-        ("", "{b: {type: integer, default: 1}}", "{b: {type: integer, default: 2}}", "another default"),
-        ("", "{l: {type: array, items: {type: string}}}", "{}", "could overflow"),
+        (
+            "",
+            "{b: {type: integer, default: 1}}",
+            "{b: {type: integer, default: 2}}",
+            "another default",
+        ),
+        (
+            "",
+            "{l: {type: array, items: {type: string}}}",
+            "{}",
+            "could overflow",
+        ),
         (
             "- {at: spec.a, as: {cel: {toHub: self.nope, toSpoke: self}}}",
             TEXT,
@@ -94,31 +157,63 @@ fn warnings_exit_0_unless_strict() {
             "input:9:11: Thing v1 to v2: no generated value could be converted at spec.a: no such key: nope",
         ),
     ] {
-        check(&thing_rules(rules), old, new, &[]).exits(0).says(&[part]);
+        check(&thing_rules(rules), old, new, &[])
+            .exits(0)
+            .says(&[part]);
         check(&thing_rules(rules), old, new, &["--strict"]).exits(1);
     }
     let mut crd = thing_crd(&[
         json!({"type": "object", "properties": {"status": {"type": "object", "properties": yaml(TEXT)}}}),
         with_spec("{}"),
     ]);
-    crd["spec"]["conversion"] = json!({"strategy": "None", "webhook": {"clientConfig": {"caBundle": "Cg=="}}});
-    let input = format!("{}---\n{crd}", thing_rules("- {spoke: status.a, hub: metadata.labels.a}"));
+    crd["spec"]["conversion"] =
+        json!({"strategy": "None", "webhook": {"clientConfig": {"caBundle": "Cg=="}}});
+    let input = format!(
+        "{}---\n{crd}",
+        thing_rules("- {spoke: status.a, hub: metadata.labels.a}")
+    );
     let report = run(&mut hubspoke(&["check", "-c", "-", "-o", "json"]), &input)
         .exits(0)
-        .says(&["status moves into metadata", "placeholder caBundle", "strategy is None"])
+        .says(&[
+            "status moves into metadata",
+            "placeholder caBundle",
+            "strategy is None",
+        ])
         .json();
-    assert!(report["seed"].is_u64() && report["warnings"][0]["line"].is_u64() && report["errors"] == json!([]));
+    assert!(
+        report["seed"].is_u64()
+            && report["warnings"][0]["line"].is_u64()
+            && report["errors"] == json!([])
+    );
 }
 
 #[test]
 fn a_counterexample_is_shrunk_to_a_review_that_replays() {
-    let up = |object: Value| if object["spec"]["keep"].as_i64() > Some(50) { Err("too many") } else { Ok(object) };
-    let kind = Kind::json_hub("backups.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
-    let converter = Converter::builder().kind(kind).crd(backup_crd()).build().unwrap();
+    let up = |object: Value| {
+        if object["spec"]["keep"].as_i64() > Some(50) {
+            Err("too many")
+        } else {
+            Ok(object)
+        }
+    };
+    let kind =
+        Kind::json_hub("backups.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
+    let converter = Converter::builder()
+        .kind(kind)
+        .crd(backup_crd())
+        .build()
+        .unwrap();
     let problems = converter.check(1).unwrap_err().to_string();
     let review = problems.lines().find(|line| line.starts_with('{')).unwrap();
     let object = serde_json::from_str::<Value>(review).unwrap()["request"]["objects"][0].take();
-    assert_eq!(object["spec"].as_object().unwrap().keys().collect::<Vec<_>>(), ["keep"]);
+    assert_eq!(
+        object["spec"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
+        ["keep"]
+    );
     contains(&converter.review(review).unwrap(), &["too many"]);
 }
 
@@ -131,27 +226,65 @@ fn pairs_and_samples_show_what_a_round_trip_cannot() {
         ];
         json!({"apiVersion": "hubspoke.dev/v1", "kind": "Pair", "metadata": {"name": "p"}, "spec": {"objects": objects}}).to_string()
     };
-    run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-", "--strict"]), &pair(60)).exits(0);
-    run(&mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]), &pair(6))
-        .exits(1)
-        .says(&["spec.timeoutSeconds is 60, not 6"]);
-    let sample = object("Backup", "v1", "b", json!({"timeout": "soon", "keep": null})).to_string();
-    run(&mut hubspoke(&["check", "-c", QUICKSTART, "--samples", "-"]), &sample)
-        .exits(0)
-        .says(&["Backup b: spec.timeout stays in an annotation"]);
+    run(
+        &mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-", "--strict"]),
+        &pair(60),
+    )
+    .exits(0);
+    run(
+        &mut hubspoke(&["check", "-c", QUICKSTART, "-c", "-"]),
+        &pair(6),
+    )
+    .exits(1)
+    .says(&["spec.timeoutSeconds is 60, not 6"]);
+    let sample = object(
+        "Backup",
+        "v1",
+        "b",
+        json!({"timeout": "soon", "keep": null}),
+    )
+    .to_string();
+    run(
+        &mut hubspoke(&["check", "-c", QUICKSTART, "--samples", "-"]),
+        &sample,
+    )
+    .exits(0)
+    .says(&["Backup b: spec.timeout stays in an annotation"]);
 }
 
 #[test]
 fn the_examples_pass() {
     let crd = json!(widget::crd("v2").unwrap()).to_string();
-    run(&mut hubspoke(&["check", "--seed=1", "-c", "testdata/widgets/conversion.yaml", "-c", "-"]), &crd).exits(0);
+    run(
+        &mut hubspoke(&[
+            "check",
+            "--seed=1",
+            "-c",
+            "testdata/widgets/conversion.yaml",
+            "-c",
+            "-",
+        ]),
+        &crd,
+    )
+    .exits(0);
     run(&mut command(example("typed"), &["check", "--seed=1"]), "").exits(0);
-    run(&mut command(example("volcano"), &["check", "-c", "examples/volcano"]), "").exits(0);
+    run(
+        &mut command(example("volcano"), &["check", "-c", "examples/volcano"]),
+        "",
+    )
+    .exits(0);
 }
 
 #[test]
 fn explain_tells_the_fate_of_each_field_for_rules_and_functions_alike() {
-    let typed = run(&mut command(example("typed"), &["explain", "--from=v1", "-o", "markdown"]), "").exits(0);
+    let typed = run(
+        &mut command(
+            example("typed"),
+            &["explain", "--from=v1", "-o", "markdown"],
+        ),
+        "",
+    )
+    .exits(0);
     typed.says(&[
         "| `spec.size` | moved | `spec.replicas` |",
         "| `spec.legacy` | kept in an annotation |",
@@ -161,19 +294,36 @@ fn explain_tells_the_fate_of_each_field_for_rules_and_functions_alike() {
 
     let subtree = "{type: object, properties: {a: {type: string}, b: {type: string}}}";
     let crd = thing_crd(&[
-        with_spec(&format!("{{old: {subtree}, same: {subtree}, secret: {subtree}}}")),
+        with_spec(&format!(
+            "{{old: {subtree}, same: {subtree}, secret: {subtree}}}"
+        )),
         with_spec(&format!("{{new: {subtree}, same: {subtree}}}")),
     ]);
-    let input =
-        format!("{}---\n{crd}", thing_rules("- {spoke: spec.old, hub: spec.new}\n- {spoke: spec.secret, drop: true}"));
-    let table = run(&mut hubspoke(&["explain", "-c", "-", "--from=v1"]), &input).exits(0).out;
+    let input = format!(
+        "{}---\n{crd}",
+        thing_rules("- {spoke: spec.old, hub: spec.new}\n- {spoke: spec.secret, drop: true}")
+    );
+    let table = run(&mut hubspoke(&["explain", "-c", "-", "--from=v1"]), &input)
+        .exits(0)
+        .out;
     assert_eq!(
         table,
         "Thing v1 to v2\n\nIn v1        Is       In v2\nspec.old     moved    spec.new\nspec.same    copied\nspec.secret  dropped\n"
     );
 
-    let backup = object("Backup", "v2", "b", json!({"encrypted": true, "timeoutSeconds": 5})).to_string();
-    run(&mut hubspoke(&["explain", "-c", QUICKSTART, "-f", "-"]), &backup).exits(0).says(&[
+    let backup = object(
+        "Backup",
+        "v2",
+        "b",
+        json!({"encrypted": true, "timeoutSeconds": 5}),
+    )
+    .to_string();
+    run(
+        &mut hubspoke(&["explain", "-c", QUICKSTART, "-f", "-"]),
+        &backup,
+    )
+    .exits(0)
+    .says(&[
         "-  timeoutSeconds: 5",
         "+  timeout: 5s",
         "v2  spec.encrypted  is true",
@@ -191,15 +341,21 @@ fn a_scaffold_loads_as_it_is_and_comments_out_what_is_unsure() {
           paused: {{type: string, enum: [p, r]}}, minSize: {{type: integer}}, maxSize: {{type: integer}}}}"
     );
     let crd = thing_crd(&[with_spec(&old), with_spec(&new)]).to_string();
-    let draft = run(&mut hubspoke(&["scaffold", "-"]), &crd).exits(0).says(&[
-        "\n        - {spoke: spec.db, hub: spec.storage.db}",
-        "\n        - {spoke: spec.host, hub: spec.hosts, as: itemList}",
-        "- {spoke: spec.waitSeconds, hub: spec.waitMillis, as: {scale: 1000}}",
-        "# - {at: spec.mode, as: {enum: {\"a\": \"b\"}}}",
-        "# Unsure: which value means true",
-        "is about as likely.\n        # - {spoke: spec.size",
-    ]);
+    let draft = run(&mut hubspoke(&["scaffold", "-"]), &crd)
+        .exits(0)
+        .says(&[
+            "\n        - {spoke: spec.db, hub: spec.storage.db}",
+            "\n        - {spoke: spec.host, hub: spec.hosts, as: itemList}",
+            "- {spoke: spec.waitSeconds, hub: spec.waitMillis, as: {scale: 1000}}",
+            "# - {at: spec.mode, as: {enum: {\"a\": \"b\"}}}",
+            "# Unsure: which value means true",
+            "is about as likely.\n        # - {spoke: spec.size",
+        ]);
     for rules in [draft.out.clone(), draft.out.replace("# - ", "- ")] {
-        run(&mut hubspoke(&["explain", "-c", "-"]), &format!("{rules}---\n{crd}")).exits(0);
+        run(
+            &mut hubspoke(&["explain", "-c", "-"]),
+            &format!("{rules}---\n{crd}"),
+        )
+        .exits(0);
     }
 }

@@ -19,15 +19,27 @@ fn replay(rules: impl AsRef<[u8]>, review: impl AsRef<[u8]>) -> Ran {
 
 #[test]
 fn a_file_as_users_save_it_gives_the_same_result() {
-    let (rules, review) =
-        (read("examples/quickstart/conversion.yaml"), review(&[object("Backup", "v1", "é", json!({"keep": 1}))], "v2"));
+    let (rules, review) = (
+        read("examples/quickstart/conversion.yaml"),
+        review(&[object("Backup", "v1", "é", json!({"keep": 1}))], "v2"),
+    );
     let expected = replay(&rules, &review).exits(0).out;
     type Save = fn(&str) -> Vec<u8>;
     let saved: [Save; 6] = [
         |text| format!("\u{feff}{text}").into(),
         |text| text.replace('\n', "\r\n").into(),
-        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_be_bytes)
+                .collect()
+        },
         |text| format!("---\n# nothing\n---\n{text}\n---\n").into(),
         |text| format!("{:#}", yaml(text)).replace("  ", "\t").into(),
     ];
@@ -38,12 +50,23 @@ fn a_file_as_users_save_it_gives_the_same_result() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_named_with_its_line() {
-    let laughs: String = (0..30).map(|at| format!("a{}: &a{0} [*a{at}, *a{at}]\n", at + 1)).collect();
+    let laughs: String = (0..30)
+        .map(|at| format!("a{}: &a{0} [*a{at}, *a{at}]\n", at + 1))
+        .collect();
     for (rules, parts) in [
-        (b"a: 1\n# caf\xe9\n".to_vec(), &["rules.yaml:2", "not UTF-8"][..]),
+        (
+            b"a: 1\n# caf\xe9\n".to_vec(),
+            &["rules.yaml:2", "not UTF-8"][..],
+        ),
         (b"a: 1\na: 2\n".to_vec(), &["rules.yaml:2", "duplicate"]),
-        (b"- {spoke: spec.a[].b}\n".to_vec(), &["rules.yaml:1", "needs quotes"]),
-        (b"apiVersion: hubspoke.dev/v1\nkind: Convertion\n".to_vec(), &["rules.yaml:2", "did you mean `Conversion`?"]),
+        (
+            b"- {spoke: spec.a[].b}\n".to_vec(),
+            &["rules.yaml:1", "needs quotes"],
+        ),
+        (
+            b"apiVersion: hubspoke.dev/v1\nkind: Convertion\n".to_vec(),
+            &["rules.yaml:2", "did you mean `Conversion`?"],
+        ),
         (
             b"apiVersion: hubspoke.io/v1\nkind: Conversion\n".to_vec(),
             &["rules.yaml:1", "did you mean `hubspoke.dev/v1`?"],
@@ -72,11 +95,24 @@ fn every_command_has_help_with_an_example_and_no_colour_in_a_pipe() {
         "schema",
         "completion",
     ] {
-        let help = run(&mut hubspoke(&[name, "--help"]), "").exits(0).says(&["Example", &format!("hubspoke {name}")]);
+        let help = run(&mut hubspoke(&[name, "--help"]), "")
+            .exits(0)
+            .says(&["Example", &format!("hubspoke {name}")]);
         assert!(!help.out.contains('\x1b') && completion.contains(name));
     }
-    assert!(!run(&mut hubspoke(&["check", "-c", "-"]), "").exits(1).out.contains('\x1b'));
-    run(hubspoke(&["check", "-c", "-"]).env("CLICOLOR_FORCE", "1"), "").says(&["\x1b[31merror\x1b[0m"]);
+    assert!(
+        !run(&mut hubspoke(&["check", "-c", "-"]), "")
+            .exits(1)
+            .out
+            .contains('\x1b')
+    );
+    run(
+        hubspoke(&["check", "-c", "-"]).env("CLICOLOR_FORCE", "1"),
+        "",
+    )
+    .says(&["\x1b[31merror\x1b[0m"]);
     run(&mut hubspoke(&["serve", "--tls-cert=a"]), "").exits(2);
-    run(&mut hubspoke(&["doctor"]), "").exits(1).says(&["cannot find a cluster"]);
+    run(&mut hubspoke(&["doctor"]), "")
+        .exits(1)
+        .says(&["cannot find a cluster"]);
 }

@@ -14,5 +14,8 @@ use serde_json::Value;
 use crate::support::{thing_crd, thing_rules};
 
 fn things(rules: &str, schemas: &[Value]) -> Result<Converter, Problems> {
-    Converter::builder().rules(Rules::from_yaml(&thing_rules(rules))?).crd(thing_crd(schemas)).build()
+    Converter::builder()
+        .rules(Rules::from_yaml(&thing_rules(rules))?)
+        .crd(thing_crd(schemas))
+        .build()
 }

@@ -10,11 +10,15 @@ use crate::support::*;
 fn admit(schema: &mut Value, example: &Value) {
     let kind = match example {
         Value::Object(fields) => {
-            fields.iter().for_each(|(name, value)| admit(&mut schema["properties"][name], value));
+            fields
+                .iter()
+                .for_each(|(name, value)| admit(&mut schema["properties"][name], value));
             "object"
         }
         Value::Array(items) => {
-            items.iter().for_each(|item| admit(&mut schema["items"], item));
+            items
+                .iter()
+                .for_each(|item| admit(&mut schema["items"], item));
             "array"
         }
         Value::Bool(_) => "boolean",
@@ -33,13 +37,28 @@ fn the_cookbook_is_true() {
         let (examples, libraries): (Vec<&str>, Vec<&str>) =
             blocks[1..].iter().partition(|block| block.starts_with('v'));
         let mut schemas = BTreeMap::<String, Value>::new();
-        for (version, example) in examples.iter().flat_map(|block| yaml(block).as_object().unwrap().clone()) {
+        for (version, example) in examples
+            .iter()
+            .flat_map(|block| yaml(block).as_object().unwrap().clone())
+        {
             admit(schemas.entry(version).or_default(), &example);
         }
-        let rules = [thing_rules(blocks[0]) + if schemas.len() == 3 { "    v3: {}\n" } else { "" }, libraries.concat()]
-            .join("---\n");
+        let rules = [
+            thing_rules(blocks[0])
+                + if schemas.len() == 3 {
+                    "    v3: {}\n"
+                } else {
+                    ""
+                },
+            libraries.concat(),
+        ]
+        .join("---\n");
         let crd = thing_crd(&schemas.into_values().collect::<Vec<_>>());
-        let converter = Converter::builder().rules(Rules::from_yaml(&rules).unwrap()).crd(crd).build().expect(title);
+        let converter = Converter::builder()
+            .rules(Rules::from_yaml(&rules).unwrap())
+            .crd(crd)
+            .build()
+            .expect(title);
         for block in examples {
             let whole = |version: &str| {
                 let mut whole = object("Thing", version, "t", Value::Null);
@@ -47,10 +66,23 @@ fn the_cookbook_is_true() {
                 whole
             };
             let first = whole(&block[..2]);
-            for other in yaml(block).as_object().unwrap().keys().map(|version| whole(version)) {
-                let there = converter.convert(&first, other["apiVersion"].as_str().unwrap()).unwrap();
+            for other in yaml(block)
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|version| whole(version))
+            {
+                let there = converter
+                    .convert(&first, other["apiVersion"].as_str().unwrap())
+                    .unwrap();
                 assert_eq!(visible(&there), other, "{title}");
-                assert_eq!(converter.convert(&there, first["apiVersion"].as_str().unwrap()).unwrap(), first, "{title}");
+                assert_eq!(
+                    converter
+                        .convert(&there, first["apiVersion"].as_str().unwrap())
+                        .unwrap(),
+                    first,
+                    "{title}"
+                );
             }
         }
     }
@@ -64,9 +96,21 @@ fn schemaless(rules: &str) -> Result<Converter, hubspoke::Problems> {
 #[test]
 fn rules_read_the_source_and_the_more_specific_wins() {
     for (rules, old, new) in [
-        ("- {spoke: spec.a, hub: spec.b}\n- {spoke: spec.b, hub: spec.a}", "{a: 1, b: 2}", "{a: 2, b: 1}"),
-        ("- {spoke: spec.a, hub: spec.b}\n- {spoke: spec.a.x, hub: spec.c}", "{a: {x: 1, z: 2}}", "{b: {z: 2}, c: 1}"),
-        ("- {spoke: spec.a.b.c, hub: spec.d}", "{a: {b: {c: 1}}, e: {}}", "{d: 1, e: {}}"),
+        (
+            "- {spoke: spec.a, hub: spec.b}\n- {spoke: spec.b, hub: spec.a}",
+            "{a: 1, b: 2}",
+            "{a: 2, b: 1}",
+        ),
+        (
+            "- {spoke: spec.a, hub: spec.b}\n- {spoke: spec.a.x, hub: spec.c}",
+            "{a: {x: 1, z: 2}}",
+            "{b: {z: 2}, c: 1}",
+        ),
+        (
+            "- {spoke: spec.a.b.c, hub: spec.d}",
+            "{a: {b: {c: 1}}, e: {}}",
+            "{d: 1, e: {}}",
+        ),
         ("- {spoke: spec.a, hub: spec.a.b}", "{a: 1}", "{a: {b: 1}}"),
         ("- {spoke: spec.a, hub: spec.b.c}", "{z: 1}", "{z: 1}"),
         (
@@ -74,19 +118,47 @@ fn rules_read_the_source_and_the_more_specific_wins() {
             "{m: {x: {l: [{a: 1, c: 2}, {}]}}}",
             "{q: {x: {k: [{b: 1, c: 2}, {}]}}}",
         ),
-        ("- {spoke: 'spec[\"a.b/c\"]', hub: spec.d}", "{a.b/c: 1}", "{d: 1}"),
+        (
+            "- {spoke: 'spec[\"a.b/c\"]', hub: spec.d}",
+            "{a.b/c: 1}",
+            "{d: 1}",
+        ),
         (
             "- {spoke: 'spec.a[]', hub: 'spec.b[]', rules: [{at: 'l[]', rules: [{hub: k, value: 1}]}]}",
             "{a: [{l: [{}]}]}",
             "{b: [{l: [{k: 1}]}]}",
         ),
-        ("- {spoke: 'spec.a[]', hub: 'spec.b[]', rules: [{spoke: k, value: 1}]}", "{a: [{k: 1}]}", "{b: [{}]}"),
-        ("- {spoke: spec.a, hub: spec.b, rules: [{spoke: k, value: 1}]}", "{a: {k: 1}}", "{b: {}}"),
+        (
+            "- {spoke: 'spec.a[]', hub: 'spec.b[]', rules: [{spoke: k, value: 1}]}",
+            "{a: [{k: 1}]}",
+            "{b: [{}]}",
+        ),
+        (
+            "- {spoke: spec.a, hub: spec.b, rules: [{spoke: k, value: 1}]}",
+            "{a: {k: 1}}",
+            "{b: {}}",
+        ),
         ("- {spoke: spec.a.k, value: 1}", "{a: {k: 1}}", "{a: {}}"),
-        ("- {spoke: spec.a, hub: [spec.a, spec.b], as: copy}", "{a: 1}", "{a: 1, b: 1}"),
-        ("- {at: spec.a, as: [{split: ','}, {each: stringNumber}]}", "{a: '1,2.5'}", "{a: [1, 2.5]}"),
-        ("- {at: spec.a, as: [json, {rules: [{spoke: b, hub: c}]}]}", "{a: '{\"b\":1}'}", "{a: {c: 1}}"),
-        ("- {at: spec.a, as: {reverse: yaml}}", "{a: ['y', '0644', '0e12', '1_0', '~']}", "null"),
+        (
+            "- {spoke: spec.a, hub: [spec.a, spec.b], as: copy}",
+            "{a: 1}",
+            "{a: 1, b: 1}",
+        ),
+        (
+            "- {at: spec.a, as: [{split: ','}, {each: stringNumber}]}",
+            "{a: '1,2.5'}",
+            "{a: [1, 2.5]}",
+        ),
+        (
+            "- {at: spec.a, as: [json, {rules: [{spoke: b, hub: c}]}]}",
+            "{a: '{\"b\":1}'}",
+            "{a: {c: 1}}",
+        ),
+        (
+            "- {at: spec.a, as: {reverse: yaml}}",
+            "{a: ['y', '0644', '0e12', '1_0', '~']}",
+            "null",
+        ),
         ("- {at: spec.a, as: {scale: 100}}", "{a: 1.1}", "{a: 110}"),
         (
             "- {at: spec.a, as: {cel: {toHub: self + object.metadata.name, toSpoke: 'self.substring(0, 1)'}}}",
@@ -94,11 +166,24 @@ fn rules_read_the_source_and_the_more_specific_wins() {
             "{a: xt}",
         ),
     ] {
-        let (converter, old) = (schemaless(rules).unwrap(), object("Thing", "v1", "t", yaml(old)));
+        let (converter, old) = (
+            schemaless(rules).unwrap(),
+            object("Thing", "v1", "t", yaml(old)),
+        );
         let there = converter.convert(&old, "example.com/v2").unwrap();
-        assert_eq!(there["metadata"], old["metadata"], "{rules} needs no annotation");
-        assert!(new == "null" || there["spec"] == yaml(new), "{rules} gave {there}");
-        assert_eq!(converter.convert(&there, "example.com/v1").unwrap(), old, "{rules}");
+        assert_eq!(
+            there["metadata"], old["metadata"],
+            "{rules} needs no annotation"
+        );
+        assert!(
+            new == "null" || there["spec"] == yaml(new),
+            "{rules} gave {there}"
+        );
+        assert_eq!(
+            converter.convert(&there, "example.com/v1").unwrap(),
+            old,
+            "{rules}"
+        );
     }
 }
 
@@ -106,11 +191,18 @@ fn rules_read_the_source_and_the_more_specific_wins() {
 fn a_duration_is_capped_only_where_the_schema_says_int32() {
     for (format, seconds) in [("int32", 2_147_483_647_i64), ("int64", 3_600_000_000)] {
         let hub = with_spec(&format!("{{a: {{type: integer, format: {format}}}}}"));
-        let converter =
-            things("- {at: spec.a, as: durationSeconds}", &[with_spec("{a: {type: string}}"), hub]).unwrap();
+        let converter = things(
+            "- {at: spec.a, as: durationSeconds}",
+            &[with_spec("{a: {type: string}}"), hub],
+        )
+        .unwrap();
         assert_eq!(
-            converter.convert(&object("Thing", "v1", "t", json!({"a": "1000000h"})), "example.com/v2").unwrap()["spec"]
-                ["a"],
+            converter
+                .convert(
+                    &object("Thing", "v1", "t", json!({"a": "1000000h"})),
+                    "example.com/v2"
+                )
+                .unwrap()["spec"]["a"],
             seconds
         );
     }
@@ -119,12 +211,19 @@ fn a_duration_is_capped_only_where_the_schema_says_int32() {
 #[test]
 fn an_expression_that_runs_out_of_steps_gives_an_unconvertible_value() {
     let cubic = "'self.map(a, self.map(b, self.map(c, a + b + c))).size()'";
-    let converter =
-        schemaless(&format!("- {{spoke: spec.a, hub: spec.b, as: {{cel: {{toHub: {cubic}, toSpoke: self}}}}}}"))
-            .unwrap();
+    let converter = schemaless(&format!(
+        "- {{spoke: spec.a, hub: spec.b, as: {{cel: {{toHub: {cubic}, toSpoke: self}}}}}}"
+    ))
+    .unwrap();
     let old = object("Thing", "v1", "t", json!({"a": vec![1; 10_000], "c": 1}));
     let there = converter.convert(&old, "example.com/v2").unwrap();
-    assert_eq!((&there["spec"], converter.convert(&there, "example.com/v1").unwrap()), (&json!({"c": 1}), old));
+    assert_eq!(
+        (
+            &there["spec"],
+            converter.convert(&there, "example.com/v1").unwrap()
+        ),
+        (&json!({"c": 1}), old)
+    );
 }
 
 #[test]
@@ -136,35 +235,68 @@ fn a_rule_calls_a_rust_function_by_name() {
             |number: u32| Ok::<_, String>(format!("{number:x}")),
         )
         .rules(Rules::from_yaml(&thing_rules("- {at: spec.a, as: {function: hex}}")).unwrap())
-        .crd(thing_crd(&[with_spec("{a: {type: string}}"), with_spec("{a: {type: integer}}")]))
+        .crd(thing_crd(&[
+            with_spec("{a: {type: string}}"),
+            with_spec("{a: {type: integer}}"),
+        ]))
         .build()
         .unwrap();
-    let convert =
-        |text: &str| converter.convert(&object("Thing", "v1", "t", json!({"a": text})), "example.com/v2").unwrap();
+    let convert = |text: &str| {
+        converter
+            .convert(
+                &object("Thing", "v1", "t", json!({"a": text})),
+                "example.com/v2",
+            )
+            .unwrap()
+    };
     assert_eq!(convert("ff")["spec"]["a"], 255);
-    contains(&convert("zz")["metadata"]["annotations"].to_string(), &["zz"]);
+    contains(
+        &convert("zz")["metadata"]["annotations"].to_string(),
+        &["zz"],
+    );
 }
 
 #[test]
 fn all_mistakes_come_at_once_with_line_text_and_suggestion() {
     let mistakes = [
         ("- {spoek: spec.a, hub: spec.b}", "did you mean `spoke`?"),
-        ("- {at: spec.c, as: durationSecond}", "did you mean `durationSeconds`?"),
+        (
+            "- {at: spec.c, as: durationSecond}",
+            "did you mean `durationSeconds`?",
+        ),
         ("- {spoke: spec..d, hub: spec.e}", "a field name is missing"),
-        ("- {spoke: 'spec.f[].a', hub: spec.g}", "differ in their `[]`"),
-        ("- {at: spec.h, as: {cel: {toHub: self.lowerAsci(), toSpoke: self}}}", "did you mean `lowerAscii`?"),
+        (
+            "- {spoke: 'spec.f[].a', hub: spec.g}",
+            "differ in their `[]`",
+        ),
+        (
+            "- {at: spec.h, as: {cel: {toHub: self.lowerAsci(), toSpoke: self}}}",
+            "did you mean `lowerAscii`?",
+        ),
         ("- {at: spec.i, use: nowhere}", "unknown set"),
-        ("- {spoke: spec.j, hub: metadata.name}", "only one label or annotation"),
+        (
+            "- {spoke: spec.j, hub: metadata.name}",
+            "only one label or annotation",
+        ),
         ("- {spoke: spec.k}", "needs no rule"),
         ("- {at: spec.l, as: {function: f}}", "Builder::function"),
         ("- {at: spec.m, as: {scale: 0.5}}", "reverse"),
-        ("- {spoke: [spec.n, spec.o], hub: spec.p}", "needs a conversion"),
+        (
+            "- {spoke: [spec.n, spec.o], hub: spec.p}",
+            "needs a conversion",
+        ),
         ("- {spoke: spec.x, hub: spec.z}", ""),
-        ("- {spoke: spec.w, hub: spec.z}", "two rules write `spec.z` in the hub"),
+        (
+            "- {spoke: spec.w, hub: spec.z}",
+            "two rules write `spec.z` in the hub",
+        ),
     ];
     let problems = schemaless(&mistakes.map(|(rule, _)| rule).join("\n")).unwrap_err();
     assert_eq!(problems.iter().count(), mistakes.len() - 1, "{problems}");
-    for (line, (rule, hint)) in (9..).zip(mistakes).filter(|(_, (_, hint))| !hint.is_empty()) {
+    for (line, (rule, hint)) in (9..)
+        .zip(mistakes)
+        .filter(|(_, (_, hint))| !hint.is_empty())
+    {
         let problem = problems
             .iter()
             .find(|problem| problem.location() == Some(("rules", line)))
@@ -175,18 +307,44 @@ fn all_mistakes_come_at_once_with_line_text_and_suggestion() {
 
 #[test]
 fn sets_cannot_loop_or_explode() {
-    let doubling: String =
-        (0..40).map(|at| format!("s{at}: {{rules: [{{at: a, use: s{0}}}, {{at: b, use: s{0}}}]}}, ", at + 1)).collect();
+    let doubling: String = (0..40)
+        .map(|at| {
+            format!(
+                "s{at}: {{rules: [{{at: a, use: s{0}}}, {{at: b, use: s{0}}}]}}, ",
+                at + 1
+            )
+        })
+        .collect();
     for (sets, message) in [
-        ("s0: {rules: [{use: s0}]}".to_owned(), "uses itself without going deeper"),
-        ("s0: {params: {p: x}, rules: [{at: a, use: s0, with: {p: $(p)$(p)}}]}".to_owned(), "longer than"),
-        ("s0: {params: {p: null}, rules: []}".to_owned(), "needs the parameter `p`"),
+        (
+            "s0: {rules: [{use: s0}]}".to_owned(),
+            "uses itself without going deeper",
+        ),
+        (
+            "s0: {params: {p: x}, rules: [{at: a, use: s0, with: {p: $(p)$(p)}}]}".to_owned(),
+            "longer than",
+        ),
+        (
+            "s0: {params: {p: null}, rules: []}".to_owned(),
+            "needs the parameter `p`",
+        ),
         (doubling + "s40: {rules: []}", "expand too far"),
     ] {
         let library = format!(
             "apiVersion: hubspoke.dev/v1\nkind: RuleLibrary\nmetadata: {{name: l}}\nspec: {{sets: {{{sets}}}}}"
         );
-        let rules = Rules::from_yaml(&format!("{}---\n{library}", thing_rules("- {at: spec, use: s0}"))).unwrap();
-        contains(&Converter::builder().rules(rules).build().unwrap_err().to_string(), &[message]);
+        let rules = Rules::from_yaml(&format!(
+            "{}---\n{library}",
+            thing_rules("- {at: spec, use: s0}")
+        ))
+        .unwrap();
+        contains(
+            &Converter::builder()
+                .rules(rules)
+                .build()
+                .unwrap_err()
+                .to_string(),
+            &[message],
+        );
     }
 }

@@ -19,21 +19,32 @@ struct Fixture {
 impl Fixture {
     fn start(flags: &[&str]) -> Self {
         let folder = Folder::new();
-        let (server, _, certificate) =
-            serve_by_url(hubspoke(&[&["serve", "-c", "examples/quickstart/crd.yaml"], flags].concat()), &folder);
-        Self { server, certificate, folder }
+        let (server, _, certificate) = serve_by_url(
+            hubspoke(&[&["serve", "-c", "examples/quickstart/crd.yaml"], flags].concat()),
+            &folder,
+        );
+        Self {
+            server,
+            certificate,
+            folder,
+        }
     }
 
     fn connect(&self) -> Connection {
         Connection::open(
             &self.server.address,
-            Some((&self.certificate, self.server.address.split(':').next().unwrap())),
+            Some((
+                &self.certificate,
+                self.server.address.split(':').next().unwrap(),
+            )),
         )
         .unwrap()
     }
 
     fn convert(&self, body: &str) -> http::Response {
-        self.connect().request("POST", "/convert?timeout=30s", "", body).unwrap()
+        self.connect()
+            .request("POST", "/convert?timeout=30s", "", body)
+            .unwrap()
     }
 }
 
@@ -45,19 +56,46 @@ fn small() -> String {
 
 #[test]
 fn with_no_flags_it_prints_a_curl_line_that_works() {
-    let mut server = Server::start(&mut hubspoke(&["serve", "-c", QUICKSTART]), &format!("{}.1", network())).ready();
-    let line = server.process.log().lines().find(|line| line.starts_with("curl")).unwrap().to_owned();
-    let answer = run(command("sh", &["-c", &line]).env("NO_PROXY", "*").env("no_proxy", "*"), "").exits(0).json();
+    let mut server = Server::start(
+        &mut hubspoke(&["serve", "-c", QUICKSTART]),
+        &format!("{}.1", network()),
+    )
+    .ready();
+    let line = server
+        .process
+        .log()
+        .lines()
+        .find(|line| line.starts_with("curl"))
+        .unwrap()
+        .to_owned();
+    let answer = run(
+        command("sh", &["-c", &line])
+            .env("NO_PROXY", "*")
+            .env("no_proxy", "*"),
+        "",
+    )
+    .exits(0)
+    .json();
     assert!(answer["response"]["convertedObjects"][0]["spec"]["retention"]["count"].is_number());
 
-    let (url, ca) = (format!("https://{}", server.address), line.split(' ').nth(2).unwrap());
-    let list = json!({"kind": "List", "items": [object("Backup", "v1", "b", json!({"keep": 4}))]}).to_string();
-    run(&mut hubspoke(&["replay", "--url", &url, "--ca", ca, "--to", "v2", "-"]), &list)
-        .exits(0)
-        .says(&["\"count\": 4"]);
-    run(&mut hubspoke(&["replay", "--url", &url, "--ca", ca, "-"]), &list)
-        .exits(1)
-        .says(&["400 Bad Request", "expected kind"]);
+    let (url, ca) = (
+        format!("https://{}", server.address),
+        line.split(' ').nth(2).unwrap(),
+    );
+    let list = json!({"kind": "List", "items": [object("Backup", "v1", "b", json!({"keep": 4}))]})
+        .to_string();
+    run(
+        &mut hubspoke(&["replay", "--url", &url, "--ca", ca, "--to", "v2", "-"]),
+        &list,
+    )
+    .exits(0)
+    .says(&["\"count\": 4"]);
+    run(
+        &mut hubspoke(&["replay", "--url", &url, "--ca", ca, "-"]),
+        &list,
+    )
+    .exits(1)
+    .says(&["400 Bad Request", "expected kind"]);
     server.process.signal("INT");
     assert!(server.process.wait().success() && !fs::exists(ca).unwrap());
 }
@@ -66,10 +104,25 @@ fn with_no_flags_it_prints_a_curl_line_that_works() {
 fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
     let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-body=1Mi", "--log-format=json"]);
     let mut connection = fixture.connect();
-    assert_eq!(connection.request("GET", "/convert", "", "").unwrap().status, 405);
-    assert_eq!(fixture.connect().request("POST", "/other", "", "").unwrap().status, 404);
+    assert_eq!(
+        connection
+            .request("GET", "/convert", "", "")
+            .unwrap()
+            .status,
+        405
+    );
+    assert_eq!(
+        fixture
+            .connect()
+            .request("POST", "/other", "", "")
+            .unwrap()
+            .status,
+        404
+    );
     assert_eq!(fixture.convert("{}").status, 400);
-    connection.write("POST /convert HTTP/1.1\r\nHost: a\r\nContent-Length: 2000000\r\n\r\n").unwrap();
+    connection
+        .write("POST /convert HTTP/1.1\r\nHost: a\r\nContent-Length: 2000000\r\n\r\n")
+        .unwrap();
     assert_eq!(connection.response().unwrap().status, 413);
 
     for index in 0..20 {
@@ -82,9 +135,19 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
     fixture.convert(&review(&[object("Backup", "odd", "b", json!({}))], "v2"));
     fixture.convert(&small());
     let metric = |parts: &[&str]| fixture.server.metric(parts);
-    assert_eq!(metric(&["reviews_total", r#"kind="Backup",from="v1",to="v2",result="success""#]), 1.0);
     assert_eq!(
-        (metric(&["reviews_total", "unknown"]), metric(&["values_total", "unconvertible"]), metric(&["dd"])),
+        metric(&[
+            "reviews_total",
+            r#"kind="Backup",from="v1",to="v2",result="success""#
+        ]),
+        1.0
+    );
+    assert_eq!(
+        (
+            metric(&["reviews_total", "unknown"]),
+            metric(&["values_total", "unconvertible"]),
+            metric(&["dd"])
+        ),
         (21.0, 20.0, 0.0)
     );
     let exposed = http::get(&fixture.server.health, "/metrics").unwrap().body;
@@ -93,14 +156,26 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
         .filter(|word| word.starts_with("hubspoke_"))
     {
         assert!(
-            exposed.contains(name) || ["overflows", "ca_bundle", "admission"].iter().any(|rare| name.contains(rare)),
+            exposed.contains(name)
+                || ["overflows", "ca_bundle", "admission"]
+                    .iter()
+                    .any(|rare| name.contains(rare)),
             "{name}"
         );
     }
 
     let log = fixture.server.process.log();
-    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()) && !log.contains("hunter2"), "{log}");
-    assert_eq!(log.matches("unconvertible").count(), 1, "repeats are held back");
+    assert!(
+        log.lines()
+            .all(|line| serde_json::from_str::<Value>(line).is_ok())
+            && !log.contains("hunter2"),
+        "{log}"
+    );
+    assert_eq!(
+        log.matches("unconvertible").count(),
+        1,
+        "repeats are held back"
+    );
 }
 
 #[test]
@@ -121,7 +196,9 @@ fn overload_gets_a_429_and_small_reviews_still_pass() {
     assert_eq!(fixture.convert(&small()).status, 200);
     holder.write(&large).unwrap();
     assert_eq!(holder.response().unwrap().status, 200);
-    wait_for("the share to be given back", || fixture.convert(&large).status == 200);
+    wait_for("the share to be given back", || {
+        fixture.convert(&large).status == 200
+    });
 }
 
 #[test]
@@ -130,8 +207,22 @@ fn past_the_limit_a_connection_waits_for_another_to_end() {
     let mut first = fixture.connect();
     thread::scope(|scope| {
         let second = scope.spawn(|| fixture.convert(&small()));
-        (0..50).for_each(|_| assert_eq!(first.request("POST", "/convert", "", &small()).unwrap().status, 200));
-        assert_eq!((fixture.server.metric(&["reviews_total"]), second.is_finished()), (50.0, false));
+        (0..50).for_each(|_| {
+            assert_eq!(
+                first
+                    .request("POST", "/convert", "", &small())
+                    .unwrap()
+                    .status,
+                200
+            )
+        });
+        assert_eq!(
+            (
+                fixture.server.metric(&["reviews_total"]),
+                second.is_finished()
+            ),
+            (50.0, false)
+        );
         drop(first);
         assert_eq!(second.join().unwrap().status, 200);
     });
@@ -141,21 +232,40 @@ fn past_the_limit_a_connection_waits_for_another_to_end() {
 fn a_body_in_chunks_is_read_to_its_end() {
     let (fixture, body) = (Fixture::start(&RULES), small());
     let mut connection = fixture.connect();
-    connection.write("POST /convert HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
+    connection
+        .write("POST /convert HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n")
+        .unwrap();
     for part in [&body[..20], &body[20..], ""] {
-        connection.write(&format!("{:x}\r\n{part}\r\n", part.len())).unwrap();
+        connection
+            .write(&format!("{:x}\r\n{part}\r\n", part.len()))
+            .unwrap();
     }
-    contains(&connection.response().unwrap().body, &["Success", "retention"]);
+    contains(
+        &connection.response().unwrap().body,
+        &["Success", "retention"],
+    );
 }
 
 #[test]
 fn a_review_of_100_mb_peaks_under_two_and_a_half_times_its_size() {
     let fixture = Fixture::start(&RULES);
-    let one = object("Backup", "v1", "b", json!({"keep": 1, "volume": "x".repeat(10_000)})).to_string();
+    let one = object(
+        "Backup",
+        "v1",
+        "b",
+        json!({"keep": 1, "volume": "x".repeat(10_000)}),
+    )
+    .to_string();
     let body = review(&[], "v2").replace("[]", &format!("[{}]", vec![one; 10_000].join(",")));
-    assert_eq!(fixture.convert(&body).body.matches("retention").count(), 10_000);
+    assert_eq!(
+        fixture.convert(&body).body.matches("retention").count(),
+        10_000
+    );
     let peak = fixture.server.process.memory("VmHWM");
-    assert!(body.len() > 100_000_000 && peak < body.len() * 5 / 2, "{peak} bytes");
+    assert!(
+        body.len() > 100_000_000 && peak < body.len() * 5 / 2,
+        "{peak} bytes"
+    );
 }
 
 #[test]
@@ -168,17 +278,41 @@ fn a_slow_function_delays_no_other_review() {
         }
         Ok::<_, String>(object)
     };
-    let kind = Kind::json_hub("backups.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
-    let router = Webhook::new(Converter::builder().kind(kind).crd(backup_crd()).build().unwrap()).router();
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let kind =
+        Kind::json_hub("backups.example.com", "v2").json_spoke("v1", up, Ok::<Value, String>);
+    let router = Webhook::new(
+        Converter::builder()
+            .kind(kind)
+            .crd(backup_crd())
+            .build()
+            .unwrap(),
+    )
+    .router();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()
+        .unwrap();
     let address = format!("{}.1:9443", network());
-    runtime
-        .spawn(axum::serve(runtime.block_on(tokio::net::TcpListener::bind(&address)).unwrap(), router).into_future());
+    runtime.spawn(
+        axum::serve(
+            runtime
+                .block_on(tokio::net::TcpListener::bind(&address))
+                .unwrap(),
+            router,
+        )
+        .into_future(),
+    );
 
     let send = |name: &str| {
         Connection::open(&address, None)
             .unwrap()
-            .request("POST", "/convert", "", &review(&[object("Backup", "v1", name, json!({}))], "v2"))
+            .request(
+                "POST",
+                "/convert",
+                "",
+                &review(&[object("Backup", "v1", name, json!({}))], "v2"),
+            )
             .unwrap()
     };
     thread::scope(|scope| {
@@ -194,7 +328,13 @@ fn a_slow_function_delays_no_other_review() {
 fn on_sigterm_it_turns_unready_keeps_answering_and_finishes_what_is_in_flight() {
     let mut fixture = Fixture::start(&[RULES[0], RULES[1], "--shutdown-grace=1h"]);
     let (mut kept_alive, mut in_flight) = (fixture.connect(), fixture.connect());
-    assert!(!kept_alive.request("POST", "/convert", "", &small()).unwrap().head.contains("connection: close"));
+    assert!(
+        !kept_alive
+            .request("POST", "/convert", "", &small())
+            .unwrap()
+            .head
+            .contains("connection: close")
+    );
     in_flight
         .write(&format!(
             "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
@@ -204,13 +344,22 @@ fn on_sigterm_it_turns_unready_keeps_answering_and_finishes_what_is_in_flight() 
     assert_eq!(in_flight.response().unwrap().status, 100);
 
     fixture.server.process.signal("TERM");
-    wait_for("unreadiness", || http::get(&fixture.server.health, "/readyz").unwrap().body == "shutting down\n");
-    for response in [kept_alive.request("POST", "/convert", "", &small()).unwrap(), fixture.convert(&small())] {
+    wait_for("unreadiness", || {
+        http::get(&fixture.server.health, "/readyz").unwrap().body == "shutting down\n"
+    });
+    for response in [
+        kept_alive
+            .request("POST", "/convert", "", &small())
+            .unwrap(),
+        fixture.convert(&small()),
+    ] {
         assert!(response.status == 200 && response.head.contains("connection: close"));
     }
     // A second signal ends the grace period.
     fixture.server.process.signal("TERM");
-    wait_for("the listener to close", || Connection::open(&fixture.server.address, None).is_err());
+    wait_for("the listener to close", || {
+        Connection::open(&fixture.server.address, None).is_err()
+    });
     in_flight.write(&small()).unwrap();
     assert_eq!(in_flight.response().unwrap().status, 200);
     assert!(fixture.server.process.wait().success());
@@ -228,17 +377,37 @@ fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
     symlink("..data/rules.yaml", mount.path("rules.yaml")).unwrap();
     let fixture = Fixture::start(&["-c", &mount.path(""), "-c", "examples/tinkerbell"]);
     let seconds = || {
-        let answer = fixture.convert(&review(&[object("Backup", "v1", "b", json!({"timeout": "1s"}))], "v2")).body;
+        let answer = fixture
+            .convert(&review(
+                &[object("Backup", "v1", "b", json!({"timeout": "1s"}))],
+                "v2",
+            ))
+            .body;
         serde_json::from_str::<Value>(&answer).unwrap()["response"]["convertedObjects"][0]["spec"]["timeoutSeconds"]
             .take()
     };
     assert_eq!(seconds(), 1);
 
     swap("..2", &good.replace("durationSeconds", "nonsense"));
-    wait_for("the refusal", || fixture.server.process.log().contains("keeping the last good ones"));
-    assert_eq!((seconds(), fixture.server.metric(&["rules_stale"])), (json!(1), 1.0));
+    wait_for("the refusal", || {
+        fixture
+            .server
+            .process
+            .log()
+            .contains("keeping the last good ones")
+    });
+    assert_eq!(
+        (seconds(), fixture.server.metric(&["rules_stale"])),
+        (json!(1), 1.0)
+    );
     swap("..emptied", "");
-    wait_for("the refusal", || fixture.server.process.log().contains("no Conversion for backups.example.com"));
+    wait_for("the refusal", || {
+        fixture
+            .server
+            .process
+            .log()
+            .contains("no Conversion for backups.example.com")
+    });
     swap("..3", &good.replace("durationSeconds", "{duration: ms}"));
     wait_for("the reload", || seconds() == 1000);
     assert_eq!(fixture.server.metric(&["rules_stale"]), 0.0);
@@ -249,12 +418,25 @@ fn certificate_files_reload_but_half_a_pair_does_not() {
     let mut fixture = Fixture::start(&RULES);
     let (certificate, key) = certificate(fixture.server.address.split(':').next().unwrap());
     fixture.folder.write("serving.crt", &certificate);
-    wait_for("the refusal", || fixture.server.metric(&["reloads_total", "certificate", "failure"]) == 1.0);
+    wait_for("the refusal", || {
+        fixture
+            .server
+            .metric(&["reloads_total", "certificate", "failure"])
+            == 1.0
+    });
     assert_eq!(fixture.convert(&small()).status, 200);
 
     // As in Go, the label need not name the key's format.
-    fixture.folder.write("serving.key", key.replace("PRIVATE KEY", "RSA PRIVATE KEY"));
-    wait_for("the reload", || fixture.server.process.log().contains("reloaded the certificate"));
+    fixture
+        .folder
+        .write("serving.key", key.replace("PRIVATE KEY", "RSA PRIVATE KEY"));
+    wait_for("the reload", || {
+        fixture
+            .server
+            .process
+            .log()
+            .contains("reloaded the certificate")
+    });
     fixture.certificate = certificate;
     assert_eq!(fixture.convert(&small()).status, 200);
 }

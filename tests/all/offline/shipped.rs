@@ -7,15 +7,26 @@ use crate::support::*;
 #[test]
 fn the_manifests_folder_is_what_the_command_writes_for_metallb() {
     let folder = Folder::new();
-    let ran =
-        run(&mut hubspoke(&["manifests", "-c", "examples/metallb/conversion.yaml", "--out", &folder.path("")]), "")
-            .exits(0);
+    let ran = run(
+        &mut hubspoke(&[
+            "manifests",
+            "-c",
+            "examples/metallb/conversion.yaml",
+            "--out",
+            &folder.path(""),
+        ]),
+        "",
+    )
+    .exits(0);
     ran.says(&["kubectl patch crd bgppeers.metallb.io --type=merge --patch-file"]);
     let other = Folder::new();
     other.write("rbac.yaml", "mine");
-    run(&mut hubspoke(&["manifests", "-c", QUICKSTART, "--out", &other.path("")]), "")
-        .exits(1)
-        .says(&["rbac.yaml is not from"]);
+    run(
+        &mut hubspoke(&["manifests", "-c", QUICKSTART, "--out", &other.path("")]),
+        "",
+    )
+    .exits(1)
+    .says(&["rbac.yaml is not from"]);
     let contents = |root: &str| {
         files_in(root)
             .into_iter()
@@ -51,8 +62,10 @@ fn the_cluster_api_rules_are_short() {
 
 #[test]
 fn links_in_the_docs_lead_somewhere() {
-    for page in
-        files_in("docs").into_iter().chain(["README.md".into()]).filter(|file| file.extension().unwrap() == "md")
+    for page in files_in("docs")
+        .into_iter()
+        .chain(["README.md".into()])
+        .filter(|file| file.extension().unwrap() == "md")
     {
         let prose: String = read(&page).split("```").step_by(2).collect();
         for (file, heading) in prose
@@ -61,14 +74,25 @@ fn links_in_the_docs_lead_somewhere() {
             .map(|rest| rest.split(')').next().unwrap())
             .map(|link| link.split_once('#').unwrap_or((link, "")))
         {
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name("").join(file)
+            };
             let has_heading = || {
                 read(&target).lines().any(|line| {
                     line.starts_with('#')
-                        && line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == heading
+                        && line
+                            .trim_start_matches(['#', ' '])
+                            .to_lowercase()
+                            .replace(' ', "-")
+                            == heading
                 })
             };
-            assert!(target.exists() && (heading.is_empty() || has_heading()), "{page:?} links to {file}#{heading}");
+            assert!(
+                target.exists() && (heading.is_empty() || has_heading()),
+                "{page:?} links to {file}#{heading}"
+            );
         }
     }
 }
@@ -78,9 +102,14 @@ fn without_conda_the_tools_come_from_archives_with_the_published_hash() {
     let folder = Folder::new();
     // A path with what the script needs, and so without a conda client or helm.
     fs::create_dir(folder.path("bin")).unwrap();
-    for tool in "bash curl cut dirname grep gzip ln mkdir rm sed sha256sum sha512sum tar uname".split(' ') {
+    for tool in
+        "bash curl cut dirname grep gzip ln mkdir rm sed sha256sum sha512sum tar uname".split(' ')
+    {
         symlink(
-            run(&mut command("sh", &["-c", "command -v $0", tool]), "").exits(0).out.trim(),
+            run(&mut command("sh", &["-c", "command -v $0", tool]), "")
+                .exits(0)
+                .out
+                .trim(),
             folder.path(&format!("bin/{tool}")),
         )
         .unwrap();
@@ -92,7 +121,11 @@ fn without_conda_the_tools_come_from_archives_with_the_published_hash() {
             printf '    envtest-v1.2.3-linux-%s.tar.gz:\n      hash: %s\n      selfLink: file://%s/envtest.tar.gz\n' $arch "$(sha512sum < envtest.tar.gz | cut -d' ' -f1)" "$PWD"
             tar -czf helm-v3.19.0-linux-$arch.tar.gz linux && sha256sum helm-v3.19.0-linux-$arch.tar.gz > helm-v3.19.0-linux-$arch.tar.gz.sha256sum
         done > index.yaml"#;
-    run(command("bash", &["-ec", publish]).current_dir(folder.path("")), "").exits(0);
+    run(
+        command("bash", &["-ec", publish]).current_dir(folder.path("")),
+        "",
+    )
+    .exits(0);
     let fetch = |cache: &str| {
         let mut script = command("scripts/kubernetes-tools", &[]);
         script
@@ -102,16 +135,23 @@ fn without_conda_the_tools_come_from_archives_with_the_published_hash() {
             .env("TOOLS_CACHE", folder.path(cache));
         run(
             script
-                .env("ENVTEST_INDEX", format!("file://{}", folder.path("index.yaml")))
+                .env(
+                    "ENVTEST_INDEX",
+                    format!("file://{}", folder.path("index.yaml")),
+                )
                 .env("HELM_RELEASES", format!("file://{}", folder.path(""))),
             "",
         )
     };
     let tools = fetch("first").exits(0).out;
     assert!(
-        ["etcd", "kube-apiserver", "kubectl", "helm"].iter().all(|tool| Path::new(tools.trim()).join(tool).is_file())
+        ["etcd", "kube-apiserver", "kubectl", "helm"]
+            .iter()
+            .all(|tool| Path::new(tools.trim()).join(tool).is_file())
     );
 
     folder.write("envtest.tar.gz", "tampered");
-    fetch("second").exits(1).says(&["does not have its published hash"]);
+    fetch("second")
+        .exits(1)
+        .says(&["does not have its published hash"]);
 }

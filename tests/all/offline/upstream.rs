@@ -11,12 +11,11 @@ fn upstream(path: &str) -> String {
 /// Each webhook's path, rules and policies.
 fn webhooks(configurations: &[Value]) -> Vec<Value> {
     let essence = |webhook: &Value| {
-        let rules = webhook["rules"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|rule| ["apiGroups", "apiVersions", "operations", "resources"].map(|name| &rule[name]));
-        let policies = ["name", "failurePolicy", "matchPolicy", "sideEffects"].map(|name| &webhook[name]);
+        let rules = webhook["rules"].as_array().unwrap().iter().map(|rule| {
+            ["apiGroups", "apiVersions", "operations", "resources"].map(|name| &rule[name])
+        });
+        let policies =
+            ["name", "failurePolicy", "matchPolicy", "sideEffects"].map(|name| &webhook[name]);
         // A rule that another one covers adds nothing.
         let widest = rules.max_by_key(|rule| rule[2].as_array().unwrap().len());
         json!([
@@ -55,7 +54,10 @@ fn generated(project: &str) -> Vec<Value> {
 #[test]
 #[ignore = "needs $HUBSPOKE_UPSTREAM"]
 fn generated_webhook_configurations_equal_the_projects_own() {
-    let (ours, theirs) = (generated("volcano"), documents(&read(upstream("webhooks/volcano-webhooks.yaml"))));
+    let (ours, theirs) = (
+        generated("volcano"),
+        documents(&read(upstream("webhooks/volcano-webhooks.yaml"))),
+    );
     assert_eq!(webhooks(&ours), webhooks(&theirs));
     let pods = ours[0]["webhooks"]
         .as_array()
@@ -63,20 +65,43 @@ fn generated_webhook_configurations_equal_the_projects_own() {
         .iter()
         .find(|webhook| webhook["name"] == "mutatepod.volcano.sh")
         .unwrap();
-    assert_eq!(pods["namespaceSelector"], theirs[0]["webhooks"][0]["namespaceSelector"]);
+    assert_eq!(
+        pods["namespaceSelector"],
+        theirs[0]["webhooks"][0]["namespaceSelector"]
+    );
 
     let (ours, theirs) = (
         webhooks(&generated("cluster-api")),
-        webhooks(&documents(&read(upstream("webhooks/cluster-api-manifests.yaml")))),
+        webhooks(&documents(&read(upstream(
+            "webhooks/cluster-api-manifests.yaml",
+        )))),
     );
-    assert!(ours.len() == 4 && ours.iter().all(|webhook| theirs.contains(webhook)), "{ours:?}");
+    assert!(
+        ours.len() == 4 && ours.iter().all(|webhook| theirs.contains(webhook)),
+        "{ours:?}"
+    );
 
     let group = "infrastructure.cluster.x-k8s.io";
-    let policies = [&format!("validation.tinkerbellmachine.{group}"), "Fail", "Equivalent", "None"];
-    let rule = json!([[group], ["v1beta1"], ["CREATE", "UPDATE"], ["tinkerbellmachines"]]);
+    let policies = [
+        &format!("validation.tinkerbellmachine.{group}"),
+        "Fail",
+        "Equivalent",
+        "None",
+    ];
+    let rule = json!([
+        [group],
+        ["v1beta1"],
+        ["CREATE", "UPDATE"],
+        ["tinkerbellmachines"]
+    ]);
     assert_eq!(
         webhooks(&generated("tinkerbell")),
-        [json!(["/validate-infrastructure-cluster-x-k8s-io-v1beta1-tinkerbellmachine", policies, 10, rule])]
+        [json!([
+            "/validate-infrastructure-cluster-x-k8s-io-v1beta1-tinkerbellmachine",
+            policies,
+            10,
+            rule
+        ])]
     );
 }
 
@@ -84,7 +109,16 @@ fn generated_webhook_configurations_equal_the_projects_own() {
 #[ignore = "needs $HUBSPOKE_UPSTREAM"]
 fn check_passes_on_the_projects_own_crds() {
     for project in ["metallb", "cluster-api", "tinkerbell"] {
-        let sources = ["-c", &format!("examples/{project}"), "-c", &upstream(&format!("crds/{project}"))];
-        run(hubspoke(&["check", "--seed=1", "--cases=30"]).args(sources), "").exits(0);
+        let sources = [
+            "-c",
+            &format!("examples/{project}"),
+            "-c",
+            &upstream(&format!("crds/{project}")),
+        ];
+        run(
+            hubspoke(&["check", "--seed=1", "--cases=30"]).args(sources),
+            "",
+        )
+        .exits(0);
     }
 }

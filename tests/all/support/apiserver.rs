@@ -22,8 +22,8 @@ pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
 pub(crate) const APPLY: &str = "application/apply-patch+yaml";
 
 pub(crate) fn tool(name: &str) -> PathBuf {
-    let folder =
-        std::env::var_os("KUBEBUILDER_ASSETS").expect("KUBEBUILDER_ASSETS is not set; run the tests with scripts/test");
+    let folder = std::env::var_os("KUBEBUILDER_ASSETS")
+        .expect("KUBEBUILDER_ASSETS is not set; run the tests with scripts/test");
     PathBuf::from(folder).join(name)
 }
 
@@ -63,12 +63,31 @@ impl Cluster {
                     &format!("default={peer}"),
                 ],
             )
-            .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
-            .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]),
+            .args([
+                "--listen-client-urls",
+                &client,
+                "--advertise-client-urls",
+                &client,
+            ])
+            .args([
+                "--listen-peer-urls",
+                &peer,
+                "--initial-advertise-peer-urls",
+                &peer,
+            ]),
         );
         let (idle, apiserver, kubeconfig) = Default::default();
-        let mut cluster =
-            Self { network, folder, kubeconfig, host, certificate, idle, apiserver, _etcd: etcd, _turn: turn };
+        let mut cluster = Self {
+            network,
+            folder,
+            kubeconfig,
+            host,
+            certificate,
+            idle,
+            apiserver,
+            _etcd: etcd,
+            _turn: turn,
+        };
         cluster.kubeconfig = cluster.kubeconfig_for("admin");
         cluster.restart(&[]);
         cluster
@@ -78,25 +97,56 @@ impl Cluster {
         let mut apiserver = self.apiserver.lock().unwrap();
         drop(apiserver.take());
         self.idle.lock().unwrap().clear();
-        let (host, certificate, key) = (&self.host, self.folder.path("tls.crt"), self.folder.path("tls.key"));
+        let (host, certificate, key) = (
+            &self.host,
+            self.folder.path("tls.crt"),
+            self.folder.path("tls.key"),
+        );
         *apiserver = Some(Process::start(
-            command(tool("kube-apiserver"), &["--etcd-servers", &format!("http://{host}:2379"), "--secure-port=6443"])
-                .args(["--bind-address", host, "--advertise-address", host, "--endpoint-reconciler-type=none"])
-                .args(["--service-cluster-ip-range", &format!("{}.0/25", self.network), "--authorization-mode=RBAC"])
-                .args([
-                    "--tls-cert-file",
-                    &certificate,
-                    "--tls-private-key-file",
-                    &key,
-                    "--token-auth-file",
-                    &self.folder.path("tokens"),
-                ])
-                .args(["--service-account-issuer=https://localhost", "--service-account-key-file", &certificate])
-                .args(["--service-account-signing-key-file", &key, "--disable-admission-plugins=ServiceAccount"])
-                .args(flags),
+            command(
+                tool("kube-apiserver"),
+                &[
+                    "--etcd-servers",
+                    &format!("http://{host}:2379"),
+                    "--secure-port=6443",
+                ],
+            )
+            .args([
+                "--bind-address",
+                host,
+                "--advertise-address",
+                host,
+                "--endpoint-reconciler-type=none",
+            ])
+            .args([
+                "--service-cluster-ip-range",
+                &format!("{}.0/25", self.network),
+                "--authorization-mode=RBAC",
+            ])
+            .args([
+                "--tls-cert-file",
+                &certificate,
+                "--tls-private-key-file",
+                &key,
+                "--token-auth-file",
+                &self.folder.path("tokens"),
+            ])
+            .args([
+                "--service-account-issuer=https://localhost",
+                "--service-account-key-file",
+                &certificate,
+            ])
+            .args([
+                "--service-account-signing-key-file",
+                &key,
+                "--disable-admission-plugins=ServiceAccount",
+            ])
+            .args(flags),
         ));
         for path in ["/readyz", "/api/v1/namespaces/default"] {
-            wait_for("the API server", || self.call("GET", path, "", &Value::Null).is_ok());
+            wait_for("the API server", || {
+                self.call("GET", path, "", &Value::Null).is_ok()
+            });
         }
     }
 
@@ -110,17 +160,41 @@ impl Cluster {
             "users": [{"name": "test", "user": {"token": token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
         });
-        self.folder.write(&format!("kubeconfig-{}", fastrand::u64(..)), config.to_string())
+        self.folder.write(
+            &format!("kubeconfig-{}", fastrand::u64(..)),
+            config.to_string(),
+        )
     }
 
     /// An answer that is not JSON comes as a string. The error has the status and the body.
-    pub(crate) fn call(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Result<Value, String> {
+    pub(crate) fn call(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Value, String> {
         let idle = self.idle.lock().unwrap().pop();
-        let open = || Connection::open(&format!("{}:6443", self.host), Some((&self.certificate, &self.host)));
-        let mut connection = idle.map_or_else(open, Ok).map_err(|error| error.to_string())?;
-        let headers = format!("Authorization: Bearer admin\r\nUser-Agent: test\r\nContent-Type: {content_type}\r\n");
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        let response = connection.request(method, path, &headers, &body).map_err(|error| error.to_string())?;
+        let open = || {
+            Connection::open(
+                &format!("{}:6443", self.host),
+                Some((&self.certificate, &self.host)),
+            )
+        };
+        let mut connection = idle
+            .map_or_else(open, Ok)
+            .map_err(|error| error.to_string())?;
+        let headers = format!(
+            "Authorization: Bearer admin\r\nUser-Agent: test\r\nContent-Type: {content_type}\r\n"
+        );
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        let response = connection
+            .request(method, path, &headers, &body)
+            .map_err(|error| error.to_string())?;
         if !response.head.contains("connection: close") {
             self.idle.lock().unwrap().push(connection);
         }
@@ -154,14 +228,29 @@ impl Cluster {
     pub(crate) fn install(&self, crd: &Value) {
         self.create(CRDS, crd);
         let spec = &crd["spec"];
-        let storage = spec["versions"].as_array().unwrap().iter().find(|version| version["storage"] == true).unwrap();
-        let [group, version, plural] =
-            [&spec["group"], &storage["name"], &spec["names"]["plural"]].map(|part| part.as_str().unwrap());
-        wait_for(plural, || self.call("GET", &format!("/apis/{group}/{version}/{plural}"), "", &Value::Null).is_ok());
+        let storage = spec["versions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|version| version["storage"] == true)
+            .unwrap();
+        let [group, version, plural] = [&spec["group"], &storage["name"], &spec["names"]["plural"]]
+            .map(|part| part.as_str().unwrap());
+        wait_for(plural, || {
+            self.call(
+                "GET",
+                &format!("/apis/{group}/{version}/{plural}"),
+                "",
+                &Value::Null,
+            )
+            .is_ok()
+        });
     }
 
     pub(crate) fn aim(&self, mut command: Command) -> Command {
-        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.folder.path("cache"));
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("KUBECACHEDIR", self.folder.path("cache"));
         command
     }
 
@@ -175,7 +264,9 @@ impl Cluster {
 
     /// A CRD's caBundle, in PEM.
     pub(crate) fn bundle(&self, crd: &str) -> String {
-        decoded(&self.get(&format!("{CRDS}/{crd}"))["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"])
+        decoded(
+            &self.get(&format!("{CRDS}/{crd}"))["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"],
+        )
     }
 
     /// Makes etcd forget its history, which expires every continue token.
@@ -186,17 +277,26 @@ impl Cluster {
         );
         let request = json!({"revision": written["metadata"]["resourceVersion"]}).to_string();
         let mut connection = Connection::open(&format!("{}:2379", self.host), None).unwrap();
-        assert_eq!(connection.request("POST", "/v3/kv/compaction", "", &request).unwrap().status, 200);
+        assert_eq!(
+            connection
+                .request("POST", "/v3/kv/compaction", "", &request)
+                .unwrap()
+                .status,
+            200
+        );
     }
 
     /// What etcd holds under a key prefix.
     pub(crate) fn stored(&self, prefix: &str) -> Vec<Value> {
-        let range =
-            json!({"key": BASE64_STANDARD.encode(prefix), "range_end": BASE64_STANDARD.encode(format!("{prefix}~"))});
+        let range = json!({"key": BASE64_STANDARD.encode(prefix), "range_end": BASE64_STANDARD.encode(format!("{prefix}~"))});
         let mut connection = Connection::open(&format!("{}:2379", self.host), None).unwrap();
-        let answer: Value =
-            serde_json::from_str(&connection.request("POST", "/v3/kv/range", "", &range.to_string()).unwrap().body)
-                .unwrap();
+        let answer: Value = serde_json::from_str(
+            &connection
+                .request("POST", "/v3/kv/range", "", &range.to_string())
+                .unwrap()
+                .body,
+        )
+        .unwrap();
         answer["kvs"]
             .as_array()
             .unwrap()
@@ -207,12 +307,19 @@ impl Cluster {
 }
 
 pub(crate) fn decoded(base64: &Value) -> String {
-    String::from_utf8(BASE64_STANDARD.decode(base64.as_str().unwrap_or_default()).unwrap()).unwrap()
+    String::from_utf8(
+        BASE64_STANDARD
+            .decode(base64.as_str().unwrap_or_default())
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 /// The path of an object, or with an empty name of its collection.
 pub(crate) fn at(plural: &str, version: &str, name: &str) -> String {
-    format!("/apis/example.com/{version}/namespaces/default/{plural}/{name}").trim_end_matches('/').to_owned()
+    format!("/apis/example.com/{version}/namespaces/default/{plural}/{name}")
+        .trim_end_matches('/')
+        .to_owned()
 }
 
 pub(crate) fn webhook(client_config: Value) -> Value {

@@ -31,19 +31,26 @@ impl Connection {
         let mut stream = TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(Duration::from_secs(90)))?;
-        let Some((bundle, name)) = tls else { return Ok(Self(BufReader::new(Box::new(stream)))) };
+        let Some((bundle, name)) = tls else {
+            return Ok(Self(BufReader::new(Box::new(stream))));
+        };
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
+        roots
+            .add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
         let config = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_root_certificates(roots)
             .with_no_client_auth();
-        let mut session = ClientConnection::new(Arc::new(config), name.to_owned().try_into().unwrap()).unwrap();
+        let mut session =
+            ClientConnection::new(Arc::new(config), name.to_owned().try_into().unwrap()).unwrap();
         while session.is_handshaking() {
             session.complete_io(&mut stream)?;
         }
-        Ok(Self(BufReader::with_capacity(1 << 16, Box::new(StreamOwned::new(session, stream)))))
+        Ok(Self(BufReader::with_capacity(
+            1 << 16,
+            Box::new(StreamOwned::new(session, stream)),
+        )))
     }
 
     pub(crate) fn write(&mut self, text: &str) -> io::Result<()> {
@@ -51,7 +58,13 @@ impl Connection {
         self.0.get_mut().flush()
     }
 
-    pub(crate) fn request(&mut self, method: &str, path: &str, headers: &str, body: &str) -> io::Result<Response> {
+    pub(crate) fn request(
+        &mut self,
+        method: &str,
+        path: &str,
+        headers: &str,
+        body: &str,
+    ) -> io::Result<Response> {
         self.write(&format!(
             "{method} {path} HTTP/1.1\r\nHost: test\r\nContent-Length: {}\r\n{headers}\r\n{body}",
             body.len()
@@ -68,8 +81,14 @@ impl Connection {
         }
         head.make_ascii_lowercase();
         let mut body = Vec::new();
-        if let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
-            self.0.by_ref().take(length.parse().unwrap()).read_to_end(&mut body)?;
+        if let Some(length) = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "))
+        {
+            self.0
+                .by_ref()
+                .take(length.parse().unwrap())
+                .read_to_end(&mut body)?;
         }
         while head.contains("transfer-encoding: chunked") {
             let mut line = String::new();
@@ -81,7 +100,11 @@ impl Connection {
                 break;
             }
         }
-        Ok(Response { status: head[9..12].parse().unwrap(), head, body: String::from_utf8(body).unwrap() })
+        Ok(Response {
+            status: head[9..12].parse().unwrap(),
+            head,
+            body: String::from_utf8(body).unwrap(),
+        })
     }
 }
 

@@ -33,31 +33,49 @@ pub(crate) fn install(cluster: &Cluster, mut manifests: Command, crds: &[Value])
     for file in files_in(folder.path("base")) {
         fs::write(&file, read(&file).replace("port: 443", "port: 9443")).unwrap();
     }
-    folder.write("overlay/crds.yaml", crds.iter().map(|crd| format!("---\n{crd}\n")).collect::<String>());
+    folder.write(
+        "overlay/crds.yaml",
+        crds.iter()
+            .map(|crd| format!("---\n{crd}\n"))
+            .collect::<String>(),
+    );
     let overlay = format!(
         "namespace: {NAMESPACE}\nnamePrefix: acme-\nresources: [../base, crds.yaml]\ncomponents: [../base/crds]\n"
     );
     folder.write("overlay/kustomization.yaml", overlay);
-    let labels =
-        json!({"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"});
-    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": NAMESPACE, "labels": labels}}));
-    let applied = cluster.kubectl(&["apply", "-k", &folder.path("overlay")], "").exits(0);
-    assert_eq!(applied.err, "", "there must be no warning, about pod security or anything else");
+    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"});
+    cluster.create(
+        "/api/v1/namespaces",
+        &json!({"metadata": {"name": NAMESPACE, "labels": labels}}),
+    );
+    let applied = cluster
+        .kubectl(&["apply", "-k", &folder.path("overlay")], "")
+        .exits(0);
+    assert_eq!(
+        applied.err, "",
+        "there must be no warning, about pod security or anything else"
+    );
     Pod::of(cluster, NAMESPACE, SERVICE)
 }
 
 impl Pod {
     pub(crate) fn of(cluster: &Cluster, namespace: &str, name: &str) -> Self {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let spec = cluster.get(&format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}"))["spec"]["template"]
-            ["spec"]
+        let spec = cluster.get(&format!(
+            "/apis/apps/v1/namespaces/{namespace}/deployments/{name}"
+        ))["spec"]["template"]["spec"]
             .take();
         let container = &spec["containers"][0];
         let variable = |entry: &Value| match entry["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
             Some("metadata.namespace") => (text(&entry["name"]), namespace.to_owned()),
             _ => (text(&entry["name"]), text(&entry["value"])),
         };
-        let variables: Vec<(String, String)> = container["env"].as_array().unwrap().iter().map(variable).collect();
+        let variables: Vec<(String, String)> = container["env"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(variable)
+            .collect();
 
         let rules = cluster.folder.path("rules");
         fs::create_dir_all(&rules).unwrap();
@@ -69,15 +87,38 @@ impl Pod {
             .as_object()
             .into_iter()
             .flatten()
-            .for_each(|(file, content)| _ = cluster.folder.write(&format!("rules/{file}"), text(content)));
+            .for_each(|(file, content)| {
+                _ = cluster
+                    .folder
+                    .write(&format!("rules/{file}"), text(content))
+            });
         let expand = |argument: &Value| {
-            let mounted = text(argument).replace(&text(&container["volumeMounts"][0]["mountPath"]), &rules);
-            variables.iter().fold(mounted, |argument, (name, value)| argument.replace(&format!("$({name})"), value))
+            let mounted =
+                text(argument).replace(&text(&container["volumeMounts"][0]["mountPath"]), &rules);
+            variables.iter().fold(mounted, |argument, (name, value)| {
+                argument.replace(&format!("$({name})"), value)
+            })
         };
-        let token =
-            cluster.kubectl(&["create", "token", &text(&spec["serviceAccountName"]), "-n", namespace], "").exits(0).out;
+        let token = cluster
+            .kubectl(
+                &[
+                    "create",
+                    "token",
+                    &text(&spec["serviceAccountName"]),
+                    "-n",
+                    namespace,
+                ],
+                "",
+            )
+            .exits(0)
+            .out;
         Self {
-            arguments: container["args"].as_array().unwrap().iter().map(expand).collect(),
+            arguments: container["args"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(expand)
+                .collect(),
             kubeconfig: cluster.kubeconfig_for(token.trim()),
             cluster_ip: text(
                 &cluster.get(&format!("/api/v1/namespaces/{namespace}/services/{name}"))["spec"]["clusterIP"],

@@ -17,7 +17,10 @@ pub(crate) const QUICKSTART: &str = "examples/quickstart";
 /// It can find no cluster unless it is given one.
 pub(crate) fn command(program: impl AsRef<Path>, arguments: &[&str]) -> Command {
     let mut command = Command::new(program.as_ref());
-    command.args(arguments).env("KUBECONFIG", "/dev/null/none").env_remove("KUBERNETES_SERVICE_HOST");
+    command
+        .args(arguments)
+        .env("KUBECONFIG", "/dev/null/none")
+        .env_remove("KUBERNETES_SERVICE_HOST");
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
     command
 }
@@ -28,7 +31,9 @@ pub(crate) fn hubspoke(arguments: &[&str]) -> Command {
 
 /// `cargo test` builds the examples.
 pub(crate) fn example(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_hubspoke")).with_file_name("examples").join(name)
+    Path::new(env!("CARGO_BIN_EXE_hubspoke"))
+        .with_file_name("examples")
+        .join(name)
 }
 
 #[derive(Debug)]
@@ -48,7 +53,11 @@ pub(crate) fn run(command: &mut Command, input: &str) -> Ran {
     _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran { code: output.status.code().unwrap(), out, err }
+    Ran {
+        code: output.status.code().unwrap(),
+        out,
+        err,
+    }
 }
 
 impl Ran {
@@ -89,14 +98,30 @@ pub(crate) fn read(path: impl AsRef<Path>) -> String {
 }
 
 pub(crate) fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.into_iter().flat_map(|path| if path.is_dir() { files_in(path) } else { vec![path] }).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_in(path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// The fenced blocks of one language in a page.
 pub(crate) fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
 }
 
 pub(crate) struct Folder(tempfile::TempDir);
@@ -118,8 +143,10 @@ impl Folder {
 }
 
 pub(crate) fn review(objects: &[Value], to: &str) -> String {
-    let request = json!({"uid": "u", "desiredAPIVersion": format!("example.com/{to}"), "objects": objects});
-    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": request}).to_string()
+    let request =
+        json!({"uid": "u", "desiredAPIVersion": format!("example.com/{to}"), "objects": objects});
+    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": request})
+        .to_string()
 }
 
 pub(crate) fn object(kind: &str, version: &str, name: &str, spec: Value) -> Value {
@@ -149,7 +176,11 @@ pub(crate) fn with_spec(properties: &str) -> Value {
 
 /// A Conversion of Things from v1 to v2. Its rules start on line 9.
 pub(crate) fn thing_rules(rules: &str) -> String {
-    let rules: String = rules.trim().lines().map(|line| format!("        {line}\n")).collect();
+    let rules: String = rules
+        .trim()
+        .lines()
+        .map(|line| format!("        {line}\n"))
+        .collect();
     format!(
         "apiVersion: hubspoke.dev/v1\nkind: Conversion\nmetadata: {{name: things.example.com}}\nspec:\n  hub: v2\n  spokes:\n    v1:\n      rules:\n{rules}"
     )
@@ -158,10 +189,16 @@ pub(crate) fn thing_rules(rules: &str) -> String {
 /// The object without our annotations.
 pub(crate) fn visible(object: &Value) -> Value {
     let mut object = object.clone();
-    if let Some(annotations) = object["metadata"].get_mut("annotations").and_then(Value::as_object_mut) {
+    if let Some(annotations) = object["metadata"]
+        .get_mut("annotations")
+        .and_then(Value::as_object_mut)
+    {
         annotations.retain(|key, _| !key.contains(".hubspoke.dev/"));
         if annotations.is_empty() {
-            object["metadata"].as_object_mut().unwrap().remove("annotations");
+            object["metadata"]
+                .as_object_mut()
+                .unwrap()
+                .remove("annotations");
         }
     }
     object

@@ -15,7 +15,11 @@ use super::http;
 /// The first three parts of an address. Ports there are free without being searched for.
 pub(crate) fn network() -> String {
     static NEXT: AtomicU32 = AtomicU32::new(0);
-    format!("127.{}.{}", 1 + std::process::id() % 250, NEXT.fetch_add(1, Ordering::Relaxed) % 256)
+    format!(
+        "127.{}.{}",
+        1 + std::process::id() % 250,
+        NEXT.fetch_add(1, Ordering::Relaxed) % 256
+    )
 }
 
 #[track_caller]
@@ -37,8 +41,15 @@ impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let file = || log.as_file().try_clone().unwrap();
-        let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log }
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(file())
+            .stderr(file())
+            .spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")),
+            log,
+        }
     }
 
     pub(crate) fn log(&self) -> String {
@@ -56,7 +67,9 @@ impl Process {
     }
 
     pub(crate) fn wait(&mut self) -> ExitStatus {
-        wait_for("the process to end", || self.child.try_wait().unwrap().is_some());
+        wait_for("the process to end", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap()
     }
 
@@ -103,12 +116,19 @@ impl Server {
             .args(["--listen", &address, "--health-listen", &health])
             .env("LISTEN", &address)
             .env("HEALTH_LISTEN", &health);
-        Self { process: Process::start(command), address, health }
+        Self {
+            process: Process::start(command),
+            address,
+            health,
+        }
     }
 
     pub(crate) fn ready(mut self) -> Self {
         wait_for("readiness", || {
-            assert!(self.process.child.try_wait().unwrap().is_none(), "the server ended");
+            assert!(
+                self.process.child.try_wait().unwrap().is_none(),
+                "the server ended"
+            );
             http::get(&self.health, "/readyz").is_ok_and(|response| response.status == 200)
         });
         self
@@ -117,8 +137,12 @@ impl Server {
     /// The sum of the series whose line contains all of `parts`.
     pub(crate) fn metric(&self, parts: &[&str]) -> f64 {
         let text = http::get(&self.health, "/metrics").unwrap().body;
-        let series = text.lines().filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
-        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        let series = text
+            .lines()
+            .filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
+        series
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
     }
 }
 
