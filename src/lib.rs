@@ -19,8 +19,8 @@ mod authoring;
 #[cfg(feature = "cli")]
 mod cli;
 mod cluster;
-mod convert;
 mod converter;
+mod engine;
 mod expr;
 mod json;
 mod ownership;
@@ -37,8 +37,8 @@ pub use admission::{Admission, AdmissionBuilder, Operation, Plugin, Request, Ver
 #[cfg(feature = "cli")]
 pub use cli::Cli;
 pub use cluster::{Certificates, ServingCertificate};
-pub use convert::Failure;
 pub use converter::{Builder, Converter, Kind};
+pub use engine::Failure;
 pub use problem::{Problem, Problems};
 pub use review::BadReview;
 pub use rules::Rules;

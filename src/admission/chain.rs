@@ -12,8 +12,8 @@ use super::{
     unseen,
 };
 use crate::{
-    convert::{Report, split_api_version},
     converter::Converter,
+    engine::{Report, split_api_version},
     json::Node,
 };
 

@@ -7,8 +7,8 @@ use super::{
     spec::{ANY_VERSION, Stage},
 };
 use crate::{
-    convert::{kept, split_api_version},
     converter::Converter,
+    engine::{lossless, split_api_version},
     json::{Node, describe},
 };
 
@@ -29,9 +29,12 @@ pub(super) fn spec(converter: &Converter) -> Option<Spec> {
         phase: Phase::Validate,
         path: format!("/{NAME}"),
         operations: vec!["CREATE".to_owned(), "UPDATE".to_owned()],
-        settings: [("name".to_owned(), format!("guard.{}", kept::DOMAIN).into())]
-            .into_iter()
-            .collect(),
+        settings: [(
+            "name".to_owned(),
+            format!("guard.{}", lossless::DOMAIN).into(),
+        )]
+        .into_iter()
+        .collect(),
         body: Arc::new(|call, object, verdict| {
             guard(call, object, verdict);
             Ok(())
@@ -67,7 +70,7 @@ fn guard(call: &Call<'_>, object: &Node, verdict: &mut Verdict) {
         .and_then(|crd| crd.version(version))
         .is_some_and(|version| version.has_status_subresource);
 
-    for (key, owner, leaf) in kept::decode_all(object) {
+    for (key, owner, leaf) in lossless::decode_all(object) {
         if let Some(leaf) = leaf.filter(|leaf| {
             status_is_apart
                 && leaf
@@ -83,11 +86,11 @@ fn guard(call: &Call<'_>, object: &Node, verdict: &mut Verdict) {
             verdict.forbidden(format!("metadata.annotations[{key}]"), message);
         }
     }
-    let gone = kept::decode_all(call.old)
+    let gone = lossless::decode_all(call.old)
         .into_iter()
         .filter(|(key, _, _)| annotation(object, key).is_none());
-    for (owner, leaf) in
-        gone.filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(kept::Leaf::holds_a_value)?)))
+    for (owner, leaf) in gone
+        .filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(lossless::Leaf::holds_a_value)?)))
     {
         verdict.warn(format!(
             "this write drops the annotation that holds {} of {owner}, so that field is lost",

@@ -17,7 +17,7 @@ mod verdict;
 
 use std::sync::Arc;
 
-use crate::{convert::split_api_version, converter::Converter, json::Node};
+use crate::{converter::Converter, engine::split_api_version, json::Node};
 pub use builder::AdmissionBuilder;
 pub use chain::Admission;
 pub(crate) use chain::{Decision, PluginEvent};

@@ -11,7 +11,7 @@ use super::{
     syntax,
 };
 use crate::{
-    convert::split_api_version,
+    engine::split_api_version,
     problem::{Position, Problem},
     schema::names,
     yaml::{Entry, Tree},

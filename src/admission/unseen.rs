@@ -4,16 +4,16 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    convert::{
+    engine::{
         Report, Route,
-        kept::{self, Change, Edit},
+        lossless::{self, Change, Edit},
     },
     json::{Node, Pattern, Segment, Step},
 };
 
 /// `after`, which a plugin made of `before`, with the unconvertible values of every version back.
 pub(super) fn spare(route: &Route, before: &Node, after: Node) -> Node {
-    let owners: BTreeSet<&str> = kept::decode_all(before)
+    let owners: BTreeSet<&str> = lossless::decode_all(before)
         .into_iter()
         .map(|(_, owner, _)| owner)
         .collect();
@@ -26,7 +26,7 @@ pub(super) fn spare(route: &Route, before: &Node, after: Node) -> Node {
 fn spare_version(route: &Route, before: &Node, after: &Node, owner: &str) -> Option<Node> {
     let (here, there) = (
         before.get("apiVersion")?.as_str()?,
-        &route.end(owner).ok()?.api_version,
+        &route.version(owner).ok()?.api_version,
     );
     let convert = |object: &Node, to: &str| route.convert(object, to, &mut Report::default()).ok();
     let (original, mut report) = (convert(before, there)?, Report::default());
@@ -39,7 +39,7 @@ fn spare_version(route: &Route, before: &Node, after: &Node, owner: &str) -> Opt
     patterns.first()?;
 
     let (seen, changed) = (
-        convert(&kept::without_kept(before, Some(owner)), there)?,
+        convert(&lossless::without_kept(before, Some(owner)), there)?,
         convert(after, there)?,
     );
     let mut edits = Vec::new();
@@ -56,7 +56,7 @@ fn spare_version(route: &Route, before: &Node, after: &Node, owner: &str) -> Opt
     if edits.is_empty() {
         None
     } else {
-        convert(&kept::apply(&changed, &edits), here)
+        convert(&lossless::apply(&changed, &edits), here)
     }
 }
 
@@ -103,10 +103,10 @@ fn put_back(
     {
         // The plugin may have added, removed or moved items.
         let mut originals = vec![None; seen.len()];
-        for (item, at) in original.iter().zip(kept::survivors(original, seen)) {
+        for (item, at) in original.iter().zip(lossless::survivors(original, seen)) {
             at.into_iter().for_each(|at| originals[at] = Some(item));
         }
-        for (now, at) in kept::survivors(changed, seen).into_iter().enumerate() {
+        for (now, at) in lossless::survivors(changed, seen).into_iter().enumerate() {
             if let Some((at, original)) = at.and_then(|at| Some((at, originals[at]?))) {
                 inside(Step::Index(now), original, Some(&seen[at]));
             }

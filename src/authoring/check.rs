@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     admission::Admission,
-    convert::{Hop, Report, Route, kept::without_kept, trace::with},
     converter::Converter,
+    engine::{Hop, Report, Route, lossless::without_kept, trace::with},
     json::Node,
     problem::{Position, Problem, Problems},
     review,
@@ -111,7 +111,7 @@ impl Findings {
                 let Breach { law, detail } = law(&smallest).err().unwrap_or(first);
                 let message = format!(
                     "{} from {} to {} and back breaks the law that {law}: {detail}",
-                    trip.route.crd.kind, trip.from.version, trip.to.version
+                    trip.route.crd.kind, trip.from.name, trip.to.name
                 );
                 let edited =
                     edit.as_ref()
@@ -146,7 +146,7 @@ impl Findings {
         for path in drift.drifting() {
             let message = format!(
                 "the two directions disagree: `{path}` of {} {} changes on each trip through {}",
-                route.crd.kind, hop.to.version, hop.from.version
+                route.crd.kind, hop.to.name, hop.from.name
             );
             let rule = lints::rule_at(&hop.reversed(), path).map(|rule| &rule.position);
             self.errors.push(
@@ -176,7 +176,7 @@ impl Findings {
                 Vec::new(),
                 &Default::default(),
             );
-            let Ok(end) = route.end(resource.version()) else {
+            let Ok(end) = route.version(resource.version()) else {
                 continue;
             };
             let (alone, mut generator) = (
@@ -262,12 +262,12 @@ pub(super) fn trips(route: &Route) -> impl Iterator<Item = Trip<'_>> {
         route
             .crd
             .version_names()
-            .filter_map(|version| route.end(version).ok())
+            .filter_map(|version| route.version(version).ok())
     };
     let pairs = ends().flat_map(move |from| ends().map(move |to| Trip { route, from, to }));
     pairs.filter(|trip| {
         route
-            .hops(&trip.from.version, &trip.to.version)
+            .hops(&trip.from.name, &trip.to.name)
             .is_ok_and(|hops| !hops.is_empty())
     })
 }

@@ -1,7 +1,7 @@
 //! Compares objects for people: where they differ, and whether a value or only its spelling is lost.
 
 use crate::{
-    convert::{kept, trace::Path},
+    engine::{lossless, trace::Path},
     expr::{duration, quantity},
     json::{Node, Step, is_blank, merge_fields},
     yaml,
@@ -46,7 +46,7 @@ pub(crate) fn losses<'a>(original: &'a Node, returned: &Node) -> Vec<(Path, &'a 
     lost(original, Some(returned), &[], &mut found);
     found.retain(|(path, _)| match &path[..] {
         [field] => !field.is_field("apiVersion"),
-        [_, _, Step::Field(key)] => kept::split_key(key).is_none(),
+        [_, _, Step::Field(key)] => lossless::split_key(key).is_none(),
         _ => true,
     });
     found

@@ -7,8 +7,8 @@ use super::{
     lints::rule_at,
 };
 use crate::{
-    convert::{
-        End, Hop, Route,
+    engine::{
+        Hop, Route, Version,
         trace::{Tracer, is_identity, leaves},
     },
     json::{Finder, Pattern, Segment, Step},
@@ -76,10 +76,10 @@ pub(crate) fn schema_leaves(schema: &Schema) -> Vec<Pattern> {
 /// The fate of every leaf of `from`.
 pub(crate) fn fates(
     route: &Route,
-    from: &End,
-    to: &End,
+    from: &Version,
+    to: &Version,
 ) -> Result<BTreeMap<Pattern, Fate>, String> {
-    let hops = route.hops(&from.version, &to.version)?;
+    let hops = route.hops(&from.name, &to.name)?;
     let mut fates: BTreeMap<Pattern, Fate> = schema_leaves(&from.schema)
         .into_iter()
         .map(|path| (path, Fate::Unknown))

@@ -7,7 +7,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::Value;
 
 use crate::{
-    convert::{End, Route},
+    engine::{Route, Version},
     json::{Node, Pattern, Segment, Text},
     rules::{Builtin, Conversion, RuleMapping},
     schema::{Schema, Type, go_regex},
@@ -56,7 +56,7 @@ pub(super) struct Generator<'a> {
 
 /// An object with every field.
 pub(crate) fn example(route: &Route, version: &str) -> Option<Node> {
-    Some(Generator::new(route, 1).object(route.end(version).ok()?, Style::Full))
+    Some(Generator::new(route, 1).object(route.version(version).ok()?, Style::Full))
 }
 
 impl<'a> Generator<'a> {
@@ -90,7 +90,7 @@ impl<'a> Generator<'a> {
         }
     }
 
-    pub(super) fn object(&mut self, end: &End, style: Style) -> Node {
+    pub(super) fn object(&mut self, end: &Version, style: Style) -> Node {
         self.left = MAX_VALUES;
         let density = if style == Style::Full {
             1.0
@@ -150,7 +150,7 @@ impl<'a> Generator<'a> {
     }
 
     /// Another valid value for a place that has one.
-    pub(super) fn another(&mut self, end: &End, path: Pattern) -> Option<Node> {
+    pub(super) fn another(&mut self, end: &Version, path: Pattern) -> Option<Node> {
         self.left = MAX_VALUES;
         self.value(
             end.schema.at(&path)?,
@@ -197,7 +197,7 @@ impl<'a> Generator<'a> {
         let sensible = place.style == Style::Full || self.rng.u8(..4) > 0;
         if let Some(hints) = self
             .hints
-            .get(&(place.end.version.as_str(), &place.path))
+            .get(&(place.end.name.as_str(), &place.path))
             .filter(|_| sensible && attempt < 8)
         {
             return self.rng.choice(hints).cloned();
@@ -372,7 +372,7 @@ impl<'a> Generator<'a> {
 }
 
 struct Place<'a> {
-    end: &'a End,
+    end: &'a Version,
     path: Pattern,
     style: Style,
     /// The chance that an optional field is there.

@@ -8,9 +8,9 @@ use super::{
     generate::Generator,
 };
 use crate::{
-    convert::{
-        End, Hop, Report, Route,
-        kept::without_kept,
+    engine::{
+        Hop, Report, Route, Version,
+        lossless::without_kept,
         trace::{Path, is_identity, leaves, with},
     },
     json::{Node, Pattern, is_blank, same_but_for_blanks},
@@ -32,12 +32,12 @@ pub(super) type WritersEdit = (Path, Option<Node>);
 
 pub(super) struct Trip<'a> {
     pub(super) route: &'a Route,
-    pub(super) from: &'a End,
-    pub(super) to: &'a End,
+    pub(super) from: &'a Version,
+    pub(super) to: &'a Version,
 }
 
 impl Trip<'_> {
-    pub(super) fn go(&self, object: &Node, to: &End) -> Result<Node, Breach> {
+    pub(super) fn go(&self, object: &Node, to: &Version) -> Result<Node, Breach> {
         let result = self
             .route
             .convert(object, &to.api_version, &mut Report::default());
@@ -105,7 +105,7 @@ impl Trip<'_> {
             detail: format!(
                 "with {} {change} in {}, {}",
                 exact(path),
-                self.to.version,
+                self.to.name,
                 breach.detail
             ),
             ..breach
@@ -140,7 +140,7 @@ impl Trip<'_> {
             self.route
                 .crd
                 .version_names()
-                .filter_map(|version| self.route.end(version).ok())
+                .filter_map(|version| self.route.version(version).ok())
         };
         let drops = ends().any(|end| !end.dropped.is_empty());
         let comparable = |object: &Node| {

@@ -10,8 +10,8 @@ use super::{
     types::misfit,
 };
 use crate::{
-    convert::{Hop, Route},
     converter::Leg,
+    engine::{Hop, Route},
     json::{Node, Pattern, Segment},
     problem::Problem,
     rules::{Conversion, Rule, RuleMapping, Sides},
@@ -124,7 +124,7 @@ impl Lint<'_> {
     fn problem(&self, hop: &Hop<'_>, message: &str) -> Problem {
         Problem::new(format!(
             "{} {} to {}: {message}",
-            self.route.crd.kind, hop.from.version, hop.to.version
+            self.route.crd.kind, hop.from.name, hop.to.name
         ))
         .at(self.leg.position.as_ref())
     }
@@ -219,7 +219,7 @@ impl Lint<'_> {
                     hop,
                     &format!(
                         "`{path}` arrives with a type that {} does not allow",
-                        hop.to.version
+                        hop.to.name
                     ),
                 );
                 findings.errors.push(

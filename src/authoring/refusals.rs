@@ -1,7 +1,7 @@
 //! Finds what the API server would refuse in a converted object, and took in the original.
 
 use crate::{
-    convert::trace::Path,
+    engine::trace::Path,
     json::{Node, Step},
     schema::Schema,
 };

@@ -7,11 +7,11 @@ use super::{
     refusals::refusals,
 };
 use crate::{
-    convert::{
-        Report, Route, kept, object_name, split_api_version,
+    converter::Converter,
+    engine::{
+        Report, Route, lossless, object_name, split_api_version,
         trace::{Path, Tracer, is_identity, leaves, with},
     },
-    converter::Converter,
     json::{Node, Step, describe},
     problem::Problem,
     yaml::{self, Tree},
@@ -149,7 +149,7 @@ impl Rewriter<'_> {
             return Ok(None);
         };
         let name = object_name(object);
-        let Ok(to) = route.end(version) else {
+        let Ok(to) = route.version(version) else {
             let problem = tree.problem(format!(
                 "{name} is left as it is: its CRD has no version `{version}`"
             ));
@@ -171,7 +171,7 @@ impl Rewriter<'_> {
         let mut converted = if self.keeps {
             whole.clone()
         } else {
-            kept::without_kept(&whole, None)
+            lossless::without_kept(&whole, None)
         };
         let mut lose = |place: &Tree, what: String| {
             result
@@ -184,7 +184,7 @@ impl Rewriter<'_> {
         );
         _ = route.convert(object, &to.api_version, &mut report);
         let own_schema = route
-            .end(split_api_version(tree.text("apiVersion")).1)
+            .version(split_api_version(tree.text("apiVersion")).1)
             .map_or(&to.schema, |end| &end.schema);
         for (path, value) in losses(object, &returned) {
             let note = report
@@ -205,12 +205,14 @@ impl Rewriter<'_> {
             lose(tree.nearest(&path), exact(&path) + &cause);
         }
         // An exported file can bring values of a third version along.
-        let brought = kept::decode_all(object).into_iter().filter(|(key, ..)| {
-            !self.keeps && whole.at(&["metadata", "annotations", key]).is_some()
-        });
-        for (owner, leaf) in brought
-            .filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(kept::Leaf::holds_a_value)?)))
-        {
+        let brought = lossless::decode_all(object)
+            .into_iter()
+            .filter(|(key, ..)| {
+                !self.keeps && whole.at(&["metadata", "annotations", key]).is_some()
+            });
+        for (owner, leaf) in brought.filter_map(|(_, owner, leaf)| {
+            Some((owner, leaf.filter(lossless::Leaf::holds_a_value)?))
+        }) {
             lose(
                 tree,
                 format!(

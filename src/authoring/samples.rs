@@ -10,8 +10,8 @@ use super::{
     refusals::refusals,
 };
 use crate::{
-    convert::{Report, kept::without_kept, object_name, split_api_version},
     converter::Converter,
+    engine::{Report, lossless::without_kept, object_name, split_api_version},
     json::{Node, same_but_for_blanks},
     problem::{Position, Problem},
 };
@@ -36,7 +36,7 @@ impl Findings {
                 .unwrap_or_default(),
         )
         .1;
-        let from = match route.end(version) {
+        let from = match route.version(version) {
             Ok(from) => from,
             Err(unknown) => {
                 self.errors.push(problem(unknown));
@@ -50,7 +50,7 @@ impl Findings {
         let object = from.schema.without_nulls(&object);
         self.objects += 1;
         let mut notes = BTreeMap::new();
-        for trip in trips(route).filter(|trip| trip.from.version == version) {
+        for trip in trips(route).filter(|trip| trip.from.name == version) {
             let mut report = Report::default();
             let outcome = route
                 .convert(&object, &trip.to.api_version, &mut report)
@@ -61,7 +61,7 @@ impl Findings {
             self.warnings.extend(refused.map(|(path, reason)| {
                 problem(format!(
                     "a write through {} may be refused for {}: {reason}",
-                    trip.to.version,
+                    trip.to.name,
                     exact(&path)
                 ))
             }));
@@ -81,11 +81,11 @@ impl Findings {
                 (Some(error), Err(broken)) if error.starts_with("it breaks") => {
                     self.warnings.push(problem(format!(
                         "it is not valid in {version} ({broken}), and through {} {error}",
-                        trip.to.version
+                        trip.to.name
                     )));
                 }
                 (error, _) => self.errors.extend(
-                    error.map(|error| problem(format!("through {}: {error}", trip.to.version))),
+                    error.map(|error| problem(format!("through {}: {error}", trip.to.name))),
                 ),
             }
             notes.extend(

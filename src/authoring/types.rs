@@ -2,7 +2,7 @@
 
 use super::joins::conversion;
 use crate::{
-    convert::Hop,
+    engine::Hop,
     problem::Problem,
     rules::{Builtin, Conversion, Rule, Sides},
     schema::Type,

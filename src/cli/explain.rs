@@ -12,9 +12,9 @@ use crate::{
         compare::exact,
         fates::{Fate, fates, folded},
     },
-    convert::{
+    engine::{
         Report, Route,
-        kept::{self, Change},
+        lossless::{self, Change},
         object_name,
     },
     json::{Node, Pattern},
@@ -73,7 +73,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
             .crd
             .version_names()
             .filter(|version| wanted(&arguments.to, version))
-            .filter_map(|version| route.end(version).ok())
+            .filter_map(|version| route.version(version).ok())
         {
             if end.api_version != tree.text("apiVersion") {
                 sections.push(changes(route, &object, &end.api_version, arguments.output)?);
@@ -143,7 +143,7 @@ fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, 
         format!("In {to}"),
     ]];
     rows.extend(
-        folded(&fates(route, route.end(from)?, route.end(to)?)?)
+        folded(&fates(route, route.version(from)?, route.version(to)?)?)
             .into_iter()
             .map(row),
     );
@@ -171,7 +171,7 @@ fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<Str
     let mut report = Report::default();
     let converted = route.convert(object, to, &mut report)?;
     let [before, after] = [object, &converted]
-        .map(|object| yaml::to_string(&kept::without_kept(object, None).to_value()));
+        .map(|object| yaml::to_string(&lossless::without_kept(object, None).to_value()));
     let diff = output::diff(&object_name(object), &before?, &after?);
     let notes: String = report
         .unconvertible
@@ -193,7 +193,7 @@ fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<Str
 
 fn kept_data(object: &Node) -> String {
     let mut rows = Vec::new();
-    for (key, version, leaf) in kept::decode_all(object) {
+    for (key, version, leaf) in lossless::decode_all(object) {
         let Some(leaf) = leaf else {
             rows.push(vec![
                 format!("  {version}"),

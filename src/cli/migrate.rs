@@ -17,7 +17,7 @@ use crate::{
         api,
         migrate::{Migration, Survey},
     },
-    convert::{Route, object_name},
+    engine::{Route, object_name},
     problem::{Problem, Problems},
     yaml,
 };

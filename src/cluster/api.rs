@@ -8,7 +8,7 @@ use kube::{
 };
 
 use crate::{
-    convert::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely,
+    engine::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely,
 };
 
 pub(crate) const FIELD_MANAGER: &str = "hubspoke";

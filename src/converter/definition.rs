@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use crate::{
-    convert::{Mapping, Route, Spoke},
+    engine::{Mapping, Route, Spoke},
     json::{Pattern, Segment},
     problem::{Position, Problem},
     rules::{Document, RuleMapping},

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Definition, Leg};
 use crate::{
-    convert::functions::{Function, Functions, typed},
+    engine::functions::{Function, Functions, typed},
     problem::Problem,
 };
 

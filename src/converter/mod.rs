@@ -9,7 +9,7 @@ use std::{fmt, sync::Arc};
 use serde_json::Value;
 
 use crate::{
-    convert::{Cause, Failure, Report, Route, split_api_version},
+    engine::{Cause, Failure, Report, Route, split_api_version},
     json::Node,
     yaml::Tree,
 };

@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    convert::trace::Path,
+    engine::trace::Path,
     json::{ItemKeys, Node, Step},
     schema::Schema,
 };

@@ -5,8 +5,8 @@ mod field_sets;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    convert::{
-        End, Hop, Report, Route, kept,
+    engine::{
+        Hop, Report, Route, Version, lossless,
         trace::{Path, Tracer, is_identity},
     },
     json::{Node, Step},
@@ -89,9 +89,9 @@ struct Translator<'a> {
     /// What the old object becomes with nothing restored.
     plain: Locator<'a>,
     /// The old object's annotations by key, each with its version.
-    kept: HashMap<&'a str, (&'a str, Option<kept::Leaf>)>,
-    from: &'a End,
-    to: &'a End,
+    kept: HashMap<&'a str, (&'a str, Option<lossless::Leaf>)>,
+    from: &'a Version,
+    to: &'a Version,
     hops: &'a [Hop<'a>],
 }
 
@@ -121,7 +121,9 @@ impl Translator<'_> {
                 _ if keys[0] == "f:metadata" && is_identity(&path) => {
                     _ = result.insert(keys.clone())
                 }
-                Step::Field(key) if keys[0] == "f:metadata" && kept::split_key(key).is_some() => {
+                Step::Field(key)
+                    if keys[0] == "f:metadata" && lossless::split_key(key).is_some() =>
+                {
                     result.extend(self.kept_field(key, keys))
                 }
                 // Keys go with their item's mark.
@@ -244,7 +246,7 @@ impl Translator<'_> {
         let Some((_, Some(leaf))) = self
             .kept
             .get(key)
-            .filter(|(owner, _)| *owner == self.to.version)
+            .filter(|(owner, _)| *owner == self.to.name)
         else {
             return self
                 .new
@@ -254,7 +256,7 @@ impl Translator<'_> {
                 .collect();
         };
         let is_there =
-            leaf.edits.iter().any(kept::Edit::adds) && self.new.root.find(&leaf.path).is_some();
+            leaf.edits.iter().any(lossless::Edit::adds) && self.new.root.find(&leaf.path).is_some();
         if is_there {
             self.marks(&spell(self.new.root, &self.to.schema, &leaf.path))
         } else {
@@ -300,15 +302,15 @@ pub(crate) fn summary(entries: &[Node]) -> BTreeMap<[&str; 4], (Option<&Node>, B
 pub(crate) fn retire(
     route: &Route,
     object: &Node,
-    from: &End,
-    to: &End,
+    from: &Version,
+    to: &Version,
 ) -> Result<Vec<Node>, String> {
     let old = route
         .convert(object, &from.api_version, &mut Report::default())
         .map_err(|failure| failure.to_string())?;
-    let hops = route.hops(&from.version, &to.version)?;
+    let hops = route.hops(&from.name, &to.name)?;
     let plain = Tracer::new(&hops, &old)?.result;
-    let kept = kept::decode_all(&old)
+    let kept = lossless::decode_all(&old)
         .into_iter()
         .map(|(key, owner, leaf)| (key, (owner, leaf)))
         .collect();
@@ -371,7 +373,7 @@ mod tests {
         let converter = Converter::builder().rules(rules).build().unwrap();
         let route = converter.routes().next().unwrap();
         let [from, to] = [from, if from == "v1" { "v2" } else { "v1" }]
-            .map(|version| route.end(version).unwrap());
+            .map(|version| route.version(version).unwrap());
         let entry = json!({"manager": "m", "operation": "Apply", "apiVersion": from.api_version, "fieldsV1": {"f:spec": owned}});
         let object = json!({"apiVersion": to.api_version, "kind": "Thing", "metadata": {"managedFields": [entry]}, "spec": spec});
         retire(route, &Node::from(&object), from, to)

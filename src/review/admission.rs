@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{BadReview, Envelope, conversion::MAX_OBJECT_BYTES};
 use crate::{
     admission::{Admission, Decision, Objects, Operation, PluginEvent},
-    convert::split_api_version,
+    engine::split_api_version,
     json::{Node, Step, is_larger_than, merge_fields},
 };
 

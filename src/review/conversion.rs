@@ -2,8 +2,8 @@
 
 use super::{BadReview, Envelope};
 use crate::{
-    convert::{Cause, Failure, Report, Route, split_api_version},
     converter::Converter,
+    engine::{Cause, Failure, Report, Route, split_api_version},
     json::{Node, write_string},
 };
 

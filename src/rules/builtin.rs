@@ -9,7 +9,7 @@ use super::{
     run::{Outcome, Spot},
 };
 use crate::{
-    convert::Direction::{self, ToHub, ToSpoke},
+    engine::Direction::{self, ToHub, ToSpoke},
     expr::{Error, duration, quantity},
     json::Node,
     schema::Type,

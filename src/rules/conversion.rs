@@ -9,7 +9,7 @@ use super::{
     builtin::Builtin,
     run::{Outcome, Run, Spot},
 };
-use crate::{convert::Direction, expr::Program, json::Node};
+use crate::{engine::Direction, expr::Program, json::Node};
 
 pub(super) const VARIABLES: [&str; 4] = ["self", "parent", "object", "params"];
 pub(super) const PARENT: usize = 1;

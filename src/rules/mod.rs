@@ -17,7 +17,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde_json::Value;
 
 use crate::{
-    convert::{Direction, Hop, Mapping, Note},
+    engine::{Direction, Hop, Mapping, Note},
     json::{Node, Pattern, Step},
     problem::{Position, Problem},
     yaml::{Entry, Tree},

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Conversion, Rule, Sides};
 use crate::{
-    convert::Direction,
+    engine::Direction,
     json::{ByName, Pattern, Segment, Step},
     problem::Problem,
 };

@@ -1,7 +1,7 @@
 //! Reads the paths and expressions in a document.
 
 use crate::{
-    convert::kept,
+    engine::lossless,
     expr::{Names, Program},
     json::{Pattern, Segment},
     problem::Problem,
@@ -56,7 +56,7 @@ pub(crate) fn reserved(path: &Pattern) -> Option<&'static str> {
             Some("this is not a valid key for a label or an annotation")
         }
         [Some("metadata"), Some("labels" | "annotations"), Some(key)] => {
-            (key == kept::OVERFLOW_LABEL || kept::split_key(key).is_some())
+            (key == lossless::OVERFLOW_LABEL || lossless::split_key(key).is_some())
                 .then_some("this key is the engine's own")
         }
         [Some("metadata"), ..] => Some(

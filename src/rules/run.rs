@@ -9,7 +9,7 @@ use super::{
     plan::{Place, Plan, Source, Writer, Written},
 };
 use crate::{
-    convert::{Direction, Hop, Note},
+    engine::{Direction, Hop, Note},
     expr::{Budget, Error},
     json::{Cursor, Field, Node, Pattern},
     schema::Schema,

@@ -7,8 +7,8 @@ use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 use super::metrics::{Metrics, ReviewLabels, label};
 use crate::{
     admission::{Phase, PluginEvent},
-    convert::{Cause, Route, object_name, split_api_version},
     converter::Converter,
+    engine::{Cause, Route, object_name, split_api_version},
     json::Node,
     review::conversion::Event,
     throttle::warn_rarely,

@@ -8,7 +8,7 @@ use crate::{
         Body, Call, Verdict,
         places::{field_path, has_parent, places, same_setting, value},
     },
-    convert::kept::{self, Change, Edit},
+    engine::lossless::{self, Change, Edit},
     expr::{Budget, Error, Program},
     json::{Node, Step},
 };
@@ -148,7 +148,7 @@ impl Mutation {
                 edits.push(Edit::plain(place, change));
             }
         }
-        *object = kept::apply(object, &edits);
+        *object = lossless::apply(object, &edits);
         Ok(())
     }
 }

@@ -14,8 +14,8 @@ use super::{
     laws::{Breach, Trip, shrink},
 };
 use crate::{
-    convert::{
-        Hop, Mapping, Note, Report, Route, Spoke, kept,
+    engine::{
+        Hop, Mapping, Note, Report, Route, Spoke, lossless,
         trace::{leaves, with},
     },
     json::{Node, Step},
@@ -112,16 +112,19 @@ fn any_walk_returns_the_start_and_shows_what_the_direct_way_shows() {
             return Ok(());
         }
         for _ in 0..5 {
-            let end = trip.route.end(["v1", "v2", "v3"][rng.usize(..3)]).unwrap();
+            let end = trip
+                .route
+                .version(["v1", "v2", "v3"][rng.usize(..3)])
+                .unwrap();
             walked = trip.go(&walked, end)?;
             same(
-                &kept::without_kept(&trip.go(object, end)?, None),
-                &kept::without_kept(&walked, None),
+                &lossless::without_kept(&trip.go(object, end)?, None),
+                &lossless::without_kept(&walked, None),
             )?;
         }
         same(
             object,
-            &kept::without_kept(&trip.go(&walked, trip.from)?, None),
+            &lossless::without_kept(&trip.go(&walked, trip.from)?, None),
         )
     });
 }
@@ -174,7 +177,7 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
     ];
     holds(Style::Valid, |trip, object, case| {
         let (mut rng, there) = (Rng::with_seed(case), trip.go(object, trip.to)?);
-        let keys: Vec<&str> = kept::decode_all(&there)
+        let keys: Vec<&str> = lossless::decode_all(&there)
             .into_iter()
             .map(|(key, ..)| key)
             .collect();
@@ -213,10 +216,10 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
             );
         }
         // A target that is narrower than the source, or than a version on the way, is not the annotations' fault.
-        let was_valid = [None, Some(trip.from.version.as_str())]
+        let was_valid = [None, Some(trip.from.name.as_str())]
             .into_iter()
             .all(|version| {
-                trip.go(&kept::without_kept(&spoiled, version), trip.from)
+                trip.go(&lossless::without_kept(&spoiled, version), trip.from)
                     .is_ok_and(|plain| trip.from.schema.validate(&plain).is_ok())
             });
         let result = trip.go(&spoiled, trip.from)?;
@@ -265,7 +268,7 @@ fn adding_a_rule_after_objects_are_stored_loses_nothing() {
         let forgetful = forgetful.converter();
         let route = complete.routes().next().unwrap();
         for (from, to) in [("v2", "example.com/v3"), ("v3", "example.com/v2")] {
-            let (from, mut generator) = (route.end(from).unwrap(), Generator::new(route, seed));
+            let (from, mut generator) = (route.version(from).unwrap(), Generator::new(route, seed));
             for _ in 0..5 {
                 let object = generator.object(from, Style::Valid);
                 let stored = forgetful
@@ -274,7 +277,7 @@ fn adding_a_rule_after_objects_are_stored_loses_nothing() {
                 let read = complete
                     .convert_node(&stored, &from.api_version, &mut Report::default())
                     .unwrap();
-                same(&object, &kept::without_kept(&read, None)).unwrap_or_else(|breach| {
+                same(&object, &lossless::without_kept(&read, None)).unwrap_or_else(|breach| {
                     panic!("seed {seed}, without {forgotten}: {breach:?}\n{stored:?}")
                 });
                 tried += 1;

@@ -15,7 +15,7 @@ use super::{
     connect, files, output,
 };
 use crate::{
-    convert::{object_name, split_api_version},
+    engine::{object_name, split_api_version},
     json::Node,
     review,
     yaml::{self, Tree},

@@ -92,7 +92,7 @@ impl Identity {
         };
         let example = converter.routes().find_map(|route| {
             Some((
-                route.end(&route.hub).ok()?,
+                route.version(&route.hub).ok()?,
                 authoring::example(route, &route.spokes.first()?.version)?,
             ))
         });

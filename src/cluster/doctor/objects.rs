@@ -8,7 +8,7 @@ use std::{
 use super::{Doctor, Severity, some_of};
 use crate::{
     cluster::{api, pages::Pages},
-    convert::{kept, split_api_version},
+    engine::{lossless, split_api_version},
     json::Node,
     ownership,
     schema::{Crd, names::MAX_ANNOTATION_BYTES},
@@ -70,11 +70,11 @@ impl Census {
                 is_stored
                     && annotations
                         .iter()
-                        .any(|(key, _)| kept::split_key(key).is_some()),
+                        .any(|(key, _)| lossless::split_key(key).is_some()),
                 &mut self.keeping,
             ),
             (size > MAX_ANNOTATION_BYTES / 5 * 4, &mut self.crowded),
-            (kept::is_marked(object), &mut self.overflowed),
+            (lossless::is_marked(object), &mut self.overflowed),
         ] {
             names.extend(applies.then(|| shown(&name)));
         }

@@ -10,7 +10,7 @@ use kube::{Client, api::Patch};
 use serde_json::json;
 
 use super::{api, pages::Pages};
-use crate::{convert::Route, problem::Problem};
+use crate::{engine::Route, problem::Problem};
 pub(crate) use object::Rewrite;
 pub(crate) use retirement::Survey;
 
@@ -65,7 +65,7 @@ impl Migration<'_> {
             let rewrites = stream::iter(page).map(|object| async move {
                 pace.lock().await.tick().await;
                 (
-                    crate::convert::object_name(&object),
+                    crate::engine::object_name(&object),
                     self.rewrite(object, agreed).await,
                 )
             });

@@ -140,8 +140,8 @@ impl Migration<'_> {
             let entries = ownership::retire(
                 self.route,
                 &object,
-                self.route.end(retired)?,
-                self.route.end(self.storage)?,
+                self.route.version(retired)?,
+                self.route.version(self.storage)?,
             )?;
             let annotations: Value = self
                 .retired_keys(&object)

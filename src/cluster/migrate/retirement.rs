@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Migration;
 use crate::{
     authoring::compare::{exact, losses},
-    convert::{Report, kept, object_name},
+    engine::{Report, lossless, object_name},
     json::Node,
     ownership,
     problem::Problem,
@@ -80,7 +80,7 @@ impl Migration<'_> {
     }
 
     pub(super) fn retired_keys<'n>(&self, object: &'n Node) -> Vec<&'n str> {
-        kept::decode_all(object)
+        lossless::decode_all(object)
             .into_iter()
             .filter(|(_, owner, _)| Some(*owner) == self.retired)
             .map(|(key, ..)| key)
@@ -99,7 +99,7 @@ impl Migration<'_> {
         else {
             return Ok(None);
         };
-        let to = &self.route.end(retired)?.api_version;
+        let to = &self.route.version(retired)?.api_version;
         let view = |object: &Node| {
             self.route
                 .convert(object, to, &mut Report::default())
@@ -107,7 +107,7 @@ impl Migration<'_> {
         };
         let (with, without) = (
             view(object)?,
-            view(&kept::without_kept(object, Some(retired)))?,
+            view(&lossless::without_kept(object, Some(retired)))?,
         );
         let lost = losses(&with, &without)
             .into_iter()

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{Change, Edit, Leaf, align, apply::apply, keep};
 use crate::{
-    convert::Hop,
+    engine::Hop,
     json::{Finder, Node, Step},
 };
 

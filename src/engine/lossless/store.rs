@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::format::{self, Decoder, MAX_INFLATED_BYTES};
 use crate::{
-    convert::metadata,
+    engine::metadata,
     json::{Field, Node, Text, describe},
     schema::names::MAX_ANNOTATION_BYTES,
 };

@@ -28,7 +28,7 @@ impl Functions {
             metadata.edit_fields(|fields| fields.retain(|field| &*field.0 != "managedFields"))
         });
         let function = hop.direction.orient(&self.to_hub, &self.to_spoke).0;
-        let failed = |cause: &str| format!("the function to {} failed: {cause}", hop.to.version);
+        let failed = |cause: &str| format!("the function to {} failed: {cause}", hop.to.name);
         let mut result =
             Node::from(&function(hop, input.to_value(), skipped).map_err(|cause| failed(&cause))?);
         if !result.is_object() {

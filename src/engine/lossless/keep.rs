@@ -4,7 +4,7 @@ use std::{collections::HashMap, mem::discriminant};
 
 use super::{Change, Edit, Leaf, diff};
 use crate::{
-    convert::Hop,
+    engine::Hop,
     json::{Finder, Node, Step, describe, is_blank, same_but_for_blanks},
 };
 

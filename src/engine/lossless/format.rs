@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::{Change, Edit, Leaf};
 use crate::{
-    convert::metadata,
+    engine::metadata,
     json::{Node, Step, Text, is_too_deep_inside},
     schema::names::MAX_NAME_LENGTH,
 };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Change, Edit, apply::apply, view::cannot_tell};
 use crate::{
-    convert::Hop,
+    engine::Hop,
     json::{Finder, Node, Step, is_blank, same_but_for_blanks},
 };
 

@@ -4,8 +4,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{
     Cause, Direction, Failure, Hop, Mapping, Report,
-    hop::End,
-    kept::{self, Store},
+    hop::Version,
+    lossless::{self, Store},
     metadata,
 };
 use crate::{
@@ -25,7 +25,7 @@ pub(crate) struct Route {
     pub(crate) crd: Arc<Crd>,
     pub(crate) hub: String,
     pub(crate) spokes: Vec<Spoke>,
-    ends: Vec<End>,
+    versions: Vec<Version>,
     /// `.KIND.hubspoke.dev`
     key_domain: String,
 }
@@ -42,16 +42,16 @@ impl Route {
         spokes: Vec<Spoke>,
         dropped: &HashMap<String, Vec<Pattern>>,
     ) -> Self {
-        let key_domain = kept::key_domain(&crd.kind);
-        let ends = crd.versions.iter().map(|version| End {
-            version: version.name.clone(),
+        let key_domain = lossless::key_domain(&crd.kind);
+        let versions = crd.versions.iter().map(|version| Version {
+            name: version.name.clone(),
             api_version: format!("{}/{}", crd.group, version.name),
             schema: Arc::clone(&version.schema),
             key_prefix: format!("{}{key_domain}/", version.name),
             dropped: dropped.get(&version.name).cloned().unwrap_or_default(),
         });
         Self {
-            ends: ends.collect(),
+            versions: versions.collect(),
             crd,
             hub,
             spokes,
@@ -94,7 +94,7 @@ impl Route {
             return Ok(object);
         }
         let storage = self.crd.storage().unwrap_or(&self.hub);
-        if kept::is_marked(&object) {
+        if lossless::is_marked(&object) {
             return Err(Cause::Marked {
                 storage: storage.to_owned(),
             });
@@ -115,7 +115,7 @@ impl Route {
             );
         }
         let mut object =
-            kept::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
+            lossless::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
         if let Err(field) = store.put(&mut object) {
             if to == storage {
                 return Err(Cause::TooLarge {
@@ -124,7 +124,7 @@ impl Route {
                 });
             }
             report.overflowed = true;
-            kept::mark(&mut object);
+            lossless::mark(&mut object);
         }
         object.set("apiVersion", Node::string(api_version));
         if object.get("metadata").is_none() {
@@ -155,7 +155,7 @@ impl Route {
 
     /// The hop from a spoke to its parent.
     pub(crate) fn hop<'a>(&'a self, spoke: &'a Spoke) -> Result<Hop<'a>, String> {
-        let (from, to) = (self.end(&spoke.version)?, self.end(&spoke.parent)?);
+        let (from, to) = (self.version(&spoke.version)?, self.version(&spoke.parent)?);
         Ok(Hop {
             mapping: spoke.mapping.as_ref(),
             direction: Direction::ToHub,
@@ -164,8 +164,8 @@ impl Route {
         })
     }
 
-    pub(crate) fn end(&self, version: &str) -> Result<&End, String> {
-        let end = self.ends.iter().find(|end| end.version == version);
+    pub(crate) fn version(&self, version: &str) -> Result<&Version, String> {
+        let end = self.versions.iter().find(|end| end.name == version);
         end.ok_or_else(|| format!("the CRD {} has no version {version:.64?}", self.crd.name))
     }
 

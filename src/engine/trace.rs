@@ -3,7 +3,7 @@
 
 use super::{
     Hop, Note,
-    kept::{self, Change, Edit},
+    lossless::{self, Change, Edit},
 };
 use crate::json::{Node, Step, merge_fields};
 
@@ -40,7 +40,7 @@ pub(crate) fn is_identity(path: &[Step]) -> bool {
 }
 
 pub(crate) fn with(object: &Node, path: &[Step], value: Option<Node>) -> Node {
-    kept::apply(
+    lossless::apply(
         object,
         [&Edit::plain(
             path.to_vec(),

@@ -18,7 +18,7 @@ use super::{
     placeholder::{Choice, Filler, TEXTS},
 };
 use crate::{
-    convert::{Hop, Note},
+    engine::{Hop, Note},
     json::{Node, Pattern, Segment},
     schema::{Schema, Type},
 };

@@ -9,7 +9,7 @@ use super::{
     locate::locate,
 };
 use crate::{
-    convert::{Hop, Note, Report},
+    engine::{Hop, Note, Report},
     json::{Node, Text, describe},
 };
 
@@ -113,11 +113,7 @@ fn admitted(
             None => admitted.push((key.clone(), leaf)),
             Some((edit, broken)) => report.rejected.push(Note {
                 place: describe(&edit.path),
-                reason: format!(
-                    "it does not fit the schema's {broken} in {}",
-                    hop.to.version
-                )
-                .into(),
+                reason: format!("it does not fit the schema's {broken} in {}", hop.to.name).into(),
             }),
         }
     }

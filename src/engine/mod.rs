@@ -3,7 +3,7 @@
 mod failure;
 pub(crate) mod functions;
 mod hop;
-pub(crate) mod kept;
+pub(crate) mod lossless;
 mod metadata;
 mod route;
 pub(crate) mod trace;
@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use crate::json::{Node, Step};
 pub use failure::Failure;
 pub(crate) use failure::{Cause, object_name};
-pub(crate) use hop::{End, Hop};
+pub(crate) use hop::{Hop, Version};
 pub(crate) use route::{Route, Spoke, split_api_version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,8 +13,8 @@ use crate::{
 
 /// A version of a kind, as the engine sees it.
 #[derive(Debug)]
-pub(crate) struct End {
-    pub(crate) version: String,
+pub(crate) struct Version {
+    pub(crate) name: String,
     pub(crate) api_version: String,
     pub(crate) schema: std::sync::Arc<Schema>,
     /// What the keys of this version's annotations start with.
@@ -23,7 +23,7 @@ pub(crate) struct End {
     pub(crate) dropped: Vec<Pattern>,
 }
 
-impl End {
+impl Version {
     pub(crate) fn without_dropped(&self, object: &Node) -> Node {
         let mut object = object.clone();
         self.dropped
@@ -37,8 +37,8 @@ impl End {
 pub(crate) struct Hop<'a> {
     pub(crate) mapping: &'a dyn Mapping,
     pub(crate) direction: Direction,
-    pub(crate) from: &'a End,
-    pub(crate) to: &'a End,
+    pub(crate) from: &'a Version,
+    pub(crate) to: &'a Version,
 }
 
 impl Hop<'_> {
@@ -77,7 +77,7 @@ impl Hop<'_> {
                 .or(panic.downcast_ref::<&str>().copied());
             Err(format!(
                 "the function to {} panicked: {}",
-                self.to.version,
+                self.to.name,
                 text.unwrap_or("no message")
             ))
         })?;
@@ -88,7 +88,7 @@ impl Hop<'_> {
                 .iter()
                 .map(|misfit| Note {
                     place: describe(&misfit.path),
-                    reason: format!("{} {}", self.to.version, misfit.reason).into(),
+                    reason: format!("{} {}", self.to.name, misfit.reason).into(),
                 }),
         );
         metadata::remove_invalid(object, &mut result, skipped);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Change, Edit, Leaf, align};
 use crate::{
-    convert::metadata,
+    engine::metadata,
     json::{Field, ItemKeys, Node, Step, merge_fields},
     schema::{Schema, Type},
 };
