@@ -90,7 +90,7 @@ fn guard(call: &Call<'_>, object: &Node, verdict: &mut Verdict) {
         .into_iter()
         .filter(|(key, _, _)| annotation(object, key).is_none());
     for (owner, leaf) in gone
-        .filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(lossless::Leaf::holds_a_value)?)))
+        .filter_map(|(_, owner, leaf)| Some((owner, leaf.filter(lossless::Record::holds_a_value)?)))
     {
         verdict.warn(format!(
             "this write drops the annotation that holds {} of {owner}, so that field is lost",

@@ -34,7 +34,7 @@ fn spare_version(route: &Route, before: &Node, after: &Node, owner: &str) -> Opt
     let patterns: BTreeSet<Pattern> = report
         .unconvertible
         .iter()
-        .filter_map(|note| note.place.parse().ok())
+        .map(|note| note.path.clone())
         .collect();
     patterns.first()?;
 

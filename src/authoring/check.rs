@@ -7,13 +7,13 @@ use serde_json::json;
 use super::{
     compare::{differences, exact},
     generate::{Generator, Style},
-    laws::{Breach, Drift, EDIT_WINS, Trip, shrink},
+    laws::{Breach, Drift, Law, Outcome, Test, Trip, shrink},
     lints,
 };
 use crate::{
     admission::Admission,
     converter::Converter,
-    engine::{Hop, Report, Route, lossless::without_kept, trace::with},
+    engine::{Hop, Report, Route, lossless::without_kept},
     json::Node,
     problem::{Position, Problem, Problems},
     review,
@@ -78,56 +78,36 @@ impl Findings {
     }
 
     fn laws(&mut self, trip: &Trip<'_>, position: Option<&Position>, seed: u64, cases: usize) {
-        let (mut generator, mut broken) = (Generator::new(trip.route, seed), Vec::new());
+        let mut generator = Generator::new(trip.route, seed);
+        let mut broken: Vec<Law> = Vec::new();
         for _ in 0..cases {
-            let [valid, partial] =
-                [Style::Valid, Style::Partial].map(|style| generator.object(trip.from, style));
+            let valid = generator.object(trip.from, Style::Valid);
+            let partial = generator.object(trip.from, Style::Partial);
             let edit = trip.some_edit(&valid, &mut generator);
+            let client = generator.rng.u64(..);
             self.objects += 2;
-            type Law<'a> = &'a dyn Fn(&Node) -> Result<(), Breach>;
-            let laws: [(&Node, Law<'_>); 3] = [
+            let edit_wins = |object: &Node| match &edit {
+                Some(edit) => trip.edit_wins(object, edit),
+                None => Ok(Test::Skipped),
+            };
+            let tests: [(&Node, LawTest<'_>); 6] = [
                 (&valid, &|object| trip.round_trip(object)),
+                (&valid, &edit_wins),
+                (&valid, &|object| trip.passing_is_no_edit(object, client)),
+                (&valid, &|object| trip.defaults_are_no_edit(object, client)),
                 (&valid, &|object| {
-                    edit.as_ref()
-                        .map_or(Ok(()), |edit| trip.edit_wins(object, edit))
+                    trip.hidden_fields_stay_with_items(object, client)
                 }),
                 (&partial, &|object| trip.never_fails(object)),
             ];
-            for (object, law) in laws {
-                let Some(first) = law(object)
-                    .err()
-                    .filter(|breach| !broken.contains(&breach.law))
-                else {
-                    continue;
-                };
-                broken.push(first.law);
-                // Without its required fields it could break the law for a reason of its own.
-                let complete = trip.from.schema.has_required(object);
-                let still_breaks = |smaller: &Node| {
-                    (!complete || trip.from.schema.has_required(smaller))
-                        && law(smaller).is_err_and(|breach| breach.law == first.law)
-                };
-                let smallest = shrink(object.clone(), still_breaks);
-                let Breach { law, detail } = law(&smallest).err().unwrap_or(first);
-                let message = format!(
-                    "{} from {} to {} and back breaks the law that {law}: {detail}",
-                    trip.route.crd.kind, trip.from.name, trip.to.name
-                );
-                let edited =
-                    edit.as_ref()
-                        .filter(|_| law == EDIT_WINS)
-                        .and_then(|(path, value)| {
-                            Some((
-                                with(&trip.go(&smallest, trip.to).ok()?, path, value.clone()),
-                                trip.from,
-                            ))
-                        });
-                let (sent, to) = edited.unwrap_or((smallest, trip.to));
-                let review = review::conversion::request(vec![sent], &to.api_version).compact();
-                self.errors.push(Problem {
-                    review: Some(review),
-                    ..Problem::new(message).at(position)
-                });
+            for (object, test) in tests {
+                if let Err(breach) = test(object)
+                    && !broken.contains(&breach.law)
+                {
+                    broken.push(breach.law);
+                    self.errors
+                        .push(counterexample(trip, object, test, breach).at(position));
+                }
             }
         }
     }
@@ -253,6 +233,36 @@ impl Findings {
                 self.errors.push(expected.nearest(&path).problem(message));
             }
         }
+    }
+}
+
+type LawTest<'a> = &'a dyn Fn(&Node) -> Outcome;
+
+/// The breach on the smallest object that shows it, with a review to replay.
+fn counterexample(trip: &Trip<'_>, object: &Node, test: LawTest<'_>, first: Breach) -> Problem {
+    // Without its required fields it could break the law for a reason of its own.
+    let is_complete = trip.from.schema.has_required(object);
+    let still_breaks = |smaller: &Node| {
+        (!is_complete || trip.from.schema.has_required(smaller))
+            && test(smaller).is_err_and(|breach| breach.law == first.law)
+    };
+    let smallest = shrink(object.clone(), still_breaks);
+    let Breach {
+        law,
+        detail,
+        written,
+    } = test(&smallest).err().unwrap_or(first);
+    let message = format!(
+        "{} from {} to {} and back breaks the law that {law}: {detail}",
+        trip.route.crd.kind, trip.from.name, trip.to.name
+    );
+    let review = match written {
+        Some(written) => review::conversion::request(vec![written], &trip.from.api_version),
+        None => review::conversion::request(vec![smallest], &trip.to.api_version),
+    };
+    Problem {
+        review: Some(review.compact()),
+        ..Problem::new(message)
     }
 }
 

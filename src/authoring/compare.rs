@@ -1,10 +1,8 @@
 //! Compares objects for people: where they differ, and whether a value or only its spelling is lost.
 
 use crate::{
-    engine::{lossless, trace::Path},
-    expr::{duration, quantity},
-    json::{Node, Step, is_blank, merge_fields},
-    yaml,
+    engine::lossless::{self, passing::means_the_same},
+    json::{Node, Path, Step, is_blank, merge_fields},
 };
 
 /// The outermost places at which two values differ.
@@ -88,18 +86,6 @@ fn lost<'a>(
         };
         lost(child, other, &[path, &[step]].concat(), found);
     }
-}
-
-fn means_the_same(a: &Node, b: &Node) -> bool {
-    fn alike<T: PartialEq>(a: &str, b: &str, parse: impl Fn(&str) -> Option<T>) -> bool {
-        parse(a).is_some_and(|a| Some(a) == parse(b))
-    }
-    let (Node::String(x) | Node::Number(x), Node::String(y) | Node::Number(y)) = (a, b) else {
-        return a == b;
-    };
-    let structure =
-        |text: &str| yaml::value(text).filter(|value| value.is_object() || value.is_array());
-    x == y || alike(x, y, duration::parse) || alike(x, y, quantity::parse) || alike(x, y, structure)
 }
 
 /// A path with the positions of its items.

@@ -8,12 +8,12 @@ use super::{
 };
 use crate::{
     engine::{
-        Hop, Route, Version,
+        Hop, Reason, Route, Version,
         trace::{Tracer, is_identity, leaves},
     },
-    json::{Finder, Pattern, Segment, Step},
+    json::{Finder, Pattern, Segment},
     rules::Conversion,
-    schema::Schema,
+    schema::{MisfitReason, Schema},
 };
 
 /// Several objects are tried, since a value may be unconvertible or hidden behind another.
@@ -31,27 +31,6 @@ pub(crate) enum Fate {
     Mistyped(Pattern),
     /// No value could be made up that its schema allows and the conversion takes.
     Unknown,
-}
-
-/// The schema's own path for a place in an object. It ends where the schema says no more.
-pub(crate) fn pattern_of(mut schema: &Schema, path: &[Step]) -> Pattern {
-    let mut pattern = Pattern::default();
-    for step in path {
-        let (segment, child) = match step {
-            Step::Field(name)
-                if schema.properties.contains_key(name.as_str())
-                    || path[0].is_field("metadata") =>
-            {
-                (Segment::Field(name.as_str().into()), schema.field(name))
-            }
-            Step::Field(_) => (Segment::Values, schema.values.as_deref()),
-            Step::Index(_) | Step::Item(_) => (Segment::Items, schema.items.as_deref()),
-        };
-        let Some(child) = child else { break };
-        pattern.0.push(segment);
-        schema = child;
-    }
-    pattern
 }
 
 /// The paths of a schema that have no declared children, without the metadata.
@@ -103,14 +82,14 @@ pub(crate) fn fates(
             tracer
                 .skipped
                 .iter()
-                .filter(|note| note.reason.ends_with("another type here"))
-                .map(|note| note.place.clone()),
+                .filter(|note| note.reason == Reason::Misfit(MisfitReason::WrongType))
+                .map(|note| note.path.clone()),
         );
         for (path, value) in leaves(&object)
             .into_iter()
             .filter(|(path, value)| !is_identity(path) && !value.is_null())
         {
-            let pattern = pattern_of(&from.schema, &path);
+            let pattern = from.schema.pattern_of(&path);
             let is_new_label = path[0].is_field("metadata") && !fates.contains_key(&pattern);
             // A value that came out unchanged once may be one that a conversion leaves alone.
             let unsettled = |fate: &Fate| {
@@ -123,7 +102,7 @@ pub(crate) fn fates(
             let successors = tracer.successors(&path);
             let targets: BTreeSet<Pattern> = successors
                 .iter()
-                .map(|path| pattern_of(&to.schema, path))
+                .map(|path| to.schema.pattern_of(path))
                 .collect();
             let targets = Vec::from_iter(targets);
             let how = stated(&hops, &pattern, targets.first());
@@ -140,9 +119,10 @@ pub(crate) fn fates(
     }
     for (path, fate) in fates.iter_mut().filter(|(_, fate)| **fate == Fate::Unknown) {
         let mut enclosing = (1..=path.0.len()).map(|length| Pattern(path.0[..length].to_vec()));
-        let misfit = enclosing.find(|outer| mistyped.contains(&outer.to_string()));
+        let misfit = enclosing.find(|outer| mistyped.contains(outer));
         *fate = match (misfit, tries.contains_key(path)) {
             _ if from
+                .stated
                 .dropped
                 .iter()
                 .any(|dropped| path.0.starts_with(&dropped.0)) =>

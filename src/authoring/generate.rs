@@ -426,7 +426,7 @@ fn taken_by(conversion: &Conversion, in_spoke: bool, parts: usize) -> Vec<Node> 
             texts(&["512Mi", "2", "250m", "1.5Gi"])
         }
         (Conversion::Builtin(Builtin::StringNumber), true) => texts(&["12", "0", "007"]),
-        (Conversion::Builtin(Builtin::Json | Builtin::Yaml), true) => {
+        (Conversion::Builtin(Builtin::Json | Builtin::Yaml(_)), true) => {
             texts(&["{\"key0\": \"a\"}", "{}"])
         }
         (Conversion::Builtin(Builtin::ApiGroup(_)), true) => texts(&["example.com/v1", "v1"]),

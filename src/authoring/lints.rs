@@ -6,6 +6,7 @@ use super::{
     Findings,
     fates::{Fate, fates, folded},
     generate::{Generator, Style},
+    lists::{ToldApart, lists},
     matching,
     types::misfit,
 };
@@ -15,7 +16,7 @@ use crate::{
     json::{Node, Pattern, Segment},
     problem::Problem,
     rules::{Conversion, Rule, RuleMapping, Sides},
-    schema::{Bound, Limits, Schema, Type},
+    schema::{Bound, Limits, Schema, Type, Violation},
 };
 
 /// How many paths one message lists.
@@ -135,8 +136,8 @@ impl Lint<'_> {
             Vec::new(),
         );
         _ = hop.run(&object, &mut skipped);
-        let note = skipped.iter().find(|note| note.place == path.to_string());
-        let reason = note.map_or(String::new(), |note| format!(": {}", note.reason));
+        let note = skipped.iter().find(|note| note.path == *path);
+        let reason = note.map_or(String::new(), |note| format!(": {}", note.explanation()));
         let problem = self.problem(
             hop,
             &format!("no generated value could be converted at {path}{reason}"),
@@ -176,16 +177,19 @@ impl Lint<'_> {
             else {
                 continue;
             };
-            let mut limits = if matches!(fate, Fate::Goes(_)) {
-                tighter(source_schema, target_schema)
-            } else {
-                Vec::new()
-            };
+            let mut limits = Vec::new();
+            if matches!(fate, Fate::Goes(_)) {
+                limits.extend(
+                    tighter(source_schema, target_schema)
+                        .iter()
+                        .map(Violation::to_string),
+                );
+            }
             let is_assumed =
                 rule.is_some_and(|rule| rule.when_absent.oriented(hop.direction).0.is_some());
             limits.extend(
                 (is_required(to, target) && !is_required(from, path) && !is_assumed)
-                    .then_some("required"),
+                    .then(|| "required".to_owned()),
             );
             if !limits.is_empty() {
                 narrower.push(format!("{target} ({})", limits.join(", ")));
@@ -231,7 +235,23 @@ impl Lint<'_> {
                 unbounded.push(path.to_string());
             }
         }
+        let mut by_position = Vec::new();
+        for list in lists(hop, fates) {
+            if list.has_hidden_fields && list.told_apart == ToldApart::Position {
+                by_position.push(list.path.to_string());
+            }
+        }
+        let side = hop.direction.orient("spoke", "hub").0;
+        let example = by_position.first().map_or("", String::as_str);
+        let state_a_key = format!(
+            "an item that is changed and moved in one write loses them; name what tells the items apart: {{{side}: '{example}', key: FIELD}}"
+        );
         for (paths, message, help) in [
+            (
+                by_position,
+                "the items of a list have hidden fields and no key or name, so those depend on position",
+                &*state_a_key,
+            ),
             (
                 narrower,
                 "the target is narrower",
@@ -300,7 +320,7 @@ fn is_unbounded(schema: &Schema) -> bool {
 }
 
 /// The limits of `target` that some value of `source` breaks.
-fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
+fn tighter(source: &Schema, target: &Schema) -> Vec<Violation> {
     let none = Limits::default();
     let (ours, theirs) = (
         source.limits.as_deref().unwrap_or(&none),
@@ -322,25 +342,25 @@ fn tighter(source: &Schema, target: &Schema) -> Vec<&'static str> {
     };
     let found = [
         (
-            "type",
+            Violation::Type,
             source.of_type != target.of_type
                 && !matches!(
                     (source.of_type, target.of_type),
                     (_, Type::Any | Type::IntOrString) | (Type::Integer, Type::Number)
                 ),
         ),
-        ("enum", !theirs.choices.is_empty()),
+        (Violation::Enum, !theirs.choices.is_empty()),
         (
-            "bounds",
+            Violation::Bounds,
             low(theirs.minimum) > low(ours.minimum) || high(theirs.maximum) < high(ours.maximum),
         ),
         (
-            "length",
+            Violation::Length,
             theirs.min_size.unwrap_or(0) > ours.min_size.unwrap_or(0)
                 || theirs.max_size.unwrap_or(usize::MAX) < ours.max_size.unwrap_or(usize::MAX),
         ),
         (
-            "pattern",
+            Violation::Pattern,
             theirs.pattern.is_some() && theirs.pattern != ours.pattern,
         ),
     ];

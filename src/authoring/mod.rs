@@ -8,6 +8,7 @@ mod joins;
 mod json_schema;
 mod laws;
 mod lints;
+pub(crate) mod lists;
 mod matching;
 #[cfg(test)]
 mod properties;

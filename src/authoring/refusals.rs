@@ -1,8 +1,7 @@
 //! Finds what the API server would refuse in a converted object, and took in the original.
 
 use crate::{
-    engine::trace::Path,
-    json::{Node, Step},
+    json::{Node, Path, Step},
     schema::Schema,
 };
 

@@ -10,9 +10,9 @@ use crate::{
     converter::Converter,
     engine::{
         Report, Route, lossless, object_name, split_api_version,
-        trace::{Path, Tracer, is_identity, leaves, with},
+        trace::{Tracer, is_identity, leaves, with},
     },
-    json::{Node, Step, describe},
+    json::{Node, Path, Pattern, Step},
     problem::Problem,
     yaml::{self, Tree},
 };
@@ -190,9 +190,9 @@ impl Rewriter<'_> {
             let note = report
                 .unconvertible
                 .iter()
-                .find(|note| note.place == describe(&path));
+                .find(|note| note.path == Pattern::of_path(&path));
             let cause = match (note, own_schema.find(&path), returned.find(&path)) {
-                (Some(note), ..) => format!(": {}", note.reason),
+                (Some(note), ..) => format!(": {}", note.explanation()),
                 (_, None, _) => ", which its own version does not declare either".to_owned(),
                 (_, Some(own), _) if !own.of_type.admits(value.token()) => {
                     format!(": its type should be {}", own.of_type.name())
@@ -211,7 +211,7 @@ impl Rewriter<'_> {
                 !self.keeps && whole.at(&["metadata", "annotations", key]).is_some()
             });
         for (owner, leaf) in brought.filter_map(|(_, owner, leaf)| {
-            Some((owner, leaf.filter(lossless::Leaf::holds_a_value)?))
+            Some((owner, leaf.filter(lossless::Record::holds_a_value)?))
         }) {
             lose(
                 tree,

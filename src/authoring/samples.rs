@@ -6,7 +6,6 @@ use super::{
     Findings,
     check::trips,
     compare::{differences, exact},
-    laws::Breach,
     refusals::refusals,
 };
 use crate::{
@@ -65,35 +64,28 @@ impl Findings {
                     exact(&path)
                 ))
             }));
-            let breach = || {
-                trip.round_trip(&object)
-                    .err()
-                    .map(|Breach { law, detail }| format!("it breaks the law that {law}: {detail}"))
-            };
-            let error = match outcome {
-                Err(cause) => Some(cause),
-                Ok(_) if report.overflowed => {
-                    Some("its kept values overflow the 256 KiB of annotations".to_owned())
+            let through = format!("through {}", trip.to.name);
+            if let Err(cause) = outcome {
+                self.errors.push(problem(format!("{through}: {cause}")));
+            } else if report.overflowed {
+                self.errors.push(problem(format!(
+                    "{through}: its kept values overflow the 256 KiB of annotations"
+                )));
+            } else if let Err(breach) = trip.round_trip(&object) {
+                let breaks = format!("it breaks the law that {}: {}", breach.law, breach.detail);
+                match from.schema.validate(&object) {
+                    Ok(()) => self.errors.push(problem(format!("{through}: {breaks}"))),
+                    Err(broken) => self.warnings.push(problem(format!(
+                        "it is not valid in {version} ({broken}), and {through} {breaks}"
+                    ))),
                 }
-                Ok(_) => breach(),
-            };
-            match (error, from.schema.validate(&object)) {
-                (Some(error), Err(broken)) if error.starts_with("it breaks") => {
-                    self.warnings.push(problem(format!(
-                        "it is not valid in {version} ({broken}), and through {} {error}",
-                        trip.to.name
-                    )));
-                }
-                (error, _) => self.errors.extend(
-                    error.map(|error| problem(format!("through {}: {error}", trip.to.name))),
-                ),
             }
             notes.extend(
                 report
                     .unconvertible
                     .into_iter()
                     .chain(report.rejected)
-                    .map(|note| (note.place, note.reason)),
+                    .map(|note| (note.path.clone(), note.explanation())),
             );
         }
         self.warnings.extend(

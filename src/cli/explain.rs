@@ -11,6 +11,7 @@ use crate::{
     authoring::{
         compare::exact,
         fates::{Fate, fates, folded},
+        lists::lists,
     },
     engine::{
         Report, Route,
@@ -142,29 +143,52 @@ fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, 
         "Is".to_owned(),
         format!("In {to}"),
     ]];
-    rows.extend(
-        folded(&fates(route, route.version(from)?, route.version(to)?)?)
-            .into_iter()
-            .map(row),
-    );
-    let title = format!("{} {from} to {to}", route.crd.kind);
+    let fates = fates(route, route.version(from)?, route.version(to)?)?;
+    rows.extend(folded(&fates).into_iter().map(row));
+    let mut tables = vec![render(rows, layout)];
+
+    let mut rows = vec![vec![
+        format!("List in {from}"),
+        "Hidden fields".to_owned(),
+        "Items are told apart by".to_owned(),
+    ]];
+    for hop in route.hops(from, to)?.iter().take(1) {
+        for list in lists(hop, &fates) {
+            let hidden = if list.has_hidden_fields { "yes" } else { "no" };
+            rows.push(vec![
+                code(&list.path),
+                hidden.to_owned(),
+                list.told_apart.to_string(),
+            ]);
+        }
+    }
+    if rows.len() > 1 {
+        tables.push(render(rows, layout));
+    }
+    let heading = if layout == Layout::Markdown {
+        "### "
+    } else {
+        ""
+    };
+    Ok(format!(
+        "{heading}{} {from} to {to}\n\n{}",
+        output::printable(&route.crd.kind),
+        tables.join("\n")
+    ))
+}
+
+/// The first row is the table's header.
+fn render(mut rows: Vec<Vec<String>>, layout: Layout) -> String {
     if layout == Layout::Text {
-        return Ok(format!("{title}\n\n{}", output::table(&rows)));
+        return output::table(&rows);
     }
     rows.insert(1, vec!["---".to_owned(); 3]);
-    let line = |row: &Vec<String>| {
-        format!(
-            "| {} |\n",
-            row.iter()
-                .map(|cell| cell.replace('|', "\\|"))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    Ok(output::printable(format!(
-        "### {title}\n\n{}",
-        rows.iter().map(line).collect::<String>()
-    )))
+    let mut text = String::new();
+    for row in rows {
+        let cells: Vec<String> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();
+        text += &format!("| {} |\n", cells.join(" | "));
+    }
+    output::printable(text)
 }
 
 fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<String, Error> {
@@ -177,7 +201,7 @@ fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<Str
         .unconvertible
         .iter()
         .chain(&report.rejected)
-        .map(|note| format!("  ! {}: {}\n", note.place, note.reason))
+        .map(|note| format!("  ! {note}\n"))
         .collect();
     let diff = if layout == Layout::Markdown {
         format!("````diff\n{diff}````\n")

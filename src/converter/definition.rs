@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use crate::{
-    engine::{Mapping, Route, Spoke},
+    engine::{Mapping, Route, Spoke, Statements},
     json::{Pattern, Segment},
     problem::{Position, Problem},
-    rules::{Document, RuleMapping},
+    rules::{Document, ListKey, RuleMapping},
     schema::{Crd, Schema, names},
 };
 
@@ -17,6 +17,8 @@ pub(crate) struct Definition {
     pub(crate) legs: Vec<Leg>,
     /// Each with its version.
     pub(crate) dropped: Vec<(String, Pattern, Option<Position>)>,
+    /// Each with its version.
+    pub(crate) list_keys: Vec<(String, ListKey)>,
     pub(crate) position: Option<Position>,
     pub(crate) hub_position: Option<Position>,
 }
@@ -50,6 +52,7 @@ impl From<Document> for Definition {
     fn from(document: Document) -> Self {
         let ((crd, position), (hub, hub_position)) = (document.crd, document.hub);
         let (mut legs, mut dropped) = (Vec::new(), Vec::new());
+        let mut list_keys = Vec::new();
         for spoke in document.spokes {
             let ((version, position), (via, via_position)) = (spoke.version, spoke.via.unzip());
             let parent = via.unwrap_or_else(|| hub.clone());
@@ -62,6 +65,10 @@ impl From<Document> for Definition {
                         .iter()
                         .map(|(path, at)| (version.clone(), path.clone(), Some(at.clone()))),
                 );
+            }
+            let stated = &spoke.mapping.list_keys;
+            for (version, keys) in [(&version, &stated.spoke), (&parent, &stated.hub)] {
+                list_keys.extend(keys.iter().map(|key| (version.clone(), key.clone())));
             }
             let leg = Leg::new(version, parent, spoke.mapping.clone());
             legs.push(Leg {
@@ -76,6 +83,7 @@ impl From<Document> for Definition {
             hub,
             legs,
             dropped,
+            list_keys,
             position: Some(position),
             hub_position: Some(hub_position),
         }
@@ -91,6 +99,7 @@ impl Definition {
         }
         self.legs.extend(other.legs);
         self.dropped.extend(other.dropped);
+        self.list_keys.extend(other.list_keys);
     }
 
     /// What is wrong whatever the CRD says.
@@ -186,6 +195,13 @@ impl Definition {
                 "if no field moved, add `{version}: {{}}` under `spokes`"
             )));
         }
+        for (version, key) in &self.list_keys {
+            if let Some(known) = crd.version(version) {
+                let owner = format!("{} {version}", crd.kind);
+                let problem = misplaced_key(&known.schema, key, &owner);
+                gaps.extend(problem.map(|problem| problem.at(key.position.as_ref())));
+            }
+        }
         let mut check = |version: &str, path: &Pattern, position: Option<&Position>| {
             let problem = crd.version(version).and_then(|known| {
                 missing_path(&known.schema, path, &format!("{} {version}", crd.kind))
@@ -210,20 +226,45 @@ impl Definition {
     }
 
     pub(super) fn route(&self, crd: Arc<Crd>) -> Route {
-        let mut dropped: HashMap<String, Vec<Pattern>> = HashMap::new();
-        self.dropped.iter().for_each(|(version, path, _)| {
-            dropped
+        let mut stated: HashMap<String, Statements> = HashMap::new();
+        for (version, path, _) in &self.dropped {
+            stated
                 .entry(version.clone())
                 .or_default()
-                .push(path.clone())
-        });
-        Route::new(
-            crd,
-            self.hub.clone(),
-            self.legs.iter().map(|leg| leg.spoke.clone()).collect(),
-            &dropped,
-        )
+                .dropped
+                .push(path.clone());
+        }
+        for (version, key) in &self.list_keys {
+            // A key that the schema lacks would make all items alike. It has been reported as a gap.
+            let schema = crd.version(version).map(|known| &known.schema);
+            if schema.is_some_and(|schema| misplaced_key(schema, key, version).is_none()) {
+                let list_keys = &mut stated.entry(version.clone()).or_default().list_keys;
+                list_keys.push((key.list.clone(), key.fields.clone()));
+            }
+        }
+        let spokes = self.legs.iter().map(|leg| leg.spoke.clone()).collect();
+        Route::new(crd, self.hub.clone(), spokes, &stated)
     }
+}
+
+/// Says why a stated key does not fit its schema, if it does not.
+fn misplaced_key(root: &Schema, key: &ListKey, owner: &str) -> Option<Problem> {
+    let items = key.list.child(Segment::Items);
+    for field in &key.fields {
+        let path = items.join(field);
+        if let Some(problem) = missing_path(root, &path, owner) {
+            return Some(problem);
+        }
+        if !root.at(&path)?.properties.is_empty() {
+            let problem = Problem::new(format!(
+                "`{path}` of {owner} is a struct, and cannot be a key"
+            ));
+            return Some(
+                problem.with_help("name the fields in it, such as `key: [ref.kind, ref.name]`"),
+            );
+        }
+    }
+    None
 }
 
 /// Says where a path leaves its schema, if it does.

@@ -10,6 +10,7 @@ use super::{Definition, Leg};
 use crate::{
     engine::functions::{Function, Functions, typed},
     problem::Problem,
+    rules::ListKey,
 };
 
 /// A hub version, and a pair of functions for each spoke. `H` is the hub's type.
@@ -118,6 +119,33 @@ impl<H> Kind<H> {
             Err(reason) => self
                 .problems
                 .push(Problem::new(format!("invalid path `{path}`")).with_help(reason)),
+        }
+        self
+    }
+
+    /// States the fields that tell apart the items of the list at `path` of `version`, if its schema
+    /// has no keys. Hidden fields then follow that key, whatever else a client changes.
+    pub fn list_key(mut self, version: &str, path: &str, fields: &[&str]) -> Self {
+        let mut patterns = Vec::new();
+        for text in [path].iter().chain(fields) {
+            match text.parse() {
+                Ok(pattern) => patterns.push(pattern),
+                Err(reason) => {
+                    self.problems
+                        .push(Problem::new(format!("invalid path `{text}`")).with_help(reason));
+                    return self;
+                }
+            }
+        }
+        let list = patterns.remove(0);
+        match ListKey::check_fields(&patterns) {
+            Ok(()) => self
+                .definition
+                .list_keys
+                .push((version.to_owned(), ListKey::new(list, patterns, None))),
+            Err(mistake) => self
+                .problems
+                .push(Problem::new(format!("for `{path}`, {mistake}"))),
         }
         self
     }

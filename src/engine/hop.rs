@@ -5,9 +5,9 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use super::{Direction, Mapping, Note, metadata};
+use super::{Direction, Mapping, Note, Reason, Release, Route, lossless::Identities, metadata};
 use crate::{
-    json::{Node, Pattern, describe},
+    json::{Node, Pattern},
     schema::Schema,
 };
 
@@ -19,16 +19,24 @@ pub(crate) struct Version {
     pub(crate) schema: std::sync::Arc<Schema>,
     /// What the keys of this version's annotations start with.
     pub(crate) key_prefix: String,
+    pub(crate) stated: Statements,
+}
+
+/// What the author says about one version, apart from how it converts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Statements {
     /// Fields that are never kept.
     pub(crate) dropped: Vec<Pattern>,
+    /// Lists whose schema has no key, each with the paths in an item that form one.
+    pub(crate) list_keys: Vec<(Pattern, Vec<Pattern>)>,
 }
 
 impl Version {
     pub(crate) fn without_dropped(&self, object: &Node) -> Node {
         let mut object = object.clone();
-        self.dropped
-            .iter()
-            .for_each(|pattern| pattern.remove_from(&mut object));
+        for pattern in &self.stated.dropped {
+            pattern.remove_from(&mut object);
+        }
         object
     }
 }
@@ -39,15 +47,18 @@ pub(crate) struct Hop<'a> {
     pub(crate) direction: Direction,
     pub(crate) from: &'a Version,
     pub(crate) to: &'a Version,
+    pub(super) route: &'a Route,
+    pub(super) identities: &'a Identities,
+    pub(crate) release: Release,
 }
 
 impl Hop<'_> {
     pub(crate) fn reversed(&self) -> Self {
         Self {
-            mapping: self.mapping,
             direction: self.direction.reversed(),
             from: self.to,
             to: self.from,
+            ..*self
         }
     }
 
@@ -81,17 +92,11 @@ impl Hop<'_> {
                 text.unwrap_or("no message")
             ))
         })?;
-        skipped.extend(
-            self.to
-                .schema
-                .prune(&mut result, drops_stray)
-                .iter()
-                .map(|misfit| Note {
-                    place: describe(&misfit.path),
-                    reason: format!("{} {}", self.to.name, misfit.reason).into(),
-                }),
-        );
-        metadata::remove_invalid(object, &mut result, skipped);
+        for misfit in self.to.schema.prune(&mut result, drops_stray) {
+            let path = Pattern::of_path(&misfit.path);
+            skipped.push(Note::new(self, path, Reason::Misfit(misfit.reason)));
+        }
+        metadata::remove_invalid(self, object, &mut result, skipped);
         Ok(result)
     }
 

@@ -1,8 +1,8 @@
 //! Labels and annotations: the only metadata that a conversion may change.
 
-use super::Note;
+use super::{Hop, Note, Reason};
 use crate::{
-    json::{Field, Node, Step, describe, merge_fields},
+    json::{Field, Node, Pattern, Segment, merge_fields},
     schema::names,
 };
 
@@ -61,7 +61,12 @@ pub(super) fn size(entries: &[Field]) -> usize {
 }
 
 /// Takes out what a rule wrote and the API server would fail the whole conversion for.
-pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec<Note>) {
+pub(super) fn remove_invalid(
+    hop: &Hop<'_>,
+    source: &Node,
+    result: &mut Node,
+    skipped: &mut Vec<Note>,
+) {
     if source
         .get("metadata")
         .zip(result.get("metadata"))
@@ -77,24 +82,17 @@ pub(super) fn remove_invalid(source: &Node, result: &mut Node, skipped: &mut Vec
             let Some(value) = new else { continue };
             let reason = match value.as_str() {
                 _ if old == new => None,
-                None => Some("it is not a string"),
+                None => Some(Reason::MetadataNotText),
                 Some(text) if map == "labels" && !names::is_label_value(text) => {
-                    Some("it is not a valid label value")
+                    Some(Reason::InvalidLabel)
                 }
-                Some(_) => crowded.then_some("it does not fit in 256 KiB of annotations"),
-            };
-            let place = || {
-                describe(&[
-                    Step::Field("metadata".into()),
-                    Step::Field(map.into()),
-                    Step::Field(key.clone()),
-                ])
+                Some(_) => crowded.then_some(Reason::AnnotationsFull),
             };
             match reason {
-                Some(reason) => skipped.push(Note {
-                    place: place(),
-                    reason: reason.into(),
-                }),
+                Some(reason) => {
+                    let names = ["metadata", map, key].map(|name| Segment::Field(name.into()));
+                    skipped.push(Note::new(hop, Pattern(names.into()), reason));
+                }
                 None => valid.push((key.clone(), value.clone())),
             }
         }

@@ -5,15 +5,15 @@ pub(crate) mod functions;
 mod hop;
 pub(crate) mod lossless;
 mod metadata;
+mod report;
 mod route;
 pub(crate) mod trace;
-
-use std::borrow::Cow;
 
 use crate::json::{Node, Step};
 pub use failure::Failure;
 pub(crate) use failure::{Cause, object_name};
-pub(crate) use hop::{Hop, Version};
+pub(crate) use hop::{Hop, Statements, Version};
+pub(crate) use report::{Note, Reason, Report};
 pub(crate) use route::{Route, Spoke, split_api_version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,18 @@ impl Direction {
     }
 }
 
+/// Whose reading of the rules a hop follows.
+///
+/// Where a built-in conversion has been corrected, what an earlier release stored still rests on
+/// that release's reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Release {
+    /// 0.1. It read embedded YAML as kubectl does, and `listMap` refused a list in which an item had
+    /// no key of its own.
+    First,
+    Current,
+}
+
 /// What rules and Rust functions have in common: a spoke's way to its hub and back.
 pub(crate) trait Mapping: Send + Sync {
     /// The result may hold fields that the target lacks. Values that were left out go to `skipped`.
@@ -58,21 +70,14 @@ pub(crate) trait Mapping: Send + Sync {
     fn may_move(&self, _direction: Direction, _path: &[Step]) -> bool {
         true
     }
-}
 
-/// Something about one place in an object. Neither part quotes a value.
-#[derive(Clone, Debug)]
-pub(crate) struct Note {
-    pub(crate) place: String,
-    pub(crate) reason: Cow<'static, str>,
-}
+    /// `false` if the value at `path` is certain to be read, where the way back also writes one.
+    fn may_ignore(&self, _direction: Direction, _path: &[Step]) -> bool {
+        true
+    }
 
-/// What happened to an object on its way, for logs and metrics.
-#[derive(Debug, Default)]
-pub(crate) struct Report {
-    pub(crate) kept: usize,
-    pub(crate) restored: usize,
-    pub(crate) rejected: Vec<Note>,
-    pub(crate) unconvertible: Vec<Note>,
-    pub(crate) overflowed: bool,
+    /// Whether [`Release::First`] gave other results.
+    fn has_changed_since_first_release(&self) -> bool {
+        false
+    }
 }

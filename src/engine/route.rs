@@ -3,15 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Cause, Direction, Failure, Hop, Mapping, Report,
-    hop::Version,
-    lossless::{self, Store},
+    Cause, Direction, Failure, Hop, Mapping, Release, Report, Statements, Version,
+    lossless::{self, Identities, Pace, Store},
     metadata,
 };
-use crate::{
-    json::{Node, Pattern},
-    schema::Crd,
-};
+use crate::{json::Node, schema::Crd};
 
 #[derive(Clone)]
 pub(crate) struct Spoke {
@@ -26,6 +22,8 @@ pub(crate) struct Route {
     pub(crate) hub: String,
     pub(crate) spokes: Vec<Spoke>,
     versions: Vec<Version>,
+    /// One for each spoke.
+    identities: Vec<Identities>,
     /// `.KIND.hubspoke.dev`
     key_domain: String,
 }
@@ -40,7 +38,7 @@ impl Route {
         crd: Arc<Crd>,
         hub: String,
         spokes: Vec<Spoke>,
-        dropped: &HashMap<String, Vec<Pattern>>,
+        stated: &HashMap<String, Statements>,
     ) -> Self {
         let key_domain = lossless::key_domain(&crd.kind);
         let versions = crd.versions.iter().map(|version| Version {
@@ -48,10 +46,12 @@ impl Route {
             api_version: format!("{}/{}", crd.group, version.name),
             schema: Arc::clone(&version.schema),
             key_prefix: format!("{}{key_domain}/", version.name),
-            dropped: dropped.get(&version.name).cloned().unwrap_or_default(),
+            stated: stated.get(&version.name).cloned().unwrap_or_default(),
         });
+        let identities = spokes.iter().map(|_| Identities::default());
         Self {
             versions: versions.collect(),
+            identities: identities.collect(),
             crd,
             hub,
             spokes,
@@ -66,11 +66,28 @@ impl Route {
         api_version: &str,
         report: &mut Report,
     ) -> Result<Node, Failure> {
-        self.travel(object, api_version, report)
+        self.convert_at(&Pace::leisurely(), object, api_version, report)
+    }
+
+    /// The same, at a pace. If that falls short, neither the result nor the report may be used.
+    pub(crate) fn convert_at(
+        &self,
+        pace: &Pace,
+        object: &Node,
+        api_version: &str,
+        report: &mut Report,
+    ) -> Result<Node, Failure> {
+        self.travel(pace, object, api_version, report)
             .map_err(|cause| Failure::new(object, api_version, cause))
     }
 
-    fn travel(&self, object: &Node, api_version: &str, report: &mut Report) -> Result<Node, Cause> {
+    fn travel(
+        &self,
+        pace: &Pace,
+        object: &Node,
+        api_version: &str,
+        report: &mut Report,
+    ) -> Result<Node, Cause> {
         let from = split_api_version(
             object
                 .get("apiVersion")
@@ -95,9 +112,14 @@ impl Route {
         }
         let storage = self.crd.storage().unwrap_or(&self.hub);
         if lossless::is_marked(&object) {
-            return Err(Cause::Marked {
-                storage: storage.to_owned(),
-            });
+            if from != storage {
+                return Err(Cause::Marked {
+                    storage: storage.to_owned(),
+                });
+            }
+            // We never mark an object in the storage version, so someone has copied the label onto
+            // one that lacks nothing. Passed on, it would have every write of the result refused.
+            lossless::unmark(&mut object);
         }
         let mut store = Store::take(&mut object, &self.key_domain);
         let hops = self.hops(from, to).map_err(Cause::Unsupported)?;
@@ -114,12 +136,16 @@ impl Route {
                     .map_or(0, |metadata| metadata.shape),
             );
         }
-        let mut object =
-            lossless::cross_all(&hops, &object, &mut store, report).map_err(Cause::Function)?;
-        if let Err(field) = store.put(&mut object) {
+        let mut object = lossless::cross_all(&hops, &object, &mut store, report, pace)
+            .map_err(Cause::Function)?;
+        if let Err(overflow) = store.put(&mut object, pace) {
             if to == storage {
                 return Err(Cause::TooLarge {
-                    field,
+                    field: overflow
+                        .largest
+                        .map_or("an unreadable annotation".to_owned(), |path| {
+                            path.to_string()
+                        }),
                     storage: storage.to_owned(),
                 });
             }
@@ -155,18 +181,24 @@ impl Route {
 
     /// The hop from a spoke to its parent.
     pub(crate) fn hop<'a>(&'a self, spoke: &'a Spoke) -> Result<Hop<'a>, String> {
-        let (from, to) = (self.version(&spoke.version)?, self.version(&spoke.parent)?);
+        let mut all = self.spokes.iter().zip(&self.identities);
+        let (_, identities) = all
+            .find(|(known, _)| known.version == spoke.version)
+            .ok_or_else(|| format!("{} is not a spoke of {}", spoke.version, self.crd.name))?;
         Ok(Hop {
             mapping: spoke.mapping.as_ref(),
             direction: Direction::ToHub,
-            from,
-            to,
+            from: self.version(&spoke.version)?,
+            to: self.version(&spoke.parent)?,
+            route: self,
+            identities,
+            release: Release::Current,
         })
     }
 
-    pub(crate) fn version(&self, version: &str) -> Result<&Version, String> {
-        let end = self.versions.iter().find(|end| end.name == version);
-        end.ok_or_else(|| format!("the CRD {} has no version {version:.64?}", self.crd.name))
+    pub(crate) fn version(&self, name: &str) -> Result<&Version, String> {
+        let version = self.versions.iter().find(|version| version.name == name);
+        version.ok_or_else(|| format!("the CRD {} has no version {name:.64?}", self.crd.name))
     }
 
     fn way_to_hub(&self, start: &str) -> Result<Vec<&Spoke>, String> {

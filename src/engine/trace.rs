@@ -5,9 +5,7 @@ use super::{
     Hop, Note,
     lossless::{self, Change, Edit},
 };
-use crate::json::{Node, Step, merge_fields};
-
-pub(crate) type Path = Vec<Step>;
+use crate::json::{Node, Path, Step, merge_fields};
 
 /// The scalars and empty containers in a value.
 pub(crate) fn leaves(node: &Node) -> Vec<(Path, &Node)> {

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use super::{Node, Text, pattern::write_name};
 
+pub(crate) type Path = Vec<Step>;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Step {
     Field(Text),
@@ -35,6 +37,17 @@ impl Step {
 
     pub(crate) fn is_field(&self, name: &str) -> bool {
         matches!(self, Self::Field(field) if field.as_str() == name)
+    }
+
+    pub(crate) fn is_spec_or_status(&self) -> bool {
+        self.is_field("spec") || self.is_field("status")
+    }
+
+    pub(crate) fn position(&self) -> Option<usize> {
+        match self {
+            Self::Index(position) => Some(*position),
+            Self::Field(_) | Self::Item(_) => None,
+        }
     }
 
     /// The least that a list item must hold to have this identity.
@@ -132,7 +145,8 @@ impl ItemKeys {
 /// Follows many paths through one tree, and indexes each list once.
 pub(crate) struct Finder<'a> {
     root: &'a Node,
-    lists: HashMap<(*const Node, ItemKeys), HashMap<Step, usize>>,
+    /// By the keys of the first step into each. A list has only one set of them.
+    lists: HashMap<*const Node, HashMap<Step, usize>>,
 }
 
 impl<'a> Finder<'a> {
@@ -165,12 +179,11 @@ impl<'a> Finder<'a> {
             Step::Field(_) | Step::Index(_) => node.child(step),
             Step::Item(_) => {
                 let items = node.items()?;
-                let list = self.lists.entry((items.as_ptr(), ItemKeys::of(step)));
-                items.get(
-                    *list
-                        .or_insert_with_key(|(_, keys)| keys.index(items))
-                        .get(step)?,
-                )
+                let index = self
+                    .lists
+                    .entry(items.as_ptr())
+                    .or_insert_with(|| ItemKeys::of(step).index(items));
+                items.get(*index.get(step)?)
             }
         }
     }

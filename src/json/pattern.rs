@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use super::{Node, write_string};
+use super::{Node, Step, write_string};
 
 const MAX_SEGMENTS: usize = 64;
 
@@ -28,6 +28,30 @@ impl Segment {
 }
 
 impl Pattern {
+    pub(crate) fn of_name(name: impl AsRef<str>) -> Self {
+        Self(vec![Segment::Field(name.as_ref().into())])
+    }
+
+    /// The same path for every item. It leaves out their keys, which are values.
+    pub(crate) fn of_path(path: &[Step]) -> Self {
+        let segments = path.iter().map(|step| match step {
+            Step::Field(name) => Segment::Field(name.as_str().into()),
+            Step::Item(_) | Step::Index(_) => Segment::Items,
+        });
+        Self(segments.collect())
+    }
+
+    /// Whether the path leads to a place that this pattern names, or into one.
+    pub(crate) fn covers(&self, path: &[Step]) -> bool {
+        let mut pairs = self.0.iter().zip(path);
+        self.0.len() <= path.len()
+            && pairs.all(|pair| match pair {
+                (Segment::Field(name), step) => step.is_field(name),
+                (Segment::Values, step) => matches!(step, Step::Field(_)),
+                (Segment::Items, step) => !matches!(step, Step::Field(_)),
+            })
+    }
+
     pub(crate) fn join(&self, rest: &Pattern) -> Self {
         Self([&self.0[..], &rest.0[..]].concat())
     }

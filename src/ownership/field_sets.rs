@@ -9,8 +9,7 @@ use std::{
 };
 
 use crate::{
-    engine::trace::Path,
-    json::{ItemKeys, Node, Step},
+    json::{ItemKeys, Node, Path, Step},
     schema::Schema,
 };
 
@@ -94,6 +93,21 @@ impl<'a> Locator<'a> {
             path.push(step);
         }
         Some((path, node))
+    }
+
+    /// The same place with each key replaced by its item's position, if the object has it.
+    pub(super) fn positions(&self, path: &[Step]) -> Option<Path> {
+        let mut node = self.root;
+        let mut positions = Vec::new();
+        for step in path {
+            let step = match step {
+                Step::Item(_) => self.item(node.items()?, step)?,
+                other => other.clone(),
+            };
+            node = node.child(&step)?;
+            positions.push(step);
+        }
+        Some(positions)
     }
 
     fn item(&self, items: &[Node], identity: &Step) -> Option<Step> {

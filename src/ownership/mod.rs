@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::{
     engine::{
         Hop, Report, Route, Version, lossless,
-        trace::{Path, Tracer, is_identity},
+        trace::{Tracer, is_identity},
     },
-    json::{Node, Step},
+    json::{Node, Path, Step},
     schema::Schema,
 };
 use field_sets::{Keys, Locator, encode, owned, spell};
@@ -89,7 +89,7 @@ struct Translator<'a> {
     /// What the old object becomes with nothing restored.
     plain: Locator<'a>,
     /// The old object's annotations by key, each with its version.
-    kept: HashMap<&'a str, (&'a str, Option<lossless::Leaf>)>,
+    kept: HashMap<&'a str, (&'a str, Option<lossless::Record>)>,
     from: &'a Version,
     to: &'a Version,
     hops: &'a [Hop<'a>],
@@ -243,7 +243,7 @@ impl Translator<'_> {
 
     /// Owning the annotation that held a field becomes owning the field.
     fn kept_field(&self, key: &str, keys: &Keys) -> Vec<Keys> {
-        let Some((_, Some(leaf))) = self
+        let Some((_, Some(record))) = self
             .kept
             .get(key)
             .filter(|(owner, _)| *owner == self.to.name)
@@ -255,13 +255,16 @@ impl Translator<'_> {
                 .into_iter()
                 .collect();
         };
-        let is_there =
-            leaf.edits.iter().any(lossless::Edit::adds) && self.new.root.find(&leaf.path).is_some();
-        if is_there {
-            self.marks(&spell(self.new.root, &self.to.schema, &leaf.path))
-        } else {
-            Vec::new()
+        // A packed record holds many leaves. In an atomic one, all edits spell the same leaf.
+        let mut owned = Vec::new();
+        for edit in record.edits.iter().filter(|edit| edit.adds()) {
+            let by_position = edit.path.iter().position(|step| step.position().is_some());
+            let path = &edit.path[..by_position.unwrap_or(edit.path.len())];
+            if let Some(path) = self.new.positions(path) {
+                owned.extend(self.marks(&spell(self.new.root, &self.to.schema, &path)));
+            }
         }
+        owned
     }
 }
 

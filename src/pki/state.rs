@@ -117,8 +117,11 @@ mod tests {
 
     #[test]
     fn the_golden_secret_opens_whole_and_is_written_back_the_same() {
-        let golden =
-            crate::yaml::value(include_str!("../../testdata/golden/secret-format-1.yaml")).unwrap();
+        let golden = crate::yaml::value(
+            include_str!("../../testdata/golden/secret-format-1.yaml"),
+            crate::yaml::Dialect::Kubectl,
+        )
+        .unwrap();
         let texts: BTreeMap<String, String> =
             serde_json::from_value(golden["stringData"].clone()).unwrap();
         let state = State::read(

@@ -3,7 +3,7 @@
 use super::{BadReview, Envelope};
 use crate::{
     converter::Converter,
-    engine::{Cause, Failure, Report, Route, split_api_version},
+    engine::{Cause, Failure, Report, Route, lossless::Pace, split_api_version},
     json::{Node, write_string},
 };
 
@@ -38,6 +38,17 @@ pub(crate) fn answer(
     body: Vec<u8>,
     observe: &mut dyn FnMut(Event<'_>),
 ) -> Result<String, BadReview> {
+    // Only a hurried pace gives no answer.
+    answer_at(&Pace::leisurely(), converter, body, observe).map(Option::unwrap_or_default)
+}
+
+/// `None`, with nothing observed, if the review needs more time than the pace allows.
+pub(crate) fn answer_at(
+    pace: &Pace,
+    converter: &Converter,
+    body: Vec<u8>,
+    observe: &mut dyn FnMut(Event<'_>),
+) -> Result<Option<String>, BadReview> {
     let size = body.len();
     let review = Envelope::open(
         body,
@@ -56,7 +67,12 @@ pub(crate) fn answer(
     let header = out.len();
     out.push_str(",\"convertedObjects\":[");
     // Each object's tree is dropped before the next is built, so memory does not grow with the batch.
-    for (index, object) in objects.read_items(5).enumerate() {
+    let mut objects = objects.read_items(5).enumerate().peekable();
+    while let Some((index, object)) = objects.next() {
+        // An object that was observed cannot be started again, so a batch is never hurried.
+        if pace.is_hurried() && objects.peek().is_some() {
+            return Ok(None);
+        }
         if !object.is_object() {
             return Err(BadReview(format!(
                 "request.objects[{index}] is not an object"
@@ -77,8 +93,11 @@ pub(crate) fn answer(
         } else {
             route
                 .clone()
-                .and_then(|route| route.convert(&object, desired, &mut report))
+                .and_then(|route| route.convert_at(pace, &object, desired, &mut report))
         };
+        if pace.fell_short() {
+            return Ok(None);
+        }
         let to = split_api_version(desired).1;
         observe(Event {
             object: &object,
@@ -96,11 +115,11 @@ pub(crate) fn answer(
                 out.truncate(header);
                 out.push_str(",\"result\":{\"status\":\"Failure\",\"message\":");
                 write_string(&failure.to_string(), &mut out);
-                return Ok(out + "}}}");
+                return Ok(Some(out + "}}}"));
             }
         }
     }
-    Ok(out + "],\"result\":{\"status\":\"Success\"}}}")
+    Ok(Some(out + "],\"result\":{\"status\":\"Success\"}}}"))
 }
 
 /// The review that the API server would send for these objects.

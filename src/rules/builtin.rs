@@ -9,11 +9,14 @@ use super::{
     run::{Outcome, Spot},
 };
 use crate::{
-    engine::Direction::{self, ToHub, ToSpoke},
+    engine::{
+        Direction::{self, ToHub, ToSpoke},
+        Release,
+    },
     expr::{Error, duration, quantity},
     json::Node,
     schema::Type,
-    yaml,
+    yaml::{self, Dialect},
 };
 
 const OUT_OF_RANGE: &str = "it is out of range";
@@ -41,7 +44,7 @@ pub(crate) enum Builtin {
     },
     ApiGroup(String),
     Json,
-    Yaml,
+    Yaml(Dialect),
     Coalesce,
     Copy,
 }
@@ -126,7 +129,7 @@ impl Builtin {
             }
             (Self::Copy, ToHub) => Node::list(vec![value.clone(); spot.targets.len()]),
             (Self::ListMap { key, value: field }, ToHub) => {
-                to_map(items()?, key, field.as_deref())?
+                to_map(items()?, key, field.as_deref(), spot.release)?
             }
             (Self::ListMap { key, value: field }, ToSpoke) => to_list(value, key, field.as_ref())?,
             (Self::ApiGroup(_), ToHub) => {
@@ -138,8 +141,14 @@ impl Builtin {
                 Node::from(&serde_json::from_str::<Value>(text()?).map_err(|_| "it is not JSON")?)
             }
             (Self::Json, ToSpoke) => Node::string(value.compact()),
-            (Self::Yaml, ToHub) => Node::from(&yaml::value(text()?).ok_or("it is not YAML")?),
-            (Self::Yaml, ToSpoke) => {
+            (Self::Yaml(dialect), ToHub) => {
+                let dialect = match spot.release {
+                    Release::First => Dialect::FirstRelease,
+                    Release::Current => *dialect,
+                };
+                Node::from(&yaml::value(text()?, dialect).ok_or("it is not YAML")?)
+            }
+            (Self::Yaml(_), ToSpoke) => {
                 let text = value
                     .to_whole_value()
                     .and_then(|value| yaml::to_string(&value).ok());
@@ -160,7 +169,7 @@ impl Builtin {
             Self::Coalesce => (Type::Array, Type::Any),
             Self::ListMap { .. } => (Type::Array, Type::Object),
             Self::ApiGroup(_) => (Type::String, Type::String),
-            Self::Json | Self::Yaml => (Type::String, Type::Any),
+            Self::Json | Self::Yaml(_) => (Type::String, Type::Any),
             Self::Table { .. } => (Type::Any, Type::Any),
         };
         Sides { spoke, hub }
@@ -212,28 +221,30 @@ fn join(parts: &[Node], separator: &str) -> Result<Node, Error> {
     Ok(Node::string(texts.join(separator)))
 }
 
-fn to_map(items: &[Node], key: &str, field: Option<&str>) -> Result<Node, Error> {
-    let entry = |item: &Node| {
+/// Of several items with one key the last is shown, as when Go fills a map from a list. An item
+/// without a key is not shown either. Both are kept in their places.
+fn to_map(items: &[Node], key: &str, field: Option<&str>, release: Release) -> Result<Node, Error> {
+    let mut entries = Vec::with_capacity(items.len());
+    let mut has_keyless = false;
+    for item in items {
         let mut rest = item.clone();
         let Some(Node::String(name)) = rest.remove(key) else {
-            return Err("an item has no string as its key");
+            has_keyless = true;
+            continue;
         };
-        Ok((
-            name,
-            field.map_or(Some(rest), |field| item.get(field).cloned()),
-        ))
-    };
-    let entries = items.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
-    let entries: Vec<_> = entries
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
-        .collect();
-    let (count, map) = (entries.len(), Node::object(entries));
-    if map.fields().is_some_and(|fields| fields.len() < count) {
-        Err("two items have one key".into())
-    } else {
-        Ok(map)
+        let value = match field {
+            Some(field) => item.get(field).cloned(),
+            None => Some(rest),
+        };
+        entries.extend(value.map(|value| (name, value)));
     }
+    let count = entries.len();
+    let map = Node::object(entries);
+    let has_repeats = map.fields().is_some_and(|fields| fields.len() < count);
+    if release == Release::First && (has_keyless || has_repeats) {
+        return Err("an item has no key of its own".into());
+    }
+    Ok(map)
 }
 
 fn to_list(map: &Node, key: &Arc<str>, field: Option<&Arc<str>>) -> Result<Node, Error> {
@@ -267,7 +278,8 @@ impl fmt::Display for Builtin {
             Self::ListMap { key, .. } => write!(f, "listMap by {key}"),
             Self::ApiGroup(_) => f.write_str("apiGroup"),
             Self::Json => f.write_str("json"),
-            Self::Yaml => f.write_str("yaml"),
+            Self::Yaml(Dialect::Standard) => f.write_str("yaml"),
+            Self::Yaml(_) => f.write_str("yaml as kubectl reads it"),
             Self::Coalesce => f.write_str("coalesce"),
             Self::Copy => f.write_str("copy"),
         }

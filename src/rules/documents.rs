@@ -8,7 +8,15 @@ use crate::{
     yaml::{self, Tree},
 };
 
-const KINDS: [&str; 4] = ["Conversion", "RuleLibrary", "Pair", "Admission"];
+const GROUP: &str = "hubspoke.dev";
+
+/// Our kinds, each with a field of its `spec` that another project's kind of that name would lack.
+const KINDS: [(&str, &str); 4] = [
+    ("Conversion", "spokes"),
+    ("RuleLibrary", "sets"),
+    ("Pair", "objects"),
+    ("Admission", "resource"),
+];
 
 /// `Conversion`, `RuleLibrary`, `Pair` and `Admission` documents, and any CRDs beside them.
 ///
@@ -51,9 +59,7 @@ impl Rules {
     fn sort(&mut self, tree: &Tree) {
         let (api_version, kind) = (tree.text("apiVersion"), tree.text("kind"));
         let group = api_version.split('/').next().unwrap_or_default();
-        // A slip in our group's name must not make a document vanish.
-        let ours = strsim::damerau_levenshtein(group, "hubspoke.dev") <= 2
-            || group.split('.').next() == Some("hubspoke");
+        let own_kind = KINDS.iter().find(|(name, _)| *name == kind);
         if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
             // A CRD outlives its file's text, which is large and would never be quoted.
             let source = Arc::new(Source {
@@ -70,14 +76,20 @@ impl Rules {
                 Ok(crd) => self.crds.push(Arc::new(crd)),
                 Err(problem) => self.problems.push(problem),
             }
-        } else if KINDS.contains(&kind) && (ours || api_version.is_empty()) {
-            self.documents.push(tree.clone());
-        } else if ours {
+        } else if let Some((_, telling_field)) = own_kind {
+            // A slip in `apiVersion` must not make a document vanish, so one that has our shape is
+            // taken, and the slip reported.
+            let has_our_shape = tree.at(&["spec", telling_field]).is_some();
+            if group == GROUP || api_version.is_empty() || has_our_shape {
+                self.documents.push(tree.clone());
+            }
+        } else if group == GROUP {
             let problem = tree
                 .get("kind")
                 .unwrap_or(tree)
                 .problem(format!("unknown kind `{kind}`"));
-            self.problems.push(problem.suggest(kind, KINDS));
+            self.problems
+                .push(problem.suggest(kind, KINDS.map(|(name, _)| name)));
         }
     }
 

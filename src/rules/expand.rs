@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    Conversion, NamedFunctions, Rule, RuleMapping, Sides,
+    Conversion, ListKey, NamedFunctions, Rule, RuleMapping, Sides,
     plan::Plan,
     read,
     sets::{Params, Set, Sets},
@@ -45,7 +45,9 @@ pub(super) struct Expander<'a> {
     /// The scope of each set that uses itself, by its name and parameters.
     recursive: HashMap<String, usize>,
     dropped: Sides<Vec<(Pattern, Position)>>,
+    list_keys: Sides<Vec<ListKey>>,
     pub(super) reads_siblings: bool,
+    pub(super) has_changed_since_first_release: bool,
     pub(super) may_be_slow: bool,
     nodes: usize,
 }
@@ -117,15 +119,16 @@ impl<'a> Expander<'a> {
         functions: &'a NamedFunctions,
         problems: &'a mut Vec<Problem>,
     ) -> Self {
-        let (recursive, dropped) = Default::default();
         Self {
             sets,
             functions,
             problems,
             scopes: vec![Vec::new()],
-            recursive,
-            dropped,
+            recursive: HashMap::new(),
+            dropped: Sides::default(),
+            list_keys: Sides::default(),
             reads_siblings: false,
+            has_changed_since_first_release: false,
             may_be_slow: false,
             nodes: 0,
         }
@@ -137,9 +140,23 @@ impl<'a> Expander<'a> {
             .iter()
             .map(|rules| Plan::pair(rules, self.problems))
             .collect();
+        let rules = self.scopes.concat();
+        let mut constants = Sides::<Vec<Pattern>>::default();
+        for rule in &rules {
+            if matches!(
+                rule.conversion,
+                Conversion::Constant(_) | Conversion::Computed(_)
+            ) {
+                constants.spoke.extend_from_slice(&rule.whole.spoke);
+                constants.hub.extend_from_slice(&rule.whole.hub);
+            }
+        }
         RuleMapping {
             plans,
-            rules: self.scopes.concat(),
+            rules,
+            constants,
+            list_keys: self.list_keys,
+            has_changed_since_first_release: self.has_changed_since_first_release,
             dropped: self.dropped,
             reads_siblings: self.reads_siblings,
             may_be_slow: self.may_be_slow,
@@ -188,6 +205,14 @@ impl<'a> Expander<'a> {
             .count();
         if has(&["with"]) && !has(&["use"]) {
             return self.refuse(tree, "`with` gives parameters to a set", "add `use`");
+        }
+        if has(&["key"]) {
+            self.list_key(tree, &paths, site)?;
+            // Under `spoke` and `hub` the list also moves. Under one path, the key may be all there is.
+            let moves = has(&["spoke"]) && has(&["hub"]);
+            if !moves && !nests && !converts && one_sided == 0 {
+                return Some(());
+            }
         }
         match (&paths.spoke[..], &paths.hub[..]) {
             _ if one_sided > 1 || (one_sided == 1 && (nests || converts)) => self.refuse(
@@ -298,6 +323,45 @@ impl<'a> Expander<'a> {
                 .spoke
                 .extend(whole.spoke.into_iter().map(located));
             self.dropped.hub.extend(whole.hub.into_iter().map(located));
+        }
+        Some(())
+    }
+
+    fn list_key(&mut self, tree: &Tree, paths: &Sides<Vec<Pattern>>, site: &Site) -> Option<()> {
+        let count = paths.spoke.len() + paths.hub.len();
+        if count == 0 || paths.spoke.len() > 1 || paths.hub.len() > 1 {
+            let help = "name it with `at`, `spoke` or `hub`: `{at: spec.steps, key: id}`";
+            return self.refuse(tree, "`key` is for one list", help);
+        }
+        let whole = self.locate(tree, paths, site)?;
+        if whole.spoke.len() + whole.hub.len() < count {
+            let message = "`key` cannot be used in a set that uses itself, or inside a conversion";
+            return self.refuse(
+                tree,
+                message,
+                "state it for the list's whole path, in a rule of its own",
+            );
+        }
+        let fields = self.paths(tree.get("key"))?;
+        if let Err(mistake) = ListKey::check_fields(&fields) {
+            return self.refuse(
+                tree,
+                &mistake.to_string(),
+                "write `key: id`, or `key: [port, protocol]`",
+            );
+        }
+        let sides = [
+            (whole.spoke, &mut self.list_keys.spoke),
+            (whole.hub, &mut self.list_keys.hub),
+        ];
+        for (lists, stated) in sides {
+            for list in lists {
+                stated.push(ListKey::new(
+                    list,
+                    fields.clone(),
+                    Some(tree.position.clone()),
+                ));
+            }
         }
         Some(())
     }

@@ -5,6 +5,7 @@ mod conversion;
 mod documents;
 mod expand;
 pub(crate) mod grammar;
+mod list_key;
 mod plan;
 pub(crate) mod read;
 mod run;
@@ -25,6 +26,7 @@ use crate::{
 pub(crate) use builtin::Builtin;
 pub(crate) use conversion::{Conversion, NamedFunction};
 pub use documents::Rules;
+pub(crate) use list_key::ListKey;
 use plan::Plan;
 use sets::Sets;
 
@@ -76,10 +78,14 @@ pub(crate) struct Rule {
 pub(crate) struct RuleMapping {
     pub(crate) rules: Vec<Arc<Rule>>,
     pub(crate) dropped: Sides<Vec<(Pattern, Position)>>,
+    pub(crate) list_keys: Sides<Vec<ListKey>>,
+    /// The constants and computed values that only one side has.
+    constants: Sides<Vec<Pattern>>,
     /// For each scope, the plan that starts from each side. The first scope is the whole object.
     plans: Vec<Sides<Plan>>,
     reads_siblings: bool,
     may_be_slow: bool,
+    has_changed_since_first_release: bool,
 }
 
 impl RuleMapping {
@@ -113,6 +119,15 @@ impl Mapping for RuleMapping {
                 .plans
                 .first()
                 .is_none_or(|plans| plans.oriented(direction).0.touches(path))
+    }
+
+    fn may_ignore(&self, direction: Direction, path: &[Step]) -> bool {
+        let constants = self.constants.oriented(direction).0;
+        constants.iter().any(|constant| constant.covers(path))
+    }
+
+    fn has_changed_since_first_release(&self) -> bool {
+        self.has_changed_since_first_release
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use serde_json::Value;
+
 use super::{Conversion, Rule, Sides};
 use crate::{
     engine::Direction,
@@ -15,6 +17,8 @@ pub(super) type Names = Vec<Arc<str>>;
 pub(super) struct Plan {
     pub(super) root: Place,
     pub(super) writers: Vec<Writer>,
+    /// What `whenAbsent` puts at a place of the source, outermost first.
+    pub(super) assumed: Vec<(Names, Value)>,
     /// How many places there are below the root.
     pub(super) places: usize,
 }
@@ -163,6 +167,7 @@ impl Plan {
             plan.add(sources, &targets, group, direction, problems);
         }
         plan.root.sort();
+        plan.assumed.sort_by_key(|(names, _)| names.len());
         plan
     }
 
@@ -236,6 +241,12 @@ impl Plan {
             }
         }
         let converts = own.is_some();
+        if let ([source], Some(value)) =
+            (&sources[..], first.rule.when_absent.oriented(direction).0)
+            && converts
+        {
+            self.assumed.push((source.names.clone(), value.clone()));
+        }
         let mut plan = |parts: Vec<Part<'_>>| {
             (!parts.is_empty()).then(|| Box::new(Self::new(parts, direction, problems)))
         };

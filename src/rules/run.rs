@@ -9,7 +9,7 @@ use super::{
     plan::{Place, Plan, Source, Writer, Written},
 };
 use crate::{
-    engine::{Direction, Hop, Note},
+    engine::{Direction, Hop, Note, Reason, Release},
     expr::{Budget, Error},
     json::{Cursor, Field, Node, Pattern},
     schema::Schema,
@@ -25,6 +25,7 @@ pub(super) type Outcome = Result<Option<Node>, Error>;
 pub(super) struct Spot<'a> {
     pub(super) parent: &'a Node,
     pub(super) targets: &'a [Pattern],
+    pub(super) release: Release,
     whole_targets: &'a [Pattern],
     schema: &'a Schema,
 }
@@ -151,6 +152,8 @@ impl<'a> Run<'a> {
         source: &Node,
         parent: &Node,
     ) -> Option<Node> {
+        let completed = with_assumed(plan, source);
+        let source = completed.as_ref().unwrap_or(source);
         let mut found = vec![None; plan.places + 1];
         gather(&plan.root, source, &mut found);
         let mut frame = Frame {
@@ -307,12 +310,13 @@ impl<'a> Run<'a> {
                     .then(|| Node::list(parts))
             }
         };
+        // The value for one absent path is in the source by now. That for several is their list.
         let assumed = rule
             .when_absent
             .oriented(direction)
             .0
             .as_ref()
-            .filter(|_| writer.converts);
+            .filter(|_| writer.sources.len() > 1);
         let parent = || {
             writer
                 .sources
@@ -335,6 +339,7 @@ impl<'a> Run<'a> {
         let spot = Spot {
             parent: parent(),
             targets,
+            release: self.hop.release,
             whole_targets,
             schema: &self.hop.to.schema,
         };
@@ -358,10 +363,9 @@ impl<'a> Run<'a> {
             .into_iter()
             .flatten()
             .next();
-        self.skipped.push(Note {
-            place: place.map(Pattern::to_string).unwrap_or_default(),
-            reason,
-        });
+        let path = place.cloned().unwrap_or_default();
+        self.skipped
+            .push(Note::new(self.hop, path, Reason::Rule(reason)));
         None
     }
 
@@ -383,6 +387,25 @@ impl<'a> Run<'a> {
         }
         container
     }
+}
+
+/// The source with `whenAbsent`'s values in it, or `None` if it lacks none.
+///
+/// They go in before any rule reads, so the rules below such a value see it like any other.
+fn with_assumed(plan: &Plan, source: &Node) -> Option<Node> {
+    let mut completed: Option<Node> = None;
+    for (names, value) in &plan.assumed {
+        let Some((name, parent)) = names.split_last() else {
+            continue;
+        };
+        let parent = completed.as_ref().unwrap_or(source).at(parent);
+        if parent.is_some_and(|parent| parent.is_object() && parent.get(name).is_none()) {
+            completed
+                .get_or_insert_with(|| source.clone())
+                .set_at(names, value.into());
+        }
+    }
+    completed
 }
 
 /// Notes the values at the places that rules take from, and at those above them.

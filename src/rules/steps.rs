@@ -13,13 +13,13 @@ use super::{
 };
 use crate::{
     expr::{Names, duration, quantity},
-    yaml::{Content, Tree},
+    yaml::{Content, Dialect, Tree},
 };
 
 impl Expander<'_> {
     pub(super) fn conversion(&mut self, tree: &Tree, site: &Site) -> Option<Conversion> {
         let entries = match &tree.content {
-            Content::Scalar(word) => return named(word.as_str()?),
+            Content::Scalar(word) => return self.named(word.as_str()?),
             Content::List(steps) => {
                 // Only the ends of a chain are values that a schema describes.
                 let ends = |at: usize| Sides {
@@ -124,6 +124,10 @@ impl Expander<'_> {
         let text = |tree: &Tree| tree.as_str().map(str::to_owned);
         match name {
             "duration" => duration::unit(argument.as_str()?).map(Builtin::Duration),
+            "yaml" => {
+                self.may_be_slow = true;
+                Some(Builtin::Yaml(Dialect::Kubectl))
+            }
             "apiGroup" => text(argument).map(Builtin::ApiGroup),
             "split" if argument.as_str() == Some("") => {
                 self.refuse(argument, "the separator is empty", "write one, such as ','")
@@ -154,10 +158,13 @@ impl Expander<'_> {
                     ),
                 }
             }
-            "listMap" => Some(Builtin::ListMap {
-                key: text(argument.get("key").unwrap_or(argument))?.into(),
-                value: argument.get("value").and_then(Tree::as_str).map(Into::into),
-            }),
+            "listMap" => {
+                self.has_changed_since_first_release = true;
+                Some(Builtin::ListMap {
+                    key: text(argument.get("key").unwrap_or(argument))?.into(),
+                    value: argument.get("value").and_then(Tree::as_str).map(Into::into),
+                })
+            }
             "enum" => {
                 let row = |entry: &crate::yaml::Entry| Sides {
                     spoke: Value::from(entry.key.as_str()),
@@ -182,18 +189,22 @@ impl Expander<'_> {
             }
         }
     }
-}
-
-fn named(word: &str) -> Option<Conversion> {
-    Some(Conversion::Builtin(match word {
-        "same" => return Some(Conversion::Same),
-        "durationSeconds" => Builtin::Duration(duration::SECOND),
-        "stringNumber" => Builtin::StringNumber,
-        "itemList" => Builtin::ItemList,
-        "json" => Builtin::Json,
-        "yaml" => Builtin::Yaml,
-        "coalesce" => Builtin::Coalesce,
-        "copy" => Builtin::Copy,
-        _ => return None,
-    }))
+    fn named(&mut self, word: &str) -> Option<Conversion> {
+        Some(Conversion::Builtin(match word {
+            "same" => return Some(Conversion::Same),
+            "durationSeconds" => Builtin::Duration(duration::SECOND),
+            "stringNumber" => Builtin::StringNumber,
+            "itemList" => Builtin::ItemList,
+            "json" => Builtin::Json,
+            "yaml" => {
+                // Aliases can make a short text large.
+                self.may_be_slow = true;
+                self.has_changed_since_first_release = true;
+                Builtin::Yaml(Dialect::Standard)
+            }
+            "coalesce" => Builtin::Coalesce,
+            "copy" => Builtin::Copy,
+            _ => return None,
+        }))
+    }
 }

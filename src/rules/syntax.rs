@@ -188,6 +188,11 @@ pub(super) static RULE: Shape = Shape {
             Of::Shape(&WHEN_ABSENT),
             "What an absent field stands for.",
         ),
+        optional(
+            "key",
+            ONE_OR_MORE,
+            "The field or fields that tell this list's items apart, if its schema has no keys.",
+        ),
         optional("drop", Of::Flag, "Never keep this field in an annotation."),
     ],
 };
@@ -263,6 +268,11 @@ pub(super) static STEPS: Shape = Shape {
             "apiGroup",
             Of::Text,
             "An apiVersion and its group. The way back adds this version.",
+        ),
+        optional(
+            "yaml",
+            Of::Word(&["kubectl"]),
+            "Text and its value, read as kubectl reads it: `no` and `off` are false.",
         ),
         optional(
             "cel",

@@ -42,6 +42,38 @@ impl Schema {
         changed.then_some(stripped)
     }
 
+    /// The value as the API server has it after defaulting.
+    pub(crate) fn with_defaults(&self, node: &Node) -> Node {
+        if !self.has_defaults {
+            return node.clone();
+        }
+        if let (Some(items), Some(schema)) = (node.items(), self.item()) {
+            return Node::list(
+                items
+                    .iter()
+                    .map(|item| schema.with_defaults(item))
+                    .collect(),
+            );
+        }
+        let Some(fields) = node.fields() else {
+            return node.clone();
+        };
+        let mut fields = fields.to_vec();
+        for (name, field) in &self.properties {
+            if let Some(default) = field
+                .default
+                .as_deref()
+                .filter(|_| node.get(name).is_none())
+            {
+                fields.push((name.into(), default.into()));
+            }
+        }
+        for (name, value) in &mut fields {
+            *value = self.field(name).unwrap_or(Self::any()).with_defaults(value);
+        }
+        Node::object(fields)
+    }
+
     /// The value without the `null` fields that the API server takes out before it stores it.
     pub(crate) fn without_nulls(&self, node: &Node) -> Node {
         if let Some(items) = node.items() {

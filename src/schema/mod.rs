@@ -14,7 +14,8 @@ use serde_json::Value;
 
 use crate::json::{ByName, ItemKeys, Pattern, Segment, Step, Text, Token};
 pub(crate) use crd::{Crd, ServiceName};
-pub(crate) use validate::{Bound, Limits};
+pub(crate) use prune::MisfitReason;
+pub(crate) use validate::{Bound, Limits, Violation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -146,10 +147,41 @@ impl Schema {
 
     /// The schema of a place in an object, if it has one.
     pub(crate) fn find(&self, path: &[Step]) -> Option<&Self> {
-        path.iter().try_fold(self, |schema, step| match step {
-            Step::Field(name) => schema.field(name),
-            Step::Item(_) | Step::Index(_) => schema.item(),
-        })
+        path.iter().try_fold(self, Self::step)
+    }
+
+    pub(crate) fn step(&self, step: &Step) -> Option<&Self> {
+        match step {
+            Step::Field(name) => self.field(name),
+            Step::Item(_) | Step::Index(_) => self.item(),
+        }
+    }
+
+    /// The schema's own path for a place in an object. It ends where the schema says no more.
+    pub(crate) fn pattern_of(&self, path: &[Step]) -> Pattern {
+        let is_in_metadata = path.first().is_some_and(|step| step.is_field("metadata"));
+        let mut schema = self;
+        let mut pattern = Pattern::default();
+        for step in path {
+            let (segment, child) = match step {
+                Step::Field(name)
+                    if is_in_metadata || schema.properties.contains_key(name.as_str()) =>
+                {
+                    (Segment::Field(name.as_str().into()), schema.field(name))
+                }
+                Step::Field(_) => (Segment::Values, schema.values.as_deref()),
+                Step::Index(_) | Step::Item(_) => (Segment::Items, schema.items.as_deref()),
+            };
+            let Some(child) = child else { break };
+            pattern.0.push(segment);
+            schema = child;
+        }
+        pattern
+    }
+
+    /// The most characters, items or fields that a value may have.
+    pub(crate) fn max_size(&self) -> Option<usize> {
+        self.limits.as_ref()?.max_size
     }
 
     pub(crate) fn item_keys(&self) -> Option<ItemKeys> {

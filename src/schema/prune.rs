@@ -6,7 +6,14 @@ use crate::json::{Node, Reader, Step, Token};
 /// A value that had a place by its name, and was taken out for what it is.
 pub(crate) struct Misfit {
     pub(crate) path: Vec<Step>,
-    pub(crate) reason: &'static str,
+    pub(crate) reason: MisfitReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum MisfitReason {
+    WrongType,
+    /// It is an item without the key that its list needs.
+    MissingKey,
 }
 
 enum Pruned {
@@ -93,7 +100,7 @@ impl Schema {
         }
     }
 
-    fn takes_anything(&self) -> bool {
+    pub(super) fn takes_anything(&self) -> bool {
         self.of_type == Type::Any && self.preserves_unknown && self.properties.is_empty()
     }
 }
@@ -105,7 +112,7 @@ impl Pruner<'_> {
         if !schema.of_type.admits(node.token()) {
             self.misfits.push(Misfit {
                 path: Vec::new(),
-                reason: "has another type here",
+                reason: MisfitReason::WrongType,
             });
             return Pruned::Gone;
         }
@@ -167,7 +174,7 @@ impl Pruner<'_> {
         if lacks_a_key && self.drops_stray() {
             self.misfits.push(Misfit {
                 path: vec![Step::Index(0)],
-                reason: "needs a key that the item lacks",
+                reason: MisfitReason::MissingKey,
             });
             return Pruned::Gone;
         }

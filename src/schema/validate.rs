@@ -8,6 +8,27 @@ use serde_json::Value;
 use super::{Schema, go_regex};
 use crate::json::Node;
 
+/// The part of a schema that a value breaks. It prints as that part's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub(crate) enum Violation {
+    #[error("type")]
+    Type,
+    #[error("set of fields")]
+    UnknownField,
+    #[error("enum")]
+    Enum,
+    #[error("bounds")]
+    Bounds,
+    #[error("multipleOf")]
+    MultipleOf,
+    #[error("length")]
+    Length,
+    #[error("pattern")]
+    Pattern,
+    #[error("list keys")]
+    ListKeys,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Limits {
     pub(crate) choices: Vec<Value>,
@@ -59,19 +80,19 @@ impl Limits {
         (numeric || textual || sized || !limits.choices.is_empty()).then_some(limits)
     }
 
-    /// The name of the limit that the value breaks.
-    fn broken_by(&self, node: &Node) -> Option<&'static str> {
+    /// The limit that the value breaks.
+    fn broken_by(&self, node: &Node) -> Option<Violation> {
         if !self.choices.is_empty()
             && !self
                 .choices
                 .iter()
                 .any(|choice| Node::from(choice) == *node)
         {
-            return Some("enum");
+            return Some(Violation::Enum);
         }
         let size = match node {
             Node::Number(_) => return self.broken_by_number(node),
-            Node::String(text) if !self.matches(text) => return Some("pattern"),
+            Node::String(text) if !self.matches(text) => return Some(Violation::Pattern),
             Node::String(text) => text.chars().count(),
             _ => node
                 .items()
@@ -79,12 +100,12 @@ impl Limits {
                 .or(node.fields().map(<[_]>::len))?,
         };
         (self.min_size.is_some_and(|min| size < min) || self.max_size.is_some_and(|max| size > max))
-            .then_some("length")
+            .then_some(Violation::Length)
     }
 
-    fn broken_by_number(&self, node: &Node) -> Option<&'static str> {
+    fn broken_by_number(&self, node: &Node) -> Option<Violation> {
         let Some(number) = node.as_f64() else {
-            return Some("bounds");
+            return Some(Violation::Bounds);
         };
         let passes = |bound: Option<Bound>, outside: Ordering| {
             bound.is_some_and(|bound| {
@@ -93,7 +114,7 @@ impl Limits {
             })
         };
         if passes(self.minimum, Ordering::Less) || passes(self.maximum, Ordering::Greater) {
-            return Some("bounds");
+            return Some(Violation::Bounds);
         }
         let step = self.multiple_of?;
         if let Some(rest) = node
@@ -101,10 +122,11 @@ impl Limits {
             .filter(|_| step.fract() == 0.0)
             .and_then(|whole| whole.checked_rem(step as i128))
         {
-            return (rest != 0).then_some("multipleOf");
+            return (rest != 0).then_some(Violation::MultipleOf);
         }
         let steps = number / step;
-        ((steps - steps.round()).abs() > 1e-9 * steps.abs().max(1.0)).then_some("multipleOf")
+        ((steps - steps.round()).abs() > 1e-9 * steps.abs().max(1.0))
+            .then_some(Violation::MultipleOf)
     }
 
     /// A pattern that only Go can compile holds nothing back.
@@ -119,18 +141,28 @@ impl Limits {
 }
 
 impl Schema {
-    /// Names what the value breaks, and never quotes it.
-    pub(crate) fn validate(&self, node: &Node) -> Result<(), &'static str> {
+    /// Gives the first thing that the value breaks.
+    pub(crate) fn validate(&self, node: &Node) -> Result<(), Violation> {
         if node.is_null() {
-            return if self.nullable { Ok(()) } else { Err("type") };
+            return if self.nullable {
+                Ok(())
+            } else {
+                Err(Violation::Type)
+            };
         }
         self.validate_outside(node)?;
+        // A schemaless value can be large, and need not be opened.
+        if self.takes_anything() && self.values.is_none() && self.items.is_none() {
+            return Ok(());
+        }
         for (name, value) in node.fields().unwrap_or_default() {
-            self.field(name).ok_or("set of fields")?.validate(value)?;
+            self.field(name)
+                .ok_or(Violation::UnknownField)?
+                .validate(value)?;
         }
         let items = node.items().unwrap_or_default();
         for item in items {
-            self.item().ok_or("type")?.validate(item)?;
+            self.item().ok_or(Violation::Type)?.validate(item)?;
         }
         if let Some(keys) = self.item_keys() {
             let mut seen = HashSet::new();
@@ -139,16 +171,16 @@ impl Schema {
                 .filter_map(|item| keys.identify(item))
                 .all(|identity| seen.insert(identity))
             {
-                return Err("list keys");
+                return Err(Violation::ListKeys);
             }
         }
         Ok(())
     }
 
     /// As [`Self::validate`], without looking at children.
-    pub(crate) fn validate_outside(&self, node: &Node) -> Result<(), &'static str> {
+    pub(crate) fn validate_outside(&self, node: &Node) -> Result<(), Violation> {
         if !self.of_type.admits(node.token()) {
-            return Err("type");
+            return Err(Violation::Type);
         }
         self.limits
             .as_ref()

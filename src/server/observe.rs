@@ -127,10 +127,10 @@ impl<'a> Observer<'a> {
         ] {
             for note in notes.iter().take(16) {
                 warn_rarely!(
-                    (kind, &note.place, &note.reason),
+                    (kind, note),
                     object = object_name(object),
-                    path = note.place,
-                    reason = &*note.reason,
+                    path = note.path.to_string(),
+                    reason = note.explanation(),
                     "{summary}"
                 );
             }

@@ -25,7 +25,8 @@ use crate::{
     admission::{Admission, Objects},
     cluster::{Lookups, ServingCertificate},
     converter::Converter,
-    review::{self, BadReview},
+    engine::lossless::Pace,
+    review::{self, BadReview, conversion::Event},
     throttle::warn_rarely,
 };
 
@@ -174,6 +175,33 @@ impl Webhook {
         }
     }
 
+    /// `None` if the review needs more time than the pace allows.
+    fn convert(
+        &self,
+        snapshot: &Snapshot,
+        body: Vec<u8>,
+        pace: &Pace,
+    ) -> Result<Option<String>, BadReview> {
+        let mut observer = Observer::new(self.counters(), &snapshot.converter, &snapshot.series);
+        let mut observe = |event: Event<'_>| observer.object(&event);
+        let answer = review::conversion::answer_at(pace, &snapshot.converter, body, &mut observe)?;
+        observer.finish();
+        Ok(answer)
+    }
+
+    /// Answers on the connection's own thread, which is quickest, if that takes next to no time.
+    fn answer_at_once(
+        &self,
+        snapshot: &Snapshot,
+        body: &[u8],
+    ) -> Option<Result<String, BadReview>> {
+        if !snapshot.is_quick || body.len() > INLINE_BYTES {
+            return None;
+        }
+        self.convert(snapshot, body.to_vec(), &Pace::hurried())
+            .transpose()
+    }
+
     /// `path` is an admission path, or `None` for conversion.
     fn answer(
         &self,
@@ -183,12 +211,10 @@ impl Webhook {
     ) -> Result<String, BadReview> {
         let metrics = self.counters();
         let Some(path) = path else {
-            let mut observer = Observer::new(metrics, &snapshot.converter, &snapshot.series);
-            let answer = review::conversion::answer(&snapshot.converter, body, &mut |event| {
-                observer.object(&event)
-            })?;
-            observer.finish();
-            return Ok(answer);
+            // Only a hurried pace gives no answer.
+            return self
+                .convert(snapshot, body, &Pace::leisurely())
+                .map(Option::unwrap_or_default);
         };
         let (started, offline): (_, &dyn Objects) = (Instant::now(), &*snapshot.offline_objects);
         let objects = snapshot
@@ -294,8 +320,10 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
                 return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early");
             }
         };
-    let outcome = if path.is_none() && snapshot.is_quick && body.len() <= INLINE_BYTES {
-        Ok((webhook.answer(&snapshot, None, body), share))
+    let outcome = if path.is_none()
+        && let Some(answer) = webhook.answer_at_once(&snapshot, &body)
+    {
+        Ok((answer, share))
     } else {
         // The share goes along, since the work continues if the client hangs up.
         let webhook = webhook.clone();

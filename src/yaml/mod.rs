@@ -22,6 +22,8 @@ const MAX_NESTING: usize = 128;
 /// How many nodes aliases may add to a file, beyond one for each of its bytes.
 const ALIAS_ALLOWANCE: usize = 100_000;
 
+const FIRST_RELEASE_COMMENT_LINES: usize = 32;
+
 /// Decodes a file: UTF-8, or UTF-16 with a byte order mark.
 pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Problem> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -54,13 +56,32 @@ pub(crate) fn documents(name: &str, text: &str) -> Result<Vec<Tree>, Problem> {
         .collect())
 }
 
+/// What the plain words in a piece of YAML mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Dialect {
+    /// YAML 1.2: `NO`, `off` and `y` are strings, and `0644` is 644.
+    Standard,
+    /// As kubectl reads it: those words are booleans, and `0644` is octal.
+    Kubectl,
+    /// As release 0.1 read embedded text: like kubectl, but with at most 32 comment lines in a row.
+    FirstRelease,
+}
+
 /// The one value in a piece of text.
-pub(crate) fn value(text: &str) -> Option<Value> {
+pub(crate) fn value(text: &str, dialect: Dialect) -> Option<Value> {
     let mut options = options(text.len());
+    if dialect == Dialect::Standard {
+        options.strict_booleans = true;
+        options.legacy_octal_numbers = false;
+        options.allow_numeric_underscores = false;
+    }
     if let Some(budget) = &mut options.budget {
         // Such text comes from objects, so its aliases get little room.
         budget.max_nodes = text.len() + 1000;
         budget.max_total_scalar_bytes = text.len() * 8 + 1000;
+        if dialect == Dialect::FirstRelease {
+            budget.max_buffered_comment_events = FIRST_RELEASE_COMMENT_LINES;
+        }
     }
     serde_saphyr::from_str_with_options(text, options).ok()
 }
@@ -87,6 +108,7 @@ fn options(bytes: usize) -> Options {
             max_merge_keys: nodes,
             max_total_scalar_bytes: nodes * 16,
             max_total_comment_bytes: nodes,
+            max_buffered_comment_events: nodes,
             enforce_alias_anchor_ratio: false,
         },
     }

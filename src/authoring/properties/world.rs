@@ -28,6 +28,7 @@ pub(super) struct World {
     pub(super) constructs: Vec<&'static str>,
     rng: Rng,
     names: usize,
+    may_drop: bool,
 }
 
 fn of(kind: &str) -> Value {
@@ -50,11 +51,15 @@ impl World {
             constructs: Vec::new(),
             rng: Rng::with_seed(seed),
             names: 0,
+            may_drop: false,
         };
         let mut hub = json!({"type": "object", "properties": {"spec": world.record(3), "status": world.record(1)}});
         hub["properties"]["spec"]["properties"]["anchor"] = of("string");
-        let (v2, rules2) = world.root(&hub);
+        hub["properties"]["spec"]["properties"]["secret"] = of("string");
+        let (v2, mut rules2) = world.root(&hub);
+        rules2.push(json!({"hub": "spec.secret", "drop": true}));
         let is_via = world.rng.bool();
+        world.may_drop = true;
         let (v1, rules1) = world.root(if is_via { &v2 } else { &hub });
         world.constructs.extend(is_via.then_some("via"));
         world.spokes = [
@@ -65,20 +70,24 @@ impl World {
         world
     }
 
-    pub(super) fn converter(&self) -> Converter {
+    /// The rules, their sets and the CRD, as one file.
+    pub(super) fn configuration(&self) -> String {
         let version = |(index, schema): (usize, &Value)| json!({"name": format!("v{}", index + 1), "served": true, "storage": index == 2, "schema": {"openAPIV3Schema": schema}});
         let versions: Value = self.schemas.iter().enumerate().map(version).collect();
-        let crd = json!({"metadata": {"name": "things.example.com"}, "spec": {"group": "example.com", "names": {"kind": "Thing"}, "versions": versions}});
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "things.example.com"}, "spec": {"group": "example.com", "names": {"kind": "Thing"}, "versions": versions}});
         let spec = json!({"hub": "v3", "spokes": {"v1": self.spokes[0], "v2": self.spokes[1]}});
         let rules = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Conversion", "metadata": {"name": "things.example.com"}, "spec": spec});
+        format!("{rules}\n---{LIBRARY}---\n{crd}")
+    }
+
+    pub(super) fn converter(&self) -> Converter {
         Converter::builder()
             .function(
                 "hex",
                 |text: String| u32::from_str_radix(&text, 16),
                 |number: u32| Ok::<_, String>(format!("{number:x}")),
             )
-            .rules(Rules::from_yaml(&format!("{rules}\n---{LIBRARY}")).unwrap())
-            .crd(crd)
+            .rules(Rules::from_yaml(&self.configuration()).unwrap())
             .build()
             .unwrap()
     }
@@ -97,7 +106,7 @@ impl World {
     }
 
     fn schema(&mut self, depth: usize) -> Value {
-        match self.rng.u8(..if depth == 0 { 7 } else { 15 }) {
+        match self.rng.u8(..if depth == 0 { 7 } else { 17 }) {
             0 | 1 => of("string"),
             2 | 3 => of("integer"),
             4 => json!({"type": "string", "enum": ["On", "Off", "Auto"], "default": "Auto"}),
@@ -107,6 +116,13 @@ impl World {
             }
             7 | 8 => self.record(depth - 1),
             9 => list(&self.record(depth - 1)),
+            15 | 16 => {
+                let mut item = self.record(depth - 1);
+                item["properties"]["name"] = of("string");
+                item["required"] = json!(["name"]);
+                self.constructs.push("named items");
+                list(&item)
+            }
             10 => {
                 let mut item = self.record(depth - 1);
                 (item["properties"]["name"], item["required"]) = (of("string"), json!(["name"]));
@@ -163,6 +179,7 @@ impl World {
                 .iter()
                 .position(|(other, kind)| *kind == schema && other.starts_with('f'));
             let construct = match (if is_fixed { 0 } else { self.rng.u8(..14) }, twin) {
+                _ if name.starts_with("secret") => "hidden",
                 (1 | 2, _) => "hidden",
                 (3, _) => {
                     fields.entry(&wrapper).or_insert_with(|| record(Map::new()))["properties"]
@@ -191,6 +208,10 @@ impl World {
                     if splits { "split into fields" } else { "copy" }
                 }
                 (0 | 5 | 6, _) => {
+                    let mut schema = schema;
+                    if !is_fixed && schema == of("string") && self.rng.u8(..3) == 0 {
+                        schema["default"] = format!("default of {new}").into();
+                    }
                     fields.insert(name, schema);
                     "copied"
                 }
@@ -233,6 +254,13 @@ impl World {
         self.constructs.push(construct);
         fields.insert(name, schema);
         rules.extend(rule);
+        // A field that a later spoke copied would be lost there too, so only the last has these.
+        if self.may_drop && self.rng.u8(..4) == 0 {
+            let name = format!("secret{}", self.name());
+            rules.push(json!({"spoke": name, "drop": true}));
+            fields.insert(name, of("string"));
+            self.constructs.push("drop");
+        }
         let mut schema = parent.clone();
         schema["properties"] = fields.into();
         (schema, rules)
@@ -252,7 +280,11 @@ impl World {
                 1 => by("duration", of("string"), json!({"duration": "ms"})),
                 2 => by("quantity", of("string"), json!({"quantity": "Mi"})),
                 3 => by("scale", of("number"), json!({"scale": 1000})),
-                4 => by("stringNumber", of("string"), json!("stringNumber")),
+                4 => by(
+                    "stringNumber",
+                    json!({"type": "string", "default": "7"}),
+                    json!("stringNumber"),
+                ),
                 5 => by(
                     "cel",
                     of("integer"),
@@ -276,7 +308,11 @@ impl World {
                     of("boolean"),
                     json!({"table": [{"spoke": true, "hub": "On"}, {"spoke": false, "hub": "Off"}]}),
                 ),
-                _ => by("enum", of("string"), json!({"enum": {"web": "On"}})),
+                _ => by(
+                    "enum",
+                    json!({"type": "string", "default": "web"}),
+                    json!({"enum": {"web": "On"}}),
+                ),
             },
             "string" => match roll % 5 {
                 0 => by("apiGroup", of("string"), json!({"apiGroup": "v1"})),

@@ -103,12 +103,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
                         .iter()
                         .chain(&event.report.rejected)
                     {
-                        output::warn(format!(
-                            "{}: {}: {}",
-                            object_name(event.object),
-                            note.place,
-                            note.reason
-                        ));
+                        output::warn(format!("{}: {note}", object_name(event.object)));
                     }
                 })
             };

@@ -30,6 +30,8 @@ struct Census {
     keeping: BTreeSet<String>,
     crowded: BTreeSet<String>,
     overflowed: BTreeSet<String>,
+    /// Those that are stored with the label that marks an overflow.
+    mislabelled: BTreeSet<String>,
 }
 
 fn shown((namespace, name): &Name) -> String {
@@ -74,7 +76,14 @@ impl Census {
                 &mut self.keeping,
             ),
             (size > MAX_ANNOTATION_BYTES / 5 * 4, &mut self.crowded),
-            (lossless::is_marked(object), &mut self.overflowed),
+            (
+                !is_stored && lossless::is_marked(object),
+                &mut self.overflowed,
+            ),
+            (
+                is_stored && lossless::is_marked(object),
+                &mut self.mislabelled,
+            ),
         ] {
             names.extend(applies.then(|| shown(&name)));
         }
@@ -145,6 +154,13 @@ impl Doctor<'_> {
                 census.overflowed,
                 "cannot be written through other versions, as their hidden fields do not fit in annotations",
                 "shrink them through the storage version, and do not change that version until then",
+            ),
+            (
+                Severity::Warning,
+                "overflow-label-stored",
+                census.mislabelled,
+                "are stored with the label hubspoke.dev/overflow, and could not be read after a change of the storage version",
+                "remove the label, as with `kubectl label ... hubspoke.dev/overflow-`",
             ),
             (
                 Severity::Warning,

@@ -2,6 +2,7 @@
 
 mod placeholder;
 mod typed;
+mod unfit;
 
 use serde_json::Value;
 

@@ -4,7 +4,7 @@
 //! results came from a placeholder, and is left out.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     fmt::Display,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
@@ -16,15 +16,17 @@ use serde_path_to_error::Segment as ErrorStep;
 use super::{
     Function,
     placeholder::{Choice, Filler, TEXTS},
+    unfit::{Place, Read},
 };
 use crate::{
-    engine::{Hop, Note},
+    engine::{Hop, Note, Reason},
     json::{Node, Pattern, Segment},
-    schema::{Schema, Type},
+    schema::{Schema, Type, Violation},
 };
 
-/// How often an object is mended before its type is given up on.
-const MAX_REPAIRS: usize = 64;
+/// How often values are picked out of one place before all values there are left out. The first
+/// time nearly always finds them all.
+const MAX_REPAIRS: usize = 16;
 
 /// How many string fields are tried with a syntax of their own.
 const MAX_EXCEPTIONS: usize = 4;
@@ -51,9 +53,11 @@ where
     Box::new(move |hop, object, skipped| {
         Run {
             call: &call,
+            read: |input| serde_path_to_error::deserialize::<_, S>(input).map(drop),
             hop,
             object,
             needed: BTreeSet::new(),
+            repairs: HashMap::new(),
             skipped,
         }
         .finish()
@@ -71,9 +75,12 @@ type Call<'a> = &'a dyn Fn(&Value) -> Result<(Value, Value), Stop>;
 
 struct Run<'a> {
     call: Call<'a>,
+    read: Read,
     hop: &'a Hop<'a>,
     object: Value,
     needed: BTreeSet<Pattern>,
+    /// How often values have been taken out of each place.
+    repairs: HashMap<Place, usize>,
     skipped: &'a mut Vec<Note>,
 }
 
@@ -135,7 +142,8 @@ impl Run<'_> {
     }
 
     fn attempt(&mut self, choice: &Choice, gaps: &mut Vec<Pattern>) -> Result<Value, Stop> {
-        let (mut results, mut rounds, mut repairs) = (Vec::new(), 1, 0);
+        let mut results = Vec::new();
+        let mut rounds = 1;
         while results.len() < rounds {
             let mut input = self.object.clone();
             let mut filler = Filler {
@@ -152,19 +160,18 @@ impl Run<'_> {
                 .fold(rounds, usize::max);
             gaps.extend(filler.gaps.into_iter().map(|(path, _)| path));
             let outcome = (self.call)(&input);
-            let repaired = repairs < MAX_REPAIRS
-                && match &outcome {
-                    Ok((seen, _)) => self.learn_defaults(
-                        seen,
-                        &input,
-                        &self.hop.from.schema.clone(),
-                        &Pattern::default(),
-                    ),
-                    Err(Stop::Unreadable(error)) => self.repair(error),
-                    Err(_) => false,
-                };
+            // Each repair learns a field of the type or takes a value out, so this comes to an end.
+            let repaired = match &outcome {
+                Ok((seen, _)) => self.learn_defaults(
+                    seen,
+                    &input,
+                    &self.hop.from.schema.clone(),
+                    &Pattern::default(),
+                ),
+                Err(Stop::Unreadable(error)) => self.repair(error, &input),
+                Err(_) => false,
+            };
             if repaired {
-                repairs += 1;
                 results.clear();
             } else {
                 results.push(outcome?.1);
@@ -212,7 +219,11 @@ impl Run<'_> {
     }
 
     /// Notes a missing field, or takes out values that the type cannot hold.
-    fn repair(&mut self, error: &serde_path_to_error::Error<serde_json::Error>) -> bool {
+    fn repair(
+        &mut self,
+        error: &serde_path_to_error::Error<serde_json::Error>,
+        input: &Value,
+    ) -> bool {
         let (mut schema, mut path) = (&*self.hop.from.schema, Pattern::default());
         let steps: Vec<&ErrorStep> = error.path().iter().collect();
         for step in &steps {
@@ -234,14 +245,25 @@ impl Run<'_> {
         }
         // Taking out all that breaks the schema's types and enums at once saves a repair for each.
         let removed = remove_mistyped(&mut self.object, &self.hop.from.schema)
-            || remove_at(&mut self.object, &steps);
+            || self.remove_unfit(&steps, input);
         if removed {
-            self.skipped.push(Note {
-                place: path.to_string(),
-                reason: "the function's type cannot hold it".into(),
-            });
+            self.skipped
+                .push(Note::new(self.hop, path, Reason::RustType));
         }
         removed
+    }
+
+    /// Takes out the value at `steps`, and those in other items that the type cannot hold either.
+    fn remove_unfit(&mut self, steps: &[&ErrorStep], input: &Value) -> bool {
+        let Some(place) = Place::new(steps, &self.hop.from.schema) else {
+            return false;
+        };
+        let repairs = self.repairs.entry(place.clone()).or_default();
+        *repairs += 1;
+        if *repairs > MAX_REPAIRS {
+            return place.remove_all(&mut self.object);
+        }
+        place.remove_unfit(&mut self.object, input, self.read) || remove_at(&mut self.object, steps)
     }
 }
 
@@ -259,7 +281,7 @@ fn remove_mistyped(value: &mut Value, schema: &Schema) -> bool {
         let Some(schema) = schema else { return true };
         let fits = !matches!(
             schema.validate_outside(&Node::from(&*child)),
-            Err("type" | "enum")
+            Err(Violation::Type | Violation::Enum)
         );
         let stays = if child.is_null() {
             schema.nullable

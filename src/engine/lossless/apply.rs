@@ -9,41 +9,30 @@ use crate::json::{ItemKeys, Node, Step};
 pub(crate) fn apply<'a>(object: &Node, edits: impl IntoIterator<Item = &'a Edit>) -> Node {
     let mut edits: Vec<&Edit> = edits.into_iter().collect();
     edits.sort_by(|a, b| a.path.cmp(&b.path));
-    value(Some(object.clone()), &edits, 0).unwrap_or_default()
+    edited(Some(object.clone()), &edits, 0).unwrap_or_default()
 }
 
-/// All `edits` share their first `depth` steps, which lead to `node`.
-fn value(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> {
+/// All `edits` are sorted, and share their first `depth` steps, which lead to `node`.
+fn edited(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> {
     let (here, deeper) = edits.split_at(edits.partition_point(|edit| edit.path.len() == depth));
+    let mut changes_items = false;
     for edit in here {
         match &edit.change {
             Change::Set(value) => node = Some(value.clone()),
             Change::Remove => node = None,
-            _ => {}
+            Change::Insert(..) | Change::Order(_) => changes_items = true,
+            // The list around this item has placed it.
+            Change::Place(_) => {}
         }
     }
-    let (in_fields, in_items) =
-        deeper.split_at(deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_))));
-    for group in in_fields.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
-        let Step::Field(name) = &group[0].path[depth] else {
-            continue;
-        };
-        match value(
-            node.as_ref().and_then(|node| node.get(name)).cloned(),
-            group,
-            depth + 1,
-        ) {
-            Some(child) => node.get_or_insert_default().set(name, child),
-            None => _ = node.as_mut().and_then(|node| node.remove(name)),
-        }
+    let first_item = deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_)));
+    let (in_fields, in_items) = deeper.split_at(first_item);
+    if !in_fields.is_empty() {
+        node = edited_fields(node, in_fields, depth);
     }
-    if !in_items.is_empty()
-        || here
-            .iter()
-            .any(|edit| matches!(edit.change, Change::Insert(..) | Change::Order(_)))
-    {
+    if changes_items || !in_items.is_empty() {
         let existing = node.as_ref().and_then(Node::items);
-        let items = list(existing.unwrap_or_default(), here, in_items, depth);
+        let items = edited_items(existing.unwrap_or_default(), here, in_items, depth);
         if existing.is_some() || !items.is_empty() {
             node = Some(Node::list(items));
         }
@@ -51,42 +40,76 @@ fn value(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> 
     node
 }
 
-fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Vec<Node> {
-    let mut indexes = HashMap::new();
-    let mut find = |step: &Step| match step {
-        Step::Index(index) => Some(*index).filter(|index| *index < existing.len()),
-        _ => indexes
-            .entry(ItemKeys::of(step))
-            .or_insert_with_key(|keys| keys.index(existing))
-            .get(step)
-            .copied(),
-    };
+/// Merges the edits into the fields in one pass, since both are sorted by name.
+fn edited_fields(node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> {
+    let existing = node.as_ref().and_then(Node::fields);
+    let mut rest = existing.unwrap_or_default();
+    let mut fields = Vec::with_capacity(rest.len() + 1);
+    for group in edits.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
+        let Step::Field(name) = &group[0].path[depth] else {
+            continue;
+        };
+        let (earlier, later) = rest.split_at(rest.partition_point(|field| field.0 < *name));
+        fields.extend_from_slice(earlier);
+        rest = later;
+        let mut old = None;
+        if rest.first().is_some_and(|field| field.0 == *name) {
+            old = rest.split_off_first().map(|field| field.1.clone());
+        }
+        if let Some(value) = edited(old, group, depth + 1) {
+            fields.push((name.clone(), value));
+        }
+    }
+    fields.extend_from_slice(rest);
+    // Removing a field makes no parent for it.
+    if existing.is_none() && fields.is_empty() {
+        return node;
+    }
+    Some(Node::sorted_object(fields))
+}
+
+fn edited_items(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Vec<Node> {
+    let mut positions = Positions::new(existing);
     let mut visible: Vec<Option<Node>> = existing.iter().cloned().map(Some).collect();
     let mut hidden = Vec::new();
     for group in deeper.chunk_by(|a, b| a.path[depth] == b.path[depth]) {
         let step = &group[0].path[depth];
-        if let Some(index) = find(step) {
-            visible[index] = value(visible[index].take(), group, depth + 1);
-        } else if matches!(step, Step::Item(_)) && group.iter().any(|edit| edit.adds()) {
-            let position = group.iter().find_map(|edit| match edit.change {
-                Change::Place(position) if edit.path.len() == depth + 1 => Some(position),
-                _ => None,
-            });
-            hidden.extend(
-                value(Some(step.bare_item()), group, depth + 1)
-                    .map(|item| (position.unwrap_or(usize::MAX), item)),
-            );
+        if let Some(position) = positions.of(step) {
+            visible[position] = edited(visible[position].take(), group, depth + 1);
+        } else if matches!(step, Step::Item(_))
+            && group.iter().any(|edit| edit.adds())
+            && let Some(item) = edited(Some(step.bare_item()), group, depth + 1)
+        {
+            hidden.push((stated_position(group, depth + 1), item));
         }
     }
     for edit in here {
         match &edit.change {
             Change::Insert(position, item) => hidden.push((*position, item.clone())),
             Change::Order(order) => {
-                reorder(&mut visible, order.iter().filter_map(&mut find).collect())
+                let order = order.iter().filter_map(|step| positions.of(step));
+                reorder(&mut visible, order.collect());
             }
             _ => {}
         }
     }
+    interleave(visible, hidden)
+}
+
+/// Where a hidden keyed item goes. One that has lost its position goes last.
+fn stated_position(edits: &[&Edit], item_depth: usize) -> usize {
+    for edit in edits {
+        if let Change::Place(position) = edit.change
+            && edit.path.len() == item_depth
+        {
+            return position;
+        }
+    }
+    usize::MAX
+}
+
+/// Puts each hidden item at its position, or as near to it as the visible ones allow.
+fn interleave(visible: Vec<Option<Node>>, mut hidden: Vec<(usize, Node)>) -> Vec<Node> {
     hidden.sort_by_key(|(position, _)| *position);
     let mut visible = visible.into_iter().flatten();
     let mut items = Vec::new();
@@ -100,34 +123,47 @@ fn list(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Ve
 }
 
 /// Rearranges the items at the given positions among themselves. Others stay where they are.
-fn reorder(items: &mut [Option<Node>], order: Vec<usize>) {
-    let taken: Vec<Option<Node>> = order
-        .iter()
-        .filter_map(|index| items[*index].take())
-        .map(Some)
-        .collect();
-    let mut slots = order;
+pub(super) fn reorder<T>(items: &mut [Option<T>], order: Vec<usize>) {
+    let mut taken = Vec::new();
+    let mut slots = Vec::new();
+    for position in order {
+        if let Some(item) = items.get_mut(position).and_then(Option::take) {
+            taken.push(item);
+            slots.push(position);
+        }
+    }
     slots.sort_unstable();
-    slots.dedup();
-    slots
-        .into_iter()
-        .zip(taken)
-        .for_each(|(slot, item)| items[slot] = item);
+    for (slot, item) in slots.into_iter().zip(taken) {
+        items[slot] = Some(item);
+    }
 }
 
-impl Edit {
-    /// An edit that comes from no annotation, and is only to be applied.
-    pub(crate) fn plain(path: Vec<Step>, change: Change) -> Self {
+/// Finds the items of one list.
+struct Positions<'a> {
+    items: &'a [Node],
+    /// Made for the first key that is asked for. All edits of a list use the same key fields, so a
+    /// forged annotation cannot have the list indexed again and again.
+    by_key: Option<HashMap<Step, usize>>,
+}
+
+impl<'a> Positions<'a> {
+    fn new(items: &'a [Node]) -> Self {
         Self {
-            path,
-            change,
-            parents: 0,
-            no_place: false,
+            items,
+            by_key: None,
         }
     }
 
-    /// Whether this makes the places on its path if they are missing.
-    pub(crate) fn adds(&self) -> bool {
-        !matches!(self.change, Change::Remove | Change::Order(_))
+    fn of(&mut self, step: &Step) -> Option<usize> {
+        match step {
+            Step::Field(_) => None,
+            Step::Index(position) => (*position < self.items.len()).then_some(*position),
+            Step::Item(_) => {
+                let by_key = self
+                    .by_key
+                    .get_or_insert_with(|| ItemKeys::of(step).index(self.items));
+                by_key.get(step).copied()
+            }
+        }
     }
 }

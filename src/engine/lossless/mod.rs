@@ -1,122 +1,156 @@
-//! Keeps in annotations what a hop would lose, and restores it on the way back.
+//! Makes every hop lossless: keeps in annotations what a mapping would lose, and restores it on the
+//! way back, whatever a client has edited in between.
 //!
-//! `docs/lossless.md` has the laws and `docs/annotations.md` the stored format.
+//! # One object, there and back
+//!
+//! v2 has a `user` in each step, and v1 has none.
+//!
+//! ```text
+//! original (v2)    steps: [{name: build, image: a, user: 7}, {name: test, image: a}]
+//! shown (v1)       steps: [{name: build, image: a}, {name: test, image: a}]
+//! round trip (v2)  steps: [{name: build, image: a}, {name: test, image: a}]
+//! ```
+//!
+//! **[`capture`]** compares the round trip with the original. The difference is one [`Edit`],
+//! "`steps[0].user` is 7". It goes into a [`Record`], with short hashes of the two items that v1
+//! shows ([`identity`]), and the record into an [`annotation`] on the v1 object.
+//!
+//! A v1 client then swaps the steps and changes both images.
+//!
+//! ```text
+//! sent (v1)        steps: [{name: test, image: b}, {name: build, image: b}]
+//! converted (v2)   steps: [{name: test, image: b}, {name: build, image: b}]
+//! restored (v2)    steps: [{name: test, image: b}, {name: build, image: b, user: 7}]
+//! ```
+//!
+//! **[`restore`]** checks that 7 is a valid `user`, finds `build` again by the hash of its name, and
+//! makes the edit there. Then comes a *trial*: the restored object is converted back to v1. That
+//! shows what the client sent, so the client cannot tell, and the value stays. Had it shown
+//! anything else, the value would be *stale*, and the client's edit would win.
+//!
+//! Every hop does both: it restores the target's values, and captures the source's.
+//!
+//! # What the two share
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`record`], [`mod@apply`] | What is kept, and how it is put into an object |
+//! | [`identity`] | Which item is which, in a list without keys |
+//! | [`passing`] | What clients and the API server change without meaning to |
+//! | [`isolation`] | Trials on one item, which cost nothing for the rest of the object |
+//! | [`validate`] | Which kept values their own schema allows |
+//! | [`budget`] | What one object may cost |
+//!
+//! `docs/lossless.md` has the laws, and `docs/annotations.md` the stored format.
 
-mod admit;
-mod align;
+mod annotation;
 mod apply;
-mod diff;
-mod format;
-mod keep;
-mod law;
-mod locate;
+mod budget;
+mod capture;
+mod identity;
+mod isolation;
+mod pairs;
+pub(crate) mod passing;
+mod record;
 mod restore;
-mod store;
-mod view;
+mod validate;
 
 use super::{Hop, Report};
-use crate::json::{Node, Step};
-pub(crate) use align::survivors;
+use crate::json::Node;
+pub(crate) use annotation::{
+    DOMAIN, OVERFLOW_LABEL, Store, decode_all, is_marked, key_domain, mark, split_key, unmark,
+    without_kept,
+};
 pub(crate) use apply::apply;
-pub(crate) use format::{DOMAIN, decode_all, key_domain, split_key};
-pub(crate) use store::{OVERFLOW_LABEL, Store, is_marked, mark, without_kept};
-
-/// One annotation: what differs at or inside one leaf, as server-side apply counts leaves.
-#[derive(Clone, Debug)]
-pub(crate) struct Leaf {
-    pub(crate) path: Vec<Step>,
-    pub(crate) edits: Vec<Edit>,
-    /// For each list that an edit reaches into by position, the fingerprints of its visible items.
-    pub(crate) lists: Vec<(Vec<Step>, Vec<String>)>,
-}
-
-/// One change that takes what came back from the other version towards the original.
-#[derive(Clone, Debug)]
-pub(crate) struct Edit {
-    pub(crate) path: Vec<Step>,
-    pub(crate) change: Change,
-    /// How many steps of the path the other version showed. Its writers can remove those.
-    pub(crate) parents: usize,
-    /// The other version had nowhere at all to put this.
-    pub(crate) no_place: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Change {
-    Set(Node),
-    /// The way back invents this.
-    Remove,
-    /// The keyed item at the path exists, at this position.
-    Place(usize),
-    /// The list at the path has this item too, at this position.
-    Insert(usize, Node),
-    /// The list at the path has its visible items in this order.
-    Order(Vec<Step>),
-}
-
-impl Leaf {
-    /// Whether it holds something that the other version does not show at all.
-    pub(crate) fn holds_a_value(&self) -> bool {
-        self.edits.iter().any(|edit| edit.adds() && edit.no_place)
-    }
-}
-
-/// What a kept value must pass to be restored.
-#[derive(Clone, Copy, PartialEq)]
-enum Scrutiny {
-    Whole,
-    /// Only the place and type, not the enum, bounds, length or pattern.
-    Shape,
-}
+pub(crate) use budget::Pace;
+pub(crate) use capture::survivors;
+pub(crate) use identity::{
+    CONVENTIONAL_NAMES, Identities, ListIdentity, MAX_KEY_DEPTH, MAX_KEY_FIELDS, Mark, Table,
+};
+pub(crate) use record::{Change, Edit, Record};
+use validate::Scrutiny;
 
 /// Takes an object over every hop, and updates its annotations in `store`.
-pub(super) fn cross_all(
-    hops: &[Hop<'_>],
+///
+/// An error is the message of a Rust function that failed.
+pub(super) fn cross_all<'a>(
+    hops: &[Hop<'a>],
     sent: &Node,
-    store: &mut Store,
+    store: &mut Store<'a>,
     report: &mut Report,
+    pace: &Pace,
 ) -> Result<Node, String> {
-    let Some((last, before)) = hops.split_last() else {
+    let Some((last, on_the_way)) = hops.split_last() else {
         return Ok(sent.clone());
     };
-    let travel = |on_the_way: Scrutiny, store: &mut Store, report: &mut Report| {
-        let object = before.iter().try_fold(sent.clone(), |object, hop| {
-            cross(hop, &object, on_the_way, store, report)
-        })?;
-        let is_held_back = !report.rejected.is_empty();
-        cross(last, &object, Scrutiny::Whole, store, report).map(|object| (object, is_held_back))
+    let untouched = (!on_the_way.is_empty()).then(|| store.clone());
+    let mut strict = Journey {
+        store,
+        report,
+        pace,
     };
-    let untouched = (!before.is_empty()).then(|| store.clone());
-    let (object, is_held_back) = travel(Scrutiny::Whole, store, report)?;
-    // A version on the way may be narrower than both ends, and is never stored or shown.
-    if let Some(mut other_store) = untouched.filter(|_| is_held_back) {
-        let mut other_report = Report::default();
-        if let Ok((other, _)) = travel(Scrutiny::Shape, &mut other_store, &mut other_report)
-            && last
-                .to
-                .schema
-                .validate(&last.to.schema.without_nulls(&other))
-                .is_ok()
-        {
-            (*store, *report) = (other_store, other_report);
-            return Ok(other);
-        }
+    let before_last = strict.cross_each(on_the_way, sent, Scrutiny::Whole)?;
+    let is_held_back = !strict.report.rejected.is_empty();
+    let object = strict.cross(last, &before_last, Scrutiny::Whole)?;
+
+    // A version on the way may be narrower than both ends, and is never stored or shown. So a value
+    // that it held back gets a second journey, which counts if its result is valid in the target.
+    let Some(mut lenient_store) = untouched.filter(|_| is_held_back) else {
+        return Ok(object);
+    };
+    let mut lenient_report = Report::default();
+    let mut lenient = Journey {
+        store: &mut lenient_store,
+        report: &mut lenient_report,
+        pace,
+    };
+    let target = &last.to.schema;
+    if let Ok(before_last) = lenient.cross_each(on_the_way, sent, Scrutiny::Shape)
+        && let Ok(whole) = lenient.cross(last, &before_last, Scrutiny::Whole)
+        && target.validate(&target.without_nulls(&whole)).is_ok()
+    {
+        *store = lenient_store;
+        *report = lenient_report;
+        return Ok(whole);
     }
     Ok(object)
 }
 
-fn cross(
-    hop: &Hop<'_>,
-    sent: &Node,
-    scrutiny: Scrutiny,
-    store: &mut Store,
-    report: &mut Report,
-) -> Result<Node, String> {
-    let plain = hop.run(sent, &mut report.unconvertible)?;
-    let (result, returned) = restore::restore(hop, sent, plain, scrutiny, store, report)?;
-    for leaf in keep::keep(hop, sent, &result, &returned) {
-        report.kept += 1;
-        store.insert(format::encode(&hop.from.key_prefix, &leaf));
+/// What goes along with an object from hop to hop.
+struct Journey<'a, 'b> {
+    store: &'b mut Store<'a>,
+    report: &'b mut Report,
+    pace: &'b Pace,
+}
+
+impl<'a> Journey<'a, '_> {
+    fn cross_each(
+        &mut self,
+        hops: &[Hop<'a>],
+        sent: &Node,
+        scrutiny: Scrutiny,
+    ) -> Result<Node, String> {
+        let mut object = sent.clone();
+        for hop in hops {
+            object = self.cross(hop, &object, scrutiny)?;
+        }
+        Ok(object)
     }
-    Ok(result)
+
+    fn cross(&mut self, hop: &Hop<'a>, sent: &Node, scrutiny: Scrutiny) -> Result<Node, String> {
+        let known_notes = self.report.unconvertible.len();
+        let converted = hop.run(sent, &mut self.report.unconvertible)?;
+        let has_unconvertible = self.report.unconvertible.len() > known_notes;
+
+        let restored = restore::restore(self, hop, sent, converted, scrutiny)?;
+        let trip = capture::Trip {
+            hop: *hop,
+            original: sent,
+            shown: &restored.object,
+            round_trip: &restored.round_trip,
+            has_unconvertible,
+        };
+        self.report.kept += capture::capture(&trip, self.store, self.pace);
+        Ok(restored.object)
+    }
 }

@@ -359,3 +359,66 @@ fn a_scaffold_loads_as_it_is_and_comments_out_what_is_unsure() {
         .exits(0);
     }
 }
+
+#[test]
+fn hidden_fields_that_depend_on_position_are_a_warning_until_a_key_is_stated() {
+    let steps = |fields: &str| format!("{{steps: {}}}", super::list_of(fields));
+    let old = steps("id: {type: string}");
+    let new = steps("id: {type: string}, user: {type: integer}");
+    check(&thing_rules(""), &old, &new, &["--strict"])
+        .exits(1)
+        .says(&[
+            "v2 to v1",
+            "depend on position",
+            "{hub: 'spec.steps', key: FIELD}",
+        ]);
+    check(
+        &thing_rules("- {hub: spec.steps, key: id}"),
+        &old,
+        &new,
+        &["--strict"],
+    )
+    .exits(0);
+    check(
+        &thing_rules(""),
+        &old.replace("id:", "name:"),
+        &new.replace("id:", "name:"),
+        &["--strict"],
+    )
+    .exits(0);
+}
+
+#[test]
+fn explain_shows_how_the_items_of_each_list_are_told_apart() {
+    let item = "id: {type: string}";
+    let unkeyed = super::list_of(item);
+    let keyed = super::keyed_list_of("id", item);
+    let named = super::list_of("name: {type: string}");
+    let same = format!("keyed: {keyed}, stated: {unkeyed}, named: {named}, other: {unkeyed}");
+    let single = format!("{{type: object, properties: {{{item}}}}}");
+    let old = format!(
+        "{{{same}, borrowed: {keyed}, mapped: {{type: object, additionalProperties: {{type: object}}}}, first: {single}}}"
+    );
+    let hiding = super::list_of("id: {type: string}, user: {type: integer}");
+    let new = format!("{{{same}, borrowed: {unkeyed}, mapped: {hiding}, first: {unkeyed}}}");
+    let rules = "- {at: spec.stated, key: id}\n- {at: spec.mapped, as: {reverse: {listMap: id}}}\n- {at: spec.first, as: itemList}";
+    let input = format!(
+        "{}---\n{}",
+        thing_rules(rules),
+        thing_crd(&[with_spec(&old), with_spec(&new)])
+    );
+    run(
+        &mut hubspoke(&["explain", "-c", "-", "--from=v2", "-o", "markdown"]),
+        &input,
+    )
+    .exits(0)
+    .says(&[
+        "| `spec.keyed` | no | id, the schema's key |",
+        "| `spec.stated` | no | id, the stated key |",
+        "| `spec.borrowed` | no | id, the key in v1 |",
+        "| `spec.mapped` | yes | id, the key in v1 |",
+        "| `spec.first` | no | nothing: only the first is shown |",
+        "| `spec.named` | no | name, by convention |",
+        "| `spec.other` | no | the fields that differ, or else position |",
+    ]);
+}

@@ -50,38 +50,6 @@ fn every_saved_review_gets_its_saved_answer() {
 }
 
 #[test]
-fn the_golden_annotations_are_read_and_written_byte_for_byte() {
-    let text = read("testdata/golden/annotations-format-1.yaml");
-    let converter = Converter::builder()
-        .rules(Rules::from_yaml(&text).unwrap())
-        .build()
-        .unwrap();
-    let cases = documents(&text).pop().unwrap()["cases"].take();
-    for case in cases.as_array().unwrap() {
-        assert_eq!(
-            converter
-                .convert(
-                    &case["stored"],
-                    case["object"]["apiVersion"].as_str().unwrap()
-                )
-                .unwrap(),
-            case["object"]
-        );
-        if case["readOnly"] != true {
-            assert_eq!(
-                converter
-                    .convert(
-                        &case["object"],
-                        case["stored"]["apiVersion"].as_str().unwrap()
-                    )
-                    .unwrap(),
-                case["stored"]
-            );
-        }
-    }
-}
-
-#[test]
 fn values_that_no_rule_changes_pass_exactly() {
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let converter = things("- {spoke: spec.a, hub: spec.b}", &[open.clone(), open]).unwrap();

@@ -68,7 +68,7 @@ fn a_file_that_cannot_be_read_is_named_with_its_line() {
             &["rules.yaml:2", "did you mean `Conversion`?"],
         ),
         (
-            b"apiVersion: hubspoke.io/v1\nkind: Conversion\n".to_vec(),
+            b"apiVersion: hubspoke.io/v1\nkind: Conversion\nspec: {spokes: {}}\n".to_vec(),
             &["rules.yaml:1", "did you mean `hubspoke.dev/v1`?"],
         ),
         (Vec::new(), &["no Conversion or Admission document"]),
@@ -115,4 +115,18 @@ fn every_command_has_help_with_an_example_and_no_colour_in_a_pipe() {
     run(&mut hubspoke(&["doctor"]), "")
         .exits(1)
         .says(&["cannot find a cluster"]);
+}
+
+#[test]
+fn other_projects_documents_and_long_comments_are_passed_over() {
+    let comments = "  # a: b\n".repeat(200);
+    for other in [
+        "apiVersion: hubspoke.network.example.com/v1\nkind: Peering\n".to_owned(),
+        "apiVersion: hubspoke.io/v1\nkind: Pair\nspec: {left: a, right: b}\n".to_owned(),
+        "apiVersion: hubspot.dev/v1\nkind: Contact\n".to_owned(),
+        format!("apiVersion: v1\nkind: ConfigMap\ndata:\n{comments}  c: d\n"),
+    ] {
+        let rules = read("examples/quickstart/conversion.yaml");
+        replay(format!("{other}---\n{rules}"), review(&[], "v2")).exits(0);
+    }
 }

@@ -1,0 +1,154 @@
+//! What one object may cost.
+//!
+//! Anyone who can write an object can write its annotations, and every replica converts every
+//! stored object when it starts. So each kind of work has an allowance that grows with the object's
+//! size, up to a ceiling. Work past it is not done: a value then stays in its annotation.
+
+use std::cell::Cell;
+
+use crate::json::Step;
+
+/// The memory that an edit takes without its path, with the copies that a search makes of it.
+const EDIT_WEIGHT: usize = 256;
+
+/// Compressed, an edit takes at least a byte. This allows each such edit a path of twenty steps.
+const WEIGHT_PER_BYTE: usize = 1024;
+
+/// Enough for the 100,000 short edits that fit in the 4 MiB to which annotations may inflate.
+const MAX_WEIGHT: usize = 48 << 20;
+
+/// Halving finds about thirty stale values among a thousand in this many trials.
+const USUAL_TRIALS: usize = 512;
+
+/// Converting this many bytes takes a few tenths of a second.
+const MAX_TRIAL_BYTES: usize = 16 << 20;
+
+/// Even the largest object gets one trial for each pass of the search, and one for each item.
+const FEWEST_TRIALS: usize = 16;
+
+/// A conversion costs about as much as this many bytes before it reads the first.
+const TRIAL_OVERHEAD: usize = 128;
+
+/// A list is hashed once for itself and once for each list around it, and trees of lists open to
+/// this depth.
+const MAX_LIST_NESTING: usize = 128;
+
+/// A millisecond or two of work.
+const HURRIED_BYTES: usize = 256 << 10;
+
+/// Whether a conversion may take its time.
+///
+/// A connection's thread serves other reviews too, so it converts in a hurry. If that falls short,
+/// the result is thrown away, and another thread starts again at leisure.
+pub(crate) struct Pace {
+    /// `None` at leisure.
+    left: Cell<Option<usize>>,
+    fell_short: Cell<bool>,
+}
+
+impl Pace {
+    pub(crate) fn leisurely() -> Self {
+        Self {
+            left: Cell::new(None),
+            fell_short: Cell::new(false),
+        }
+    }
+
+    pub(crate) fn hurried() -> Self {
+        Self {
+            left: Cell::new(Some(HURRIED_BYTES)),
+            fell_short: Cell::new(false),
+        }
+    }
+
+    pub(crate) fn is_hurried(&self) -> bool {
+        self.left.get().is_some()
+    }
+
+    /// Whether some work was left out for lack of time, which makes the result worthless.
+    pub(crate) fn fell_short(&self) -> bool {
+        self.fell_short.get()
+    }
+
+    /// Whether there is time to work through this many bytes.
+    pub(super) fn allows(&self, bytes: usize) -> bool {
+        let Some(left) = self.left.get() else {
+            return true;
+        };
+        self.left.set(Some(left.saturating_sub(bytes)));
+        self.fell_short.set(self.fell_short.get() || bytes > left);
+        !self.fell_short.get()
+    }
+
+    /// Whether there is time for work whose cost is not known beforehand.
+    pub(super) fn allows_slow_work(&self) -> bool {
+        self.allows(usize::MAX)
+    }
+}
+
+/// The allowance for one kind of work on one object, in bytes.
+pub(super) struct Budget<'a> {
+    left: Cell<usize>,
+    pace: &'a Pace,
+}
+
+impl<'a> Budget<'a> {
+    /// For the edits that are made of `size` bytes, by their [`weight`].
+    pub(super) fn for_edits(size: usize, pace: &'a Pace) -> Self {
+        Self::new(max_weight(size), pace)
+    }
+
+    /// For trial conversions of an object of this size, or of its parts.
+    pub(super) fn for_trials(size: usize, pace: &'a Pace) -> Self {
+        let one = size.saturating_add(TRIAL_OVERHEAD);
+        let usual = one.saturating_mul(USUAL_TRIALS).min(MAX_TRIAL_BYTES);
+        Self::new(usual.max(one.saturating_mul(FEWEST_TRIALS)), pace)
+    }
+
+    /// For hashing the lists of an object of this size.
+    pub(super) fn for_lists(size: usize, pace: &'a Pace) -> Self {
+        Self::new(size.saturating_mul(MAX_LIST_NESTING), pace)
+    }
+
+    fn new(bytes: usize, pace: &'a Pace) -> Self {
+        Self {
+            left: Cell::new(bytes),
+            pace,
+        }
+    }
+
+    pub(super) fn pace(&self) -> &'a Pace {
+        self.pace
+    }
+
+    /// `false`, with nothing spent, if there is not that much left.
+    pub(super) fn spend(&self, bytes: usize) -> bool {
+        let Some(left) = self.left.get().checked_sub(bytes) else {
+            return false;
+        };
+        self.left.set(left);
+        self.pace.allows(bytes)
+    }
+
+    /// Pays for one conversion of this many bytes.
+    pub(super) fn spend_trial(&self, bytes: usize) -> bool {
+        self.spend(bytes.saturating_add(TRIAL_OVERHEAD))
+    }
+}
+
+/// What the edits that are made of `size` bytes may weigh together.
+pub(super) fn max_weight(size: usize) -> usize {
+    size.saturating_mul(WEIGHT_PER_BYTE).min(MAX_WEIGHT)
+}
+
+/// The cost of holding, comparing and spelling an edit with this path.
+pub(super) fn weight(path: &[Step]) -> usize {
+    EDIT_WEIGHT + path.iter().map(step_weight).sum::<usize>()
+}
+
+pub(super) fn step_weight(step: &Step) -> usize {
+    match step {
+        Step::Field(text) | Step::Item(text) => size_of::<Step>() + text.raw_bytes().len(),
+        Step::Index(_) => size_of::<Step>(),
+    }
+}

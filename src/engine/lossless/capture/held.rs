@@ -1,0 +1,120 @@
+//! Carries on the values that an earlier restore held back.
+//!
+//! An object in v2 can have an annotation of v2, when a value in it was invalid. On the way to v1,
+//! the list around that value is captured again under the same key, which would overwrite it. So
+//! the old edits join the new records, unless v2's writer has put something in their place.
+
+use std::collections::HashMap;
+
+use crate::{
+    engine::{
+        Version,
+        lossless::{
+            Change, Edit, Record, Store,
+            annotation::Decoder,
+            budget::Budget,
+            identity::{Lists, Views, follow},
+            validate::{Allowed, Scrutiny, allowed},
+        },
+    },
+    json::{Node, Path},
+};
+
+/// Moves the store's annotations for `version` into `records`. Unreadable ones stay where they are.
+pub(super) fn carry_over(
+    records: &mut Vec<Record>,
+    store: &mut Store<'_>,
+    version: &Version,
+    views: &Views<'_>,
+    budget: &Budget<'_>,
+) {
+    let annotations = store.of(version);
+    if annotations.is_empty() {
+        return;
+    }
+    let mut decoder = Decoder::new(&annotations, budget.pace());
+    let mut lists = Lists::new(views, budget.pace());
+    let mut merger = Merger::new(records);
+    for annotation in &annotations {
+        let Ok(record) = decoder.decode(annotation) else {
+            continue;
+        };
+        let Some(edits) = follow(&record, lists.as_mut(), budget) else {
+            continue;
+        };
+        store.remove(&annotation.key);
+        for edit in edits.into_iter().flatten() {
+            match allowed(&edit, &version.schema, Scrutiny::Whole) {
+                Allowed::Part(restored, _) => merger.complete(edit, &restored),
+                Allowed::All | Allowed::Nothing(_) => merger.add(&record.path, edit),
+            }
+        }
+    }
+}
+
+/// The new records, indexed.
+struct Merger<'a> {
+    records: &'a mut Vec<Record>,
+    by_path: HashMap<Path, usize>,
+    /// The numbers of the record and of the edit.
+    edits: HashMap<Place, (usize, usize)>,
+}
+
+/// What an edit is about. A list can have several hidden items, which their text tells apart.
+type Place = (Path, Option<String>);
+
+fn place(edit: &Edit, value: Option<&Node>) -> Place {
+    let item = value.filter(|_| matches!(edit.change, Change::Insert(..)));
+    (edit.path.clone(), item.map(Node::compact))
+}
+
+impl<'a> Merger<'a> {
+    fn new(records: &'a mut Vec<Record>) -> Self {
+        let mut by_path = HashMap::new();
+        let mut edits = HashMap::new();
+        for (record_number, record) in records.iter().enumerate() {
+            by_path.insert(record.path.clone(), record_number);
+            for (number, edit) in record.edits.iter().enumerate() {
+                edits.insert(place(edit, edit.change.value()), (record_number, number));
+            }
+        }
+        Self {
+            records,
+            by_path,
+            edits,
+        }
+    }
+
+    /// Takes an edit of which nothing was restored.
+    fn add(&mut self, record_path: &Path, edit: Edit) {
+        if self.edits.contains_key(&place(&edit, edit.change.value())) {
+            return;
+        }
+        let number = *self
+            .by_path
+            .entry(record_path.clone())
+            .or_insert(self.records.len());
+        match self.records.get_mut(number) {
+            Some(record) => record.edits.push(edit),
+            None => self.records.push(Record {
+                path: record_path.clone(),
+                edits: vec![edit],
+                lists: Vec::new(),
+            }),
+        }
+    }
+
+    /// Takes an edit whose value was restored without its invalid parts. They last as long as the
+    /// rest is unchanged.
+    fn complete(&mut self, held: Edit, restored: &Node) {
+        let Some((record, number)) = self.edits.get(&place(&held, Some(restored))) else {
+            return;
+        };
+        let new = &mut self.records[*record].edits[*number];
+        if let Some(whole) = held.change.value()
+            && new.change.value() == Some(restored)
+        {
+            *new = new.with_value(whole.clone());
+        }
+    }
+}
