@@ -518,3 +518,25 @@ fn typed_functions_leave_out_any_number_of_values_that_their_struct_cannot_hold(
     }
     assert_eq!(to(&converter, &converted, "v1")["spec"], widget["spec"]);
 }
+
+#[test]
+fn the_worked_object_in_the_docs_fares_as_they_say() {
+    let page = read("docs/lossless.md");
+    let [rules, both, writes @ ..] = &blocks(&page, "yaml")[..] else {
+        panic!("the page has lost its examples");
+    };
+    let schema = |own: &str, in_tls: &str, in_step: &str| {
+        let step = format!("name: {{type: string}}, image: {{type: string}}, optional: {{type: boolean}}{in_step}");
+        let tls = format!("{{type: object, properties: {{enabled: {{type: boolean}}{in_tls}}}}}");
+        format!("{{{own}, tls: {tls}, steps: {}}}", list_of(&step))
+    };
+    let v1 = schema("timeoutSeconds: {type: integer}", "", "");
+    let v2 = schema("timeout: {type: string}", ", minVersion: {type: string}", ", user: {type: integer}");
+    let converter = pair(rules, &v1, &v2);
+    let stored = thing("v2", yaml(both)["v2"].take());
+    assert_eq!(to(&converter, &stored, "v1")["spec"], yaml(both)["v1"]);
+    assert_eq!(writes.len(), 3);
+    for example in writes.iter().map(|block| yaml(block)) {
+        assert_eq!(edited(&converter, &stored, |spec| *spec = example["writes"].clone()), example["reads"]);
+    }
+}
