@@ -11,7 +11,10 @@ use std::sync::Arc;
 use serde_json::Value;
 use serde_saphyr::{Options, Spanned};
 
-use crate::problem::{Position, Problem, Source};
+use crate::{
+    json::Node,
+    problem::{Position, Problem, Source},
+};
 #[cfg(feature = "cli")]
 pub(crate) use rewrite::rewrite;
 use tree::Parsed;
@@ -83,7 +86,28 @@ pub(crate) fn value(text: &str, dialect: Dialect) -> Option<Value> {
             budget.max_buffered_comment_events = FIRST_RELEASE_COMMENT_LINES;
         }
     }
-    serde_saphyr::from_str_with_options(text, options).ok()
+    let mut value = serde_saphyr::from_str_with_options(text, options).ok()?;
+    if dialect == Dialect::Standard {
+        drop_empty_fractions(&mut value);
+    }
+    Some(value)
+}
+
+/// The parser reads `0644` as 644.0. Kubernetes writes a whole number without a fraction.
+fn drop_empty_fractions(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            let whole = Node::from(&*value)
+                .as_integer()
+                .and_then(|whole| i64::try_from(whole).ok());
+            if let Some(whole) = whole {
+                *value = whole.into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_empty_fractions),
+        _ => {}
+    }
 }
 
 pub(crate) fn to_string(value: &impl serde::Serialize) -> Result<String, Problem> {

@@ -99,9 +99,20 @@ cases:
       spec: {"steps": [{"image": "x", "name": "a"}, {"image": "x", "name": "b"}]}
       metadata:
         annotations:
-          v1.thing.hubspoke.dev/spec.steps: '{"v":1,"parts":[{"path":[0,"own"],"value":"1","parents":3,"noPlace":true}],"lists":[{"path":[],"items":"5ae68f74281e 1f2306b2d527","by":["name"],"marks":{"name":"e34d1fb7 198e6073","*":"6ac9f80b 6ac9f80b"}}]}'
+          v1.thing.hubspoke.dev/spec.steps: '{"v":1,"parts":[{"path":[0,"own"],"value":"1","parents":3,"noPlace":true}],"lists":[{"path":[],"items":"5ae68f74281e 1f2306b2d527","by":["name"],"marks":{"name":"e34d1fb7 198e6073","image":"b8b96a3e b8b96a3e"}}]}'
     written: {"steps": [{"name": "b", "image": "y"}, {"name": "a", "image": "y"}]}
     read: {"steps": [{"name": "b", "image": "y"}, {"name": "a", "image": "y", "own": "1"}]}
+  # `*`: the fields that have no column of their own.
+  - object: {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {}, "spec": {"steps": [{"name": "a", "id": "i", "image": "x", "cpu": "1", "optional": true, "own": "1"}]}}
+    stored:
+      apiVersion: example.com/v2
+      kind: Thing
+      spec: {"steps": [{"cpu": "1", "id": "i", "image": "x", "name": "a", "optional": true}]}
+      metadata:
+        annotations:
+          v1.thing.hubspoke.dev/spec.steps: '{"v":1,"parts":[{"path":[0,"own"],"value":"1","parents":3,"noPlace":true}],"lists":[{"path":[],"items":"79ae819dff15","by":["name"],"marks":{"name":"e34d1fb7","id":"cd0044ee","image":"b8b96a3e","*":"45490208"}}]}'
+    written: {"steps": [{"name": "b", "id": "i", "image": "x", "cpu": "1", "optional": true}]}
+    read: {"steps": [{"name": "b", "id": "i", "image": "x", "cpu": "1", "optional": true, "own": "1"}]}
   # Items without names. Zeros and spellings have no part in a mark.
   - object: {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {}, "spec": {"steps": [{"image": "x", "cpu": "0.5", "optional": false, "own": "1"}, {"image": "y", "optional": true}]}}
     stored:
@@ -121,7 +132,7 @@ cases:
       spec: {"jobs": [{"id": "a", "image": "x"}, {"id": "b"}]}
       metadata:
         annotations:
-          v1.thing.hubspoke.dev/spec.jobs: '{"v":1,"parts":[{"path":[0,"own"],"value":"1","parents":3,"noPlace":true},{"path":[1,"own"],"value":"2","parents":3,"noPlace":true}],"lists":[{"path":[],"items":"a7b52e73dd5a 83a97f347826","key":["id"],"marks":{"id":"e34d1fb7 198e6073","*":"6ac9f80b -"}}]}'
+          v1.thing.hubspoke.dev/spec.jobs: '{"v":1,"parts":[{"path":[0,"own"],"value":"1","parents":3,"noPlace":true},{"path":[1,"own"],"value":"2","parents":3,"noPlace":true}],"lists":[{"path":[],"items":"a7b52e73dd5a 83a97f347826","key":["id"],"marks":{"id":"e34d1fb7 198e6073","image":"b8b96a3e -"}}]}'
     written: {"jobs": [{"id": "c", "image": "x"}, {"id": "b", "image": "y"}]}
     read: {"jobs": [{"id": "c", "image": "x"}, {"id": "b", "image": "y", "own": "2"}]}
   # A list's leaves in one annotation. Written only when they would not fit otherwise.

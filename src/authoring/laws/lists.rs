@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use super::{Breach, Law, Outcome, Test, Trip};
+use super::{Breach, Law, Outcome, Test, Trip, without_passing};
 use crate::{
     authoring::{compare::exact, generate::Generator},
     engine::{
@@ -37,6 +37,7 @@ struct Item {
 struct Editor<'a, 'b> {
     trip: &'a Trip<'a>,
     generator: Generator<'b>,
+    /// Those of the list's items.
     defaults: &'a Defaults,
     list: Path,
     /// The items before the write.
@@ -66,7 +67,7 @@ impl Trip<'_> {
             let mut editor = Editor {
                 trip: self,
                 generator: Generator::new(self.route, seed),
-                defaults: &table.defaults,
+                defaults: table.defaults.at(&list).at(&[Step::Index(0)]),
                 keys,
                 list,
                 original,
@@ -95,27 +96,28 @@ impl Trip<'_> {
         items: &[Item],
     ) -> Option<Vec<Path>> {
         let schema = &self.from.schema;
+        let defaults = table.defaults.at(list).at(&[Step::Index(0)]);
         let declared = schema.find(list).and_then(|list| list.list_keys.as_ref());
         let keys: Vec<Pattern> = match (declared, table.of(&schema.pattern_of(list))) {
             (Some(names), _) => names.iter().map(Pattern::of_name).collect(),
             (_, Some(ListIdentity::Stated(keys) | ListIdentity::Borrowed(keys))) => keys.clone(),
             _ => {
                 let name = path_of(&Pattern::of_name(CONVENTIONAL_NAMES[0]));
-                let is_named = self.is_name(table, &name, object, items);
+                let is_named = self.is_name(defaults, &name, object, items);
                 return Some(if is_named { vec![name] } else { Vec::new() });
             }
         };
         let keys: Vec<Path> = keys.iter().map(path_of).collect();
-        self.is_name(table, keys.first()?, object, items)
+        self.is_name(defaults, keys.first()?, object, items)
             .then_some(keys)
     }
 
     /// Whether this field differs between all items, here and in every version on the way.
-    fn is_name(&self, table: &Table, field: &[Step], object: &Node, items: &[Item]) -> bool {
+    fn is_name(&self, defaults: &Defaults, field: &[Step], object: &Node, items: &[Item]) -> bool {
         let mut names = Vec::new();
         for item in items {
             match item.visible.find(field) {
-                Some(name) if is_telling(field, name, &table.defaults) => names.push(name),
+                Some(name) if is_telling(field, name, defaults) => names.push(name),
                 _ => return false,
             }
         }
@@ -196,7 +198,9 @@ impl Editor<'_, '_> {
 
     fn are_distinct(&self) -> bool {
         let items = self.original.iter();
-        let marks: HashSet<Mark> = items.map(|item| Mark::of(Some(&item.visible))).collect();
+        let marks: HashSet<Mark> = items
+            .map(|item| Mark::of(Some(&without_passing(&item.visible, self.defaults))))
+            .collect();
         marks.len() == self.original.len()
     }
 
@@ -261,8 +265,7 @@ impl Editor<'_, '_> {
 
 /// Whether a value can set an item apart: no zero or default does.
 fn is_telling(field: &[Step], value: &Node, defaults: &Defaults) -> bool {
-    let is_default =
-        matches!(field.last(), Some(Step::Field(name)) if defaults.contains(name, value));
+    let is_default = defaults.at(field).contains(value);
     !is_zero(value) && Mark::of(Some(value)) != Mark::of(None) && !is_default
 }
 

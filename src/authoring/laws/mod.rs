@@ -17,12 +17,13 @@ use crate::{
     engine::{
         Hop, Report, Route, Version,
         lossless::{
-            passing::{is_zero, same_but_for_zeros},
+            Pace,
+            passing::{Defaults, is_zero, same_but_for_zeros},
             without_kept,
         },
         trace::{is_identity, leaves, with},
     },
-    json::{Node, Path, is_blank, same_but_for_blanks},
+    json::{Node, Path, Step, is_blank, same_but_for_blanks},
     yaml,
 };
 pub(super) use drift::Drift;
@@ -165,7 +166,15 @@ impl Trip<'_> {
         if !replaces {
             return Some((path, None));
         }
-        Some((path, Some(generator.another(self.to, pattern)?)))
+        let value = generator.another(self.to, pattern)?;
+        // In a struct that was empty, a zero or a default may land on a hidden value, and give way.
+        let hops = self.hops(self.to, self.from);
+        let defaults = hops
+            .first()?
+            .identities(&Pace::leisurely())?
+            .defaults
+            .at(&path);
+        Some((path, Some(without_passing(&value, defaults))))
     }
 
     /// Whether the API server would refuse or change this in the client's version.
@@ -235,4 +244,29 @@ fn show(value: Option<&Node>) -> String {
     value.map_or("absent".to_owned(), |value| {
         format!("{:.200}", value.compact())
     })
+}
+
+/// The value without the fields in its structs that hold a zero or a default.
+fn without_passing(value: &Node, defaults: &Defaults) -> Node {
+    if let Some(items) = value.items() {
+        let defaults = defaults.at(&[Step::Index(0)]);
+        return Node::list(
+            items
+                .iter()
+                .map(|item| without_passing(item, defaults))
+                .collect(),
+        );
+    }
+    let Some(fields) = value.fields() else {
+        return value.clone();
+    };
+    let mut meant = Vec::new();
+    for (name, field) in fields {
+        let defaults = defaults.at(&[Step::Field(name.clone())]);
+        let rest = without_passing(field, defaults);
+        if !is_zero(&rest) && !defaults.contains(field) {
+            meant.push((name.clone(), rest));
+        }
+    }
+    Node::sorted_object(meant)
 }

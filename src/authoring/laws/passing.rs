@@ -1,6 +1,6 @@
 //! The laws that Go's zero values and the API server's defaults remove no hidden field.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
@@ -8,10 +8,10 @@ use super::{Breach, Law, Outcome, Test, Trip, show};
 use crate::{
     authoring::compare::{differences, exact, losses},
     engine::{
+        Version,
         lossless::{
-            Change, Edit, apply,
+            CONVENTIONAL_NAMES, Change, Edit, apply,
             passing::{is_zero, same_but_for_zeros},
-            without_kept,
         },
         trace::is_identity,
     },
@@ -34,6 +34,9 @@ impl Trip<'_> {
         self.find_habits(&shown, &self.to.schema, &mut Path::new(), &mut habits);
         let mut habits: Vec<_> = habits.into_iter().collect();
         Rng::with_seed(seed).shuffle(&mut habits);
+        // A struct has one way with each field.
+        let mut fields = BTreeSet::new();
+        habits.retain(|((field, _), _)| fields.insert(field.clone()));
 
         let before = self.plain_stops(&shown, self.to, self.from);
         let mut written = shown.clone();
@@ -41,10 +44,8 @@ impl Trip<'_> {
         for ((field, deed), edits) in habits.into_iter().take(HABITS) {
             let changed = apply(&written, &edits);
             // An empty value to which the rules give a meaning is an edit.
-            let mut stops = before
-                .iter()
-                .zip(self.plain_stops(&changed, self.to, self.from));
-            let has_no_meaning = stops.all(|(a, b)| is_respelled_at_most(a, &b));
+            let after = self.plain_stops(&changed, self.to, self.from);
+            let has_no_meaning = self.differ_in_passing(&before, &after, self.to, self.from);
             if has_no_meaning && !self.is_refused(&changed) {
                 written = changed;
                 deeds.push(format!("{deed} {field}"));
@@ -53,7 +54,7 @@ impl Trip<'_> {
         if deeds.is_empty() {
             return Ok(Test::Skipped);
         }
-        let Some(expected) = self.without_the_same_zeros(object, &shown, &written)? else {
+        let Some(expected) = self.without_the_same_zeros(object, &shown, &written) else {
             return Ok(Test::Skipped);
         };
         let deed = format!("when a client of {} {}", self.to.name, deeds.join(" and "));
@@ -118,12 +119,7 @@ impl Trip<'_> {
     /// The object as it would be if the client had dropped its zeros in the object's own version.
     ///
     /// `None` if that shows otherwise than the client wrote, as when a zero stood before another value.
-    fn without_the_same_zeros(
-        &self,
-        object: &Node,
-        shown: &Node,
-        written: &Node,
-    ) -> Result<Option<Node>, Breach> {
+    fn without_the_same_zeros(&self, object: &Node, shown: &Node, written: &Node) -> Option<Node> {
         let before = self.plain(shown, self.to, self.from);
         let after = self.plain(written, self.to, self.from);
         let mut dropped = Vec::new();
@@ -132,12 +128,20 @@ impl Trip<'_> {
                 dropped.push(Edit::plain(path, Change::Remove));
             } else if is.is_none() && !was.is_some_and(Node::is_empty_container) {
                 // The object has another value here, or its items are in other positions.
-                return Ok(None);
+                return None;
             }
         }
         let expected = apply(object, &dropped);
-        let would_show = without_kept(&self.go(&expected, self.to)?, None);
-        Ok(is_respelled_at_most(&would_show, &without_kept(written, None)).then_some(expected))
+        let as_it_was = self.plain_stops(object, self.from, self.to);
+        let would_show = self.plain_stops(&expected, self.from, self.to);
+        let reveals_nothing = self.differ_in_passing(&as_it_was, &would_show, self.from, self.to);
+        reveals_nothing.then_some(expected)
+    }
+
+    /// Compares what two objects are in each version on the way.
+    fn differ_in_passing(&self, a: &[Node], b: &[Node], from: &Version, to: &Version) -> bool {
+        let mut stops = self.hops(from, to).into_iter().zip(a.iter().zip(b));
+        stops.all(|(hop, (a, b))| is_respelled_at_most(a, b, &hop.to.schema))
     }
 
     fn nothing_is_lost(&self, law: Law, expected: &Node, found: &Node) -> Outcome {
@@ -196,12 +200,21 @@ fn zero(of_type: Type) -> Option<Node> {
 }
 
 /// Whether two objects differ only in zeros and in the spelling of durations.
-fn is_respelled_at_most(a: &Node, b: &Node) -> bool {
+fn is_respelled_at_most(a: &Node, b: &Node, root: &Schema) -> bool {
     let duration_of = |node: Option<&Node>| duration::parse(node?.as_str()?);
     differences(a, b).into_iter().all(|(path, a, b)| {
         // A label is there or it is not, even if it is empty.
         let is_metadata = path.first().is_some_and(|step| step.is_field("metadata"));
-        (!is_metadata && same_but_for_zeros(a, b))
-            || duration_of(a).is_some_and(|a| Some(a) == duration_of(b))
+        let is_respelled = duration_of(a).is_some_and(|a| Some(a) == duration_of(b));
+        !is_metadata && !names_an_item(&path, root) && (is_respelled || same_but_for_zeros(a, b))
     })
+}
+
+/// A made-up name can look like a duration, but no Go struct takes it for one.
+fn names_an_item(path: &[Step], root: &Schema) -> bool {
+    let [list @ .., Step::Index(_), Step::Field(field)] = path else {
+        return false;
+    };
+    let keys = root.find(list).and_then(Schema::item_keys);
+    CONVENTIONAL_NAMES.contains(&field.as_str()) || keys.is_some_and(|keys| keys.0.contains(field))
 }

@@ -16,7 +16,7 @@ use crate::{
         generate::{Generator, Style},
         laws::{Test, Trip},
     },
-    engine::{Version, lossless::without_kept, trace::with},
+    engine::{Release, Version, lossless::without_kept, trace::with},
     json::{Node, is_blank},
     review,
 };
@@ -73,6 +73,19 @@ fn ours(trip: &Trip<'_>, objects: &[Node], to: &Version) -> Vec<Node> {
         .iter()
         .map(|object| trip.go(object, to).unwrap())
         .collect()
+}
+
+fn is_shown_differently(trip: &Trip<'_>, object: &Node) -> bool {
+    let mut object = object.clone();
+    for mut hop in trip.route.hops(&trip.from.name, &trip.to.name).unwrap() {
+        let shown = hop.there(&object).unwrap();
+        hop.release = Release::First;
+        if hop.there(&object).unwrap() != shown {
+            return true;
+        }
+        object = shown;
+    }
+    false
 }
 
 /// What `found` lacks of the hidden values that `kept` has. A value that only stood in for another
@@ -134,7 +147,7 @@ fn a_mixed_pair_loses_nothing_that_the_released_binary_keeps() {
                 assert_eq!(differences(object, &opened), [], "{context}");
             }
             // The two show a `listMap` with a repeated name differently. CHANGELOG.md has the cost.
-            if without_kept(&by_released[number], None) != without_kept(&by_ours[number], None) {
+            if is_shown_differently(&trip, object) {
                 tally.count(Test::Skipped);
                 continue;
             }

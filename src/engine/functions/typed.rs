@@ -263,7 +263,8 @@ impl Run<'_> {
         if *repairs > MAX_REPAIRS {
             return place.remove_all(&mut self.object);
         }
-        place.remove_unfit(&mut self.object, input, self.read) || remove_at(&mut self.object, steps)
+        place.remove_unfit(&mut self.object, input, &self.hop.from.schema, self.read)
+            || remove_at(&mut self.object, steps)
     }
 }
 

@@ -9,10 +9,8 @@ use serde_path_to_error::Segment as ErrorStep;
 
 use crate::schema::Schema;
 
-/// A longer string is left out of the small objects, each of which would copy it.
-const MAX_PROBED_TEXT: usize = 4096;
-
-const MAX_STRUCT_FIELDS: usize = 256;
+/// A larger string or schemaless value is left out of the small objects, each of which would copy it.
+const MAX_BYSTANDER_BYTES: usize = 1024;
 
 /// Reads a whole object as the function's type.
 pub(super) type Read = fn(&Value) -> Result<(), serde_path_to_error::Error<serde_json::Error>>;
@@ -54,10 +52,16 @@ impl Place {
     }
 
     /// Returns whether there were any. `input` is the object with its gaps filled.
-    pub(super) fn remove_unfit(&self, object: &mut Value, input: &Value, read: Read) -> bool {
-        let root = slim(input);
-        let mut fits = |trail: &[(Option<&str>, &Value)]| {
-            let Err(error) = read(&probe(&root, &self.0, trail)) else {
+    pub(super) fn remove_unfit(
+        &self,
+        object: &mut Value,
+        input: &Value,
+        schema: &Schema,
+        read: Read,
+    ) -> bool {
+        let root = slim(input, schema);
+        let mut is_readable = |trail: &[(Option<&str>, &Value)]| {
+            let Err(error) = read(&probe(&root, schema, &self.0, trail)) else {
                 return true;
             };
             // Anything else that is wrong with the small object says nothing about this value.
@@ -65,7 +69,7 @@ impl Place {
             let mut pairs = steps.iter().zip(trail);
             steps.len() != trail.len() || !pairs.all(|(step, (key, _))| key_of(step) == *key)
         };
-        retain(object, input, &self.0, &mut Vec::new(), &mut fits)
+        retain(object, input, &self.0, &mut Vec::new(), &mut is_readable)
     }
 
     pub(super) fn remove_all(&self, object: &mut Value) -> bool {
@@ -119,14 +123,22 @@ fn retain<'a>(
 }
 
 /// The slim object with the trail's last value in it, and slim copies of those on the way.
-fn probe(root: &Value, ways: &[Way], trail: &[(Option<&str>, &Value)]) -> Value {
+fn probe(
+    root: &Value,
+    mut schema: &Schema,
+    ways: &[Way],
+    trail: &[(Option<&str>, &Value)],
+) -> Value {
     let mut probe = root.clone();
     let mut place = &mut probe;
     for (depth, (key, value)) in trail.iter().enumerate() {
+        schema = key
+            .map_or(schema.item(), |key| schema.field(key))
+            .unwrap_or(Schema::any());
         let child = if depth + 1 == trail.len() {
             (*value).clone()
         } else {
-            slim(value)
+            slim(value, schema)
         };
         if ways[depth] == Way::Entries {
             *place = Value::Object(Map::new());
@@ -144,19 +156,38 @@ fn probe(root: &Value, ways: &[Way], trail: &[(Option<&str>, &Value)]) -> Value 
     probe
 }
 
-/// The value with its lists emptied, and without what else could make it large.
-fn slim(value: &Value) -> Value {
+/// The value with its lists and maps emptied, and without what else could make it large.
+fn slim(value: &Value, schema: &Schema) -> Value {
+    let mut room = MAX_BYSTANDER_BYTES;
     match value {
         Value::Array(_) => Value::Array(Vec::new()),
-        Value::String(text) if text.len() > MAX_PROBED_TEXT => Value::String(String::new()),
-        // No struct has this many fields, so it is a map.
-        Value::Object(fields) if fields.len() > MAX_STRUCT_FIELDS => Value::Object(Map::new()),
-        Value::Object(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(name, field)| (name.clone(), slim(field)));
-            Value::Object(fields.collect())
+        Value::Object(fields) if !schema.properties.is_empty() => {
+            let mut declared = Map::new();
+            for (name, schema) in &schema.properties {
+                if let Some(field) = fields.get(&**name) {
+                    declared.insert(name.to_string(), slim(field, schema));
+                }
+            }
+            Value::Object(declared)
         }
-        scalar => scalar.clone(),
+        Value::Object(_) if schema.values.is_some() || !fits(value, &mut room) => {
+            Value::Object(Map::new())
+        }
+        Value::String(_) if !fits(value, &mut room) => Value::String(String::new()),
+        small => small.clone(),
+    }
+}
+
+/// Takes about the value's size out of `room`, and looks no further once that is gone.
+fn fits(value: &Value, room: &mut usize) -> bool {
+    let own = size_of::<Value>() + value.as_str().map_or(0, str::len);
+    let Some(left) = room.checked_sub(own) else {
+        return false;
+    };
+    *room = left;
+    match value {
+        Value::Array(items) => items.iter().all(|item| fits(item, room)),
+        Value::Object(fields) => fields.values().all(|field| fits(field, room)),
+        _ => true,
     }
 }

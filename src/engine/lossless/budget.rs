@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use crate::json::Step;
+use crate::json::{Node, Step};
 
 /// The memory that an edit takes without its path, with the copies that a search makes of it.
 const EDIT_WEIGHT: usize = 256;
@@ -29,9 +29,9 @@ const FEWEST_TRIALS: usize = 16;
 /// A conversion costs about as much as this many bytes before it reads the first.
 const TRIAL_OVERHEAD: usize = 128;
 
-/// A list is hashed once for itself and once for each list around it, and trees of lists open to
-/// this depth.
-const MAX_LIST_NESTING: usize = 128;
+/// A list is hashed once for itself and once for each list around it, and containers open to this
+/// depth.
+const MAX_LIST_NESTING: usize = 256;
 
 /// A millisecond or two of work.
 const HURRIED_BYTES: usize = 256 << 10;
@@ -121,13 +121,29 @@ impl<'a> Budget<'a> {
         self.pace
     }
 
-    /// `false`, with nothing spent, if there is not that much left.
+    /// `false` if there is not that much left. The budget is then spent for good, so that nothing
+    /// more need even be measured.
     pub(super) fn spend(&self, bytes: usize) -> bool {
         let Some(left) = self.left.get().checked_sub(bytes) else {
+            self.left.set(0);
             return false;
         };
         self.left.set(left);
         self.pace.allows(bytes)
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.left.get() == 0 || self.pace.fell_short()
+    }
+
+    /// Pays for going through a value once.
+    pub(super) fn spend_on(&self, value: &Node) -> bool {
+        !self.is_spent() && self.spend(value.approximate_size())
+    }
+
+    /// Pays for one conversion of this object.
+    pub(super) fn spend_trial_on(&self, object: &Node) -> bool {
+        !self.is_spent() && self.spend_trial(object.approximate_size())
     }
 
     /// Pays for one conversion of this many bytes.

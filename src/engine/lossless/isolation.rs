@@ -162,6 +162,9 @@ impl<'a> Isolation<'a> {
             found.extend(group);
             return;
         }
+        if self.budget.is_spent() {
+            return;
+        }
         let mut parts = branches(group, edits);
         if parts.len() == 1 {
             parts = group.chunks(1).collect();
@@ -184,6 +187,9 @@ impl<'a> Isolation<'a> {
             return true;
         }
 
+        if self.budget.is_spent() {
+            return false;
+        }
         let bare_item = match self.finder.get(item) {
             Some(scalar) if !scalar.is_object() => scalar.clone(),
             _ => Node::empty_object(),
@@ -192,7 +198,7 @@ impl<'a> Isolation<'a> {
         let values: Vec<Edit> = edits.iter().map(|edit| isolated(edit)).collect();
         let parents: Vec<Edit> = values.iter().map(|edit| only_parent(edit, item)).collect();
         let with_values = apply(&bare, &values);
-        if !self.budget.spend_trial(with_values.approximate_size()) {
+        if !self.budget.spend_trial_on(&with_values) {
             return false;
         }
         let mut unconvertible = Vec::new();
@@ -230,7 +236,7 @@ impl<'a> Isolation<'a> {
     }
 
     fn convert(&self, object: &Node) -> Option<Node> {
-        if !self.budget.spend_trial(object.approximate_size()) {
+        if !self.budget.spend_trial_on(object) {
             return None;
         }
         self.hop.trace(object, &mut Vec::new()).ok()

@@ -4,13 +4,13 @@
 //! values, and respells durations and quantities. The API server fills in the defaults of each
 //! version that the object is written in. None of that is an edit.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use crate::{
     expr::{duration, quantity},
-    json::{Node, merge_fields},
+    json::{Node, Step, merge_fields},
     schema::Schema,
     yaml,
 };
@@ -79,6 +79,16 @@ pub(super) fn amount(text: &str) -> Option<i128> {
     }
 }
 
+/// As [`amount`], but for a plain number with a needless zero: the versions `1.10` and `1.1` differ.
+pub(super) fn amount_of_text(text: &str) -> Option<i128> {
+    let is_plain_number = text
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let has_leading_zero = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let has_trailing_zero = text.contains('.') && text.ends_with('0');
+    amount(text).filter(|_| !(is_plain_number && (has_leading_zero || has_trailing_zero)))
+}
+
 /// Whether two values are equal, or spell the same duration, quantity, or JSON or YAML document.
 pub(crate) fn means_the_same(a: &Node, b: &Node) -> bool {
     let (Node::String(x) | Node::Number(x), Node::String(y) | Node::Number(y)) = (a, b) else {
@@ -98,26 +108,67 @@ fn document(text: &str) -> Option<Value> {
     yaml::value(text, yaml::Dialect::Standard).filter(|value| value.is_object() || value.is_array())
 }
 
-/// The defaults of all versions of a kind, as they arrive in one version, by the name of their field.
+/// The defaults of all versions of a kind, as they arrive at one place of one version, and below it.
 ///
 /// A default of v1 reaches v3 as an ordinary value, on a hop that knows nothing of v1.
 #[derive(Default)]
-pub(crate) struct Defaults(HashMap<String, Vec<Value>>);
+pub(crate) struct Defaults {
+    values: Vec<Value>,
+    fields: BTreeMap<String, Defaults>,
+    /// Those of a list's items, or of a map's entries.
+    members: Option<Box<Defaults>>,
+}
+
+static NO_DEFAULTS: Defaults = Defaults {
+    values: Vec::new(),
+    fields: BTreeMap::new(),
+    members: None,
+};
 
 impl Defaults {
-    pub(super) fn add(&mut self, name: &str, value: &Node) {
-        if !self.contains(name, value) {
-            self.0
-                .entry(name.to_owned())
-                .or_default()
-                .push(value.to_value());
-        }
+    pub(super) fn none() -> &'static Self {
+        &NO_DEFAULTS
     }
 
-    /// Whether some version fills a field of this name with this value.
-    pub(crate) fn contains(&self, name: &str, value: &Node) -> bool {
-        let known = self.0.get(name).map_or(&[][..], Vec::as_slice);
-        known.iter().any(|default| Node::from(default) == *value)
+    /// `schema` describes this place, and `path` leads on from it.
+    pub(super) fn add(&mut self, schema: &Schema, path: &[Step], value: &Node) {
+        let Some((step, rest)) = path.split_first() else {
+            if !self.contains(value) {
+                self.values.push(value.to_value());
+            }
+            return;
+        };
+        let inner = match step {
+            Step::Field(name) if schema.values.is_none() => {
+                self.fields.entry(name.to_string()).or_default()
+            }
+            // A default is never one item or entry.
+            _ if rest.is_empty() => return,
+            _ => self.members.get_or_insert_default(),
+        };
+        inner.add(schema.step(step).unwrap_or(Schema::any()), rest, value);
+    }
+
+    /// Whether some version fills this place with this value.
+    pub(crate) fn contains(&self, value: &Node) -> bool {
+        self.values
+            .iter()
+            .any(|default| Node::from(default) == *value)
+    }
+
+    pub(super) fn field(&self, name: &str) -> &Self {
+        self.fields.get(name).unwrap_or(self.member())
+    }
+
+    pub(super) fn member(&self) -> &Self {
+        self.members.as_deref().unwrap_or(Self::none())
+    }
+
+    pub(crate) fn at(&self, path: &[Step]) -> &Self {
+        path.iter().fold(self, |defaults, step| match step {
+            Step::Field(name) => defaults.field(name),
+            Step::Item(_) | Step::Index(_) => defaults.member(),
+        })
     }
 }
 
@@ -145,6 +196,7 @@ mod tests {
             assert_eq!(spellings.map(amount), [amount(spellings[0]); 3]);
         }
         assert_eq!(amount("1Ki"), amount("1024"));
+        assert_eq!([amount_of_text("1.10"), amount_of_text("01")], [None; 2]);
         assert_eq!([amount("web"), amount("1.2.3")], [None; 2]);
     }
 }

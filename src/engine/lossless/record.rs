@@ -21,7 +21,8 @@ pub(crate) struct Record {
 pub(crate) struct Edit {
     pub(crate) path: Path,
     pub(crate) change: Change,
-    /// How many steps of the path the other version showed. Its writers can remove those.
+    /// How many steps of the path the other version showed with something in them. Its writers can
+    /// remove those.
     pub(super) shown_depth: usize,
     /// The other version shows nothing of this value, for want of a place or of a conversion.
     pub(super) unshown: bool,

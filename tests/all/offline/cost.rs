@@ -190,3 +190,10 @@ fn marks_give_way_so_that_what_fitted_without_them_still_does() {
     let object = crowded(thing("v1", json!({"steps": steps})), 1300);
     assert_eq!(edited(&converter, &object, |_| {}), object["spec"]);
 }
+
+#[test]
+fn equal_items_that_compress_to_almost_nothing_still_come_back() {
+    let converter = pair("", "{own: {type: array, items: {type: integer}}}", "{}");
+    let object = thing("v1", json!({"own": vec![0; 250_000]}));
+    assert!(edited(&converter, &object, |_| {}) == object["spec"]);
+}

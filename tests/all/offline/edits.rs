@@ -352,7 +352,7 @@ fn embedded_yaml_is_read_as_version_1_2_unless_a_rule_asks_for_kubectls_reading(
     let comments = "  # a comment\n".repeat(200);
     let text = format!("words:\n{comments}  - NO\n  - off\n  - y\n  - true\n  - 0644\n  - 1_000\n");
     for (conversion, words) in [
-        ("yaml", json!(["NO", "off", "y", true, 644.0, "1_000"])),
+        ("yaml", json!(["NO", "off", "y", true, 644, "1_000"])),
         (
             "{yaml: kubectl}",
             json!([false, false, true, true, 420, 1000]),
@@ -526,17 +526,123 @@ fn the_worked_object_in_the_docs_fares_as_they_say() {
         panic!("the page has lost its examples");
     };
     let schema = |own: &str, in_tls: &str, in_step: &str| {
-        let step = format!("name: {{type: string}}, image: {{type: string}}, optional: {{type: boolean}}{in_step}");
+        let step = format!(
+            "name: {{type: string}}, image: {{type: string}}, optional: {{type: boolean}}{in_step}"
+        );
         let tls = format!("{{type: object, properties: {{enabled: {{type: boolean}}{in_tls}}}}}");
         format!("{{{own}, tls: {tls}, steps: {}}}", list_of(&step))
     };
     let v1 = schema("timeoutSeconds: {type: integer}", "", "");
-    let v2 = schema("timeout: {type: string}", ", minVersion: {type: string}", ", user: {type: integer}");
+    let v2 = schema(
+        "timeout: {type: string}",
+        ", minVersion: {type: string}",
+        ", user: {type: integer}",
+    );
     let converter = pair(rules, &v1, &v2);
     let stored = thing("v2", yaml(both)["v2"].take());
     assert_eq!(to(&converter, &stored, "v1")["spec"], yaml(both)["v1"]);
     assert_eq!(writes.len(), 3);
     for example in writes.iter().map(|block| yaml(block)) {
-        assert_eq!(edited(&converter, &stored, |spec| *spec = example["writes"].clone()), example["reads"]);
+        assert_eq!(
+            edited(&converter, &stored, |spec| *spec =
+                example["writes"].clone()),
+            example["reads"]
+        );
     }
+}
+
+#[test]
+fn names_that_spell_one_number_are_two_names() {
+    let before = json!([{"name": "1.1", "image": "x"}, {"name": "1.10", "image": "y"}]);
+    let after = json!([{"name": "1.10", "image": "p"}, {"name": "1.1", "image": "q"}]);
+    assert_eq!(users(&steps(""), before, after), json!([2, 1]));
+}
+
+#[test]
+fn a_default_counts_only_at_its_own_place() {
+    let fields = |port: &str| {
+        format!(
+            "{{web: {{type: object, properties: {{port: {port}}}}}, port: {{type: integer, default: 8080}}}}"
+        )
+    };
+    let converter = pair(
+        "",
+        &fields("{type: integer}"),
+        &fields("{x-kubernetes-int-or-string: true}"),
+    );
+    let stored = thing("v2", json!({"web": {"port": "http"}}));
+    let spec = edited(&converter, &stored, |spec| {
+        spec["web"]["port"] = 8080.into()
+    });
+    assert_eq!(spec["web"]["port"], 8080);
+}
+
+#[test]
+fn an_annotation_without_marks_gives_no_stranger_a_hidden_field() {
+    let converter = steps("");
+    let stored = thing(
+        "v2",
+        json!({"steps": [{"name": "a", "user": 1}, {"name": "b", "user": 2}]}),
+    );
+    let mut shown = to(&converter, &stored, "v1");
+    let annotation = &mut shown["metadata"]["annotations"]["v2.thing.hubspoke.dev/spec.steps"];
+    *annotation = annotation
+        .as_str()
+        .unwrap()
+        .replace("\"marks\"", "\"unknown\"")
+        .into();
+    shown["spec"]["steps"] = json!([{"name": "c"}, {"name": "d"}]);
+    assert_eq!(to(&converter, &shown, "v2")["spec"], shown["spec"]);
+}
+
+#[test]
+fn zero_is_a_key_and_a_name_like_any_other() {
+    for (rules, field) in [("- {at: spec.steps, key: id}", "id"), ("", "name")] {
+        let before = json!([{field: "0", "image": "x"}, {field: "1", "image": "y"}]);
+        let after = json!([{field: "1", "image": "p"}, {field: "0", "image": "q"}]);
+        assert_eq!(
+            users(&steps(rules), before, after),
+            json!([2, 1]),
+            "{field}"
+        );
+    }
+}
+
+#[test]
+fn of_items_that_share_a_name_the_more_alike_is_the_same() {
+    for rules in ["", "- {at: spec.steps, key: name}"] {
+        let before = json!([{"name": "data", "image": "a"}, {"name": "logs", "image": "b"}]);
+        let after =
+            json!([{"name": "data", "image": "z"}, {"name": "data", "image": "a", "cpu": "1"}]);
+        assert_eq!(
+            users(&steps(rules), before, after),
+            json!([null, 1]),
+            "{rules}"
+        );
+
+        let before = json!([{"name": "data", "image": "a"}, {"name": "data", "image": "b"}]);
+        let after = json!([{"name": "data", "image": "b", "cpu": "1"}]);
+        assert_eq!(users(&steps(rules), before, after), json!([2]), "{rules}");
+    }
+}
+
+#[test]
+fn the_last_item_can_be_renamed_in_the_write_that_appends_another() {
+    let before = json!([{"name": "a", "image": "x"}]);
+    let after = json!([{"name": "b", "image": "x"}, {"name": "c", "image": "y"}]);
+    assert_eq!(users(&steps(""), before, after), json!([1, null]));
+}
+
+#[test]
+fn a_struct_whose_only_visible_value_is_unconvertible_has_not_been_removed() {
+    let converter = pair(
+        "- {at: spec.tls.wait, as: durationSeconds}",
+        "{tls: {type: object, properties: {wait: {type: string}}}}",
+        "{tls: {type: object, properties: {wait: {type: integer}, min: {type: string}}}}",
+    );
+    let stored = thing("v2", json!({"tls": {"wait": 5, "min": "1.3"}}));
+    let spec = edited(&converter, &stored, |spec| {
+        spec["tls"]["wait"] = "Never".into()
+    });
+    assert_eq!(spec, json!({"tls": {"min": "1.3"}}));
 }

@@ -24,12 +24,16 @@ const MAX_STEPS: usize = 256;
 /// The levels of a review around one of its objects.
 const REVIEW_DEPTH: usize = 4;
 
-/// How many values compressed text may hold whatever its size. Opened, they take about 30 MiB.
-const LEAST_VALUES: usize = 200_000;
+/// How many values compressed text may hold whatever its size. Opened, they take about 50 MiB.
+/// Equal items compress to almost nothing, and this allows the 3 MiB of them that the API server
+/// takes, unless they are next to empty.
+const LEAST_VALUES: usize = 1_000_000;
 
-/// More for each stored byte. Text that is not a mere repetition compresses to a byte or more for
-/// each value, and this allows the 3 MiB of it that the API server takes.
+/// More for each stored byte, since text that is no mere repetition takes a byte for a few values.
 const VALUES_PER_BYTE: usize = 8;
+
+/// An opened list or object takes as much memory as this many scalars.
+const VALUES_PER_CONTAINER: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Unreadable {
@@ -96,7 +100,7 @@ impl<'a> Decoder<'a> {
             Some(steps) => self.path(&[], steps)?,
             None => name::plain_path(name).ok_or(Spoiled)?,
         };
-        if path.len() > MAX_STEPS
+        if !(1..=MAX_STEPS).contains(&path.len())
             || (body.get("path").is_some() && name::hashed_name(&path) != name)
         {
             return Err(Spoiled);
@@ -247,7 +251,8 @@ fn count_values(text: &[u8]) -> usize {
         match byte {
             b'\\' => _ = bytes.next(),
             b'"' => is_in_string = !is_in_string,
-            b',' | b'[' | b'{' if !is_in_string => values += 1,
+            b',' if !is_in_string => values += 1,
+            b'[' | b'{' if !is_in_string => values += VALUES_PER_CONTAINER,
             _ => {}
         }
     }

@@ -4,7 +4,7 @@
 //! the list around that value is captured again under the same key, which would overwrite it. So
 //! the old edits join the new records, unless v2's writer has put something in their place.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::{
     engine::{
@@ -57,13 +57,15 @@ struct Merger<'a> {
     records: &'a mut Vec<Record>,
     by_path: HashMap<Path, usize>,
     /// The numbers of the record and of the edit.
-    edits: HashMap<Place, (usize, usize)>,
+    edits: HashMap<Target, (usize, usize)>,
+    /// The paths of the old edits that have been taken.
+    added: HashSet<Path>,
 }
 
 /// What an edit is about. A list can have several hidden items, which their text tells apart.
-type Place = (Path, Option<String>);
+type Target = (Path, Option<String>);
 
-fn place(edit: &Edit, value: Option<&Node>) -> Place {
+fn target(edit: &Edit, value: Option<&Node>) -> Target {
     let item = value.filter(|_| matches!(edit.change, Change::Insert(..)));
     (edit.path.clone(), item.map(Node::compact))
 }
@@ -75,19 +77,23 @@ impl<'a> Merger<'a> {
         for (record_number, record) in records.iter().enumerate() {
             by_path.insert(record.path.clone(), record_number);
             for (number, edit) in record.edits.iter().enumerate() {
-                edits.insert(place(edit, edit.change.value()), (record_number, number));
+                edits.insert(target(edit, edit.change.value()), (record_number, number));
             }
         }
         Self {
             records,
             by_path,
             edits,
+            added: HashSet::new(),
         }
     }
 
     /// Takes an edit of which nothing was restored.
     fn add(&mut self, record_path: &Path, edit: Edit) {
-        if self.edits.contains_key(&place(&edit, edit.change.value())) {
+        let target = target(&edit, edit.change.value());
+        // A list may hide two equal items, but a place has one value.
+        let is_repeat = target.1.is_none() && !self.added.insert(edit.path.clone());
+        if is_repeat || self.edits.contains_key(&target) {
             return;
         }
         let number = *self
@@ -107,7 +113,7 @@ impl<'a> Merger<'a> {
     /// Takes an edit whose value was restored without its invalid parts. They last as long as the
     /// rest is unchanged.
     fn complete(&mut self, held: Edit, restored: &Node) {
-        let Some((record, number)) = self.edits.get(&place(&held, Some(restored))) else {
+        let Some((record, number)) = self.edits.get(&target(&held, Some(restored))) else {
             return;
         };
         let new = &mut self.records[*record].edits[*number];

@@ -59,7 +59,9 @@ pub(super) fn capture<'a>(trip: &Trip<'a, '_>, store: &mut Store<'a>, pace: &Pac
 
     let list_budget = Budget::for_lists(size, pace);
     held::carry_over(&mut records, store, version, &views, &list_budget);
-    remember_lists(&mut records, &views, pace);
+    if let Err(path) = remember_lists(&mut records, &views, &Budget::for_lists(size, pace)) {
+        store.give_up(Overflow::at(&path));
+    }
     if !records.is_empty() {
         store.add(Captured {
             version,
@@ -181,17 +183,26 @@ fn removable_depth(
     empty.removable_depth
 }
 
-/// Gives each record the lists that its edits reach into by position.
-fn remember_lists(records: &mut [Record], views: &Views<'_>, pace: &Pace) {
+/// Gives each record the lists that its edits reach into by position. An error is the list at which
+/// the budget ran out.
+fn remember_lists(
+    records: &mut [Record],
+    views: &Views<'_>,
+    budget: &Budget<'_>,
+) -> Result<(), Path> {
     let mut lists = None;
     for record in records {
         let paths = record.edits.iter().flat_map(Edit::positional_lists);
         for path in paths.collect::<BTreeSet<&[Step]>>() {
-            if let Some(lists) = lists.get_or_insert_with(|| Lists::new(views, pace))
-                && pace.allows(lists.size(path))
-            {
-                record.lists.push(lists.remember(path));
+            let lists = lists.get_or_insert_with(|| Lists::new(views, budget.pace()));
+            let Some(lists) = lists else {
+                return Err(path.to_vec());
+            };
+            if !lists.pay_for(path, budget) {
+                return Err(path.to_vec());
             }
+            record.lists.push(lists.remember(path));
         }
     }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use super::probe::probe;
 use crate::{
     engine::{Route, Version, lossless::passing::Defaults, trace::Tracer},
-    json::{Node, Pattern, Step},
+    json::{Node, Path, Pattern},
     schema::Schema,
 };
 
@@ -20,11 +20,17 @@ pub(super) fn arriving_defaults(route: &Route, target: &Version) -> Defaults {
         };
         for (pattern, default) in declared_defaults(&version.schema) {
             if let Some(with_default) = convert(&pattern, Some(default)) {
-                note_additions(
+                let without = convert(&pattern, None);
+                let mut additions = Vec::new();
+                find_additions(
                     &with_default,
-                    convert(&pattern, None).as_ref(),
-                    &mut defaults,
+                    without.as_ref(),
+                    &mut Path::new(),
+                    &mut additions,
                 );
+                for (path, value) in additions {
+                    defaults.add(&target.schema, &path, value);
+                }
             }
         }
     }
@@ -46,20 +52,27 @@ fn declared_defaults(root: &Schema) -> Vec<(Pattern, Node)> {
     found
 }
 
-fn note_additions(with_default: &Node, without: Option<&Node>, defaults: &mut Defaults) {
+fn find_additions<'a>(
+    with_default: &'a Node,
+    without: Option<&Node>,
+    path: &mut Path,
+    found: &mut Vec<(Path, &'a Node)>,
+) {
     for (step, child) in with_default.children() {
         let before = without.and_then(|without| without.child(&step));
         if before == Some(child) {
             continue;
         }
+        path.push(step);
         // A container that both have is only on the way to the default.
         let is_on_the_way = before.is_some_and(|before| before.is_object() || before.is_list());
-        if let (Step::Field(name), false) = (&step, is_on_the_way) {
-            defaults.add(name, child);
+        if !is_on_the_way {
+            found.push((path.clone(), child));
         }
         // The fields of a default list's items are no defaults: `name: http` may be anyone's.
         if is_on_the_way || child.is_object() {
-            note_additions(child, before, defaults);
+            find_additions(child, before, path, found);
         }
+        path.pop();
     }
 }

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::ListIdentity;
 use crate::{
-    engine::lossless::passing::{Defaults, amount, is_zero},
+    engine::lossless::passing::{Defaults, amount, amount_of_text, is_zero},
     json::{Node, Pattern, Segment, write_name},
     schema::Schema,
 };
@@ -27,6 +27,9 @@ const REST: &str = "*";
 
 /// With more, a list's marks would outweigh the values that they protect.
 pub(crate) const MAX_COLUMNS: usize = 8;
+
+/// Beside a key or a name, other fields only decide between items that share it.
+const COLUMNS_WITH_A_NAME: usize = 3;
 
 /// How deep in an item's structs a field can have a column of its own.
 pub(crate) const MAX_COLUMN_DEPTH: usize = 3;
@@ -68,7 +71,7 @@ impl Mark {
     pub(crate) fn of(value: Option<&Node>) -> Self {
         let mut text = String::new();
         if let Some(value) = value.filter(|value| !is_zero(value)) {
-            spell(value, &Defaults::default(), 0, &mut text);
+            spell(value, Defaults::none(), 0, &mut text);
         }
         Self::of_text(&text)
     }
@@ -99,15 +102,19 @@ fn spell(value: &Node, defaults: &Defaults, depth: usize, text: &mut String) -> 
             text.push('t');
             true
         }
-        Node::Number(scalar) | Node::String(scalar) => match amount(scalar) {
+        Node::Number(scalar) | Node::String(scalar) => match amount_in(value) {
             Some(0) => false,
             Some(amount) => write!(text, "n{amount};").is_ok(),
-            None => !scalar.is_empty() && write!(text, "s{}:{}", scalar.len(), &**scalar).is_ok(),
+            None if scalar.is_empty() => false,
+            None => {
+                spell_text(scalar, text);
+                true
+            }
         },
         Node::List(_) => {
             text.push('[');
             for (_, item) in value.children() {
-                spell(item, defaults, depth + 1, text);
+                spell(item, defaults.member(), depth + 1, text);
                 text.push(',');
             }
             text.push(']');
@@ -118,8 +125,9 @@ fn spell(value: &Node, defaults: &Defaults, depth: usize, text: &mut String) -> 
             let start = text.len();
             for (name, field) in value.fields().unwrap_or_default() {
                 let before = text.len();
-                _ = write!(text, "s{}:{}", name.len(), &**name);
-                if defaults.contains(name, field) || !spell(field, defaults, depth + 1, text) {
+                spell_text(name, text);
+                let defaults = defaults.field(name);
+                if defaults.contains(field) || !spell(field, defaults, depth + 1, text) {
                     text.truncate(before);
                 }
             }
@@ -127,6 +135,17 @@ fn spell(value: &Node, defaults: &Defaults, depth: usize, text: &mut String) -> 
             text.push('}');
             has_fields
         }
+    }
+}
+
+fn spell_text(value: &str, text: &mut String) {
+    _ = write!(text, "s{}:{value}", value.len());
+}
+
+fn amount_in(value: &Node) -> Option<i128> {
+    match value {
+        Node::Number(number) => amount(number),
+        _ => amount_of_text(value.as_str()?),
     }
 }
 
@@ -149,54 +168,59 @@ struct Cell {
 }
 
 /// Takes the items of one list apart into cells.
+#[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
-    item: &'a Schema,
+    /// Both describe the value that is being read, which at first is a whole item.
+    schema: &'a Schema,
     defaults: &'a Defaults,
 }
 
 impl<'a> Reader<'a> {
+    /// Takes the list's own schema and defaults.
     pub(super) fn new(list: Option<&'a Schema>, defaults: &'a Defaults) -> Self {
         Self {
-            item: list.and_then(Schema::item).unwrap_or(Schema::any()),
-            defaults,
+            schema: list.and_then(Schema::item).unwrap_or(Schema::any()),
+            defaults: defaults.member(),
         }
     }
 
     fn cells(&self, item: &Node) -> Vec<Cell> {
         let mut cells = Vec::new();
-        self.gather(item, self.item, "", 0, &mut cells);
+        self.gather(item, "", 0, &mut cells);
         cells
     }
 
-    fn gather(
-        &self,
-        value: &Node,
-        schema: &Schema,
-        path: &str,
-        depth: usize,
-        cells: &mut Vec<Cell>,
-    ) {
-        let is_struct = depth == 0 || (depth < MAX_COLUMN_DEPTH && !schema.properties.is_empty());
+    fn gather(&self, value: &Node, path: &str, depth: usize, cells: &mut Vec<Cell>) {
+        let is_struct =
+            depth == 0 || (depth < MAX_COLUMN_DEPTH && !self.schema.properties.is_empty());
         if let Some(fields) = value.fields().filter(|_| is_struct) {
             for (name, field) in fields {
-                if !self.defaults.contains(name, field) {
-                    let mut inner = path.to_owned();
-                    write_name(name, &mut inner);
-                    let schema = schema.field(name).unwrap_or(Schema::any());
-                    self.gather(field, schema, &inner, depth + 1, cells);
+                let inner = Self {
+                    schema: self.schema.field(name).unwrap_or(Schema::any()),
+                    defaults: self.defaults.field(name),
+                };
+                if !inner.defaults.contains(field) {
+                    let mut path = path.to_owned();
+                    write_name(name, &mut path);
+                    inner.gather(field, &path, depth + 1, cells);
                 }
             }
             return;
         }
         let mut text = String::new();
-        if !spell(value, self.defaults, depth, &mut text) {
-            return;
+        match value.as_str() {
+            // A name is no amount, so `0` is a name like any other.
+            Some(name) if CONVENTIONAL_NAMES.contains(&path) && !name.is_empty() => {
+                spell_text(name, &mut text)
+            }
+            _ if spell(value, self.defaults, depth, &mut text) => {}
+            _ => return,
         }
         let evidence = match value {
             Node::Bool(_) => Evidence::None,
             Node::Number(_) => Evidence::Weak,
-            Node::String(text) if amount(text).is_some() => Evidence::Weak,
-            _ if !schema.choices().is_empty() => Evidence::Weak,
+            _ if amount_in(value).is_some() => Evidence::Weak,
+            _ if !self.schema.choices().is_empty() => Evidence::Weak,
             _ => Evidence::Strong,
         };
         cells.push(Cell {
@@ -215,6 +239,9 @@ struct Survey {
     /// The least that any of its values gives.
     evidence: Evidence,
 }
+
+/// By the field's path.
+type Surveys<'a> = BTreeMap<&'a str, Survey>;
 
 impl Survey {
     fn is_distinct(&self) -> bool {
@@ -236,10 +263,21 @@ impl Marks {
             None => None,
         };
         let cells: Vec<Vec<Cell>> = items.iter().map(|item| reader.cells(item)).collect();
+        let surveys = survey(&cells);
         let mut columns = match keys {
             Some(keys) => keys.iter().take(MAX_COLUMNS).map(Column::of_key).collect(),
-            None => choose_columns(&cells),
+            None => identifying_columns(&surveys, items.len()),
         };
+        let is_named = keys.is_some() || conventional_name(&surveys, items.len()).is_some();
+        add_other_columns(
+            &mut columns,
+            &surveys,
+            if is_named {
+                COLUMNS_WITH_A_NAME
+            } else {
+                MAX_COLUMNS
+            },
+        );
         let rows: Vec<Row> = cells.iter().map(|cells| row(cells, &columns)).collect();
         columns.push(Column::new(REST, false));
         for (number, column) in columns.iter_mut().enumerate() {
@@ -266,15 +304,6 @@ impl Marks {
     pub(crate) fn thin(&mut self) {
         self.columns.retain(|column| column.identifies);
         self.is_key = true;
-    }
-
-    /// Whether the items are known by a conventional name.
-    pub(super) fn is_by_name(&self) -> bool {
-        let mut identifying = self.columns.iter().filter(|column| column.identifies);
-        match (identifying.next(), identifying.next()) {
-            (Some(only), None) => CONVENTIONAL_NAMES.contains(&only.field.as_str()),
-            _ => false,
-        }
     }
 
     /// For each place in a [`Row`], whether it tells which item it is.
@@ -337,37 +366,52 @@ fn row(cells: &[Cell], columns: &[Column]) -> Row {
     row
 }
 
-/// The columns of a list without a key.
-///
-/// A name that differs between all items is enough. Without one, the items are known by whichever
-/// fields differ between them all, and the others are needed to say how alike two items are.
-fn choose_columns(items: &[Vec<Cell>]) -> Vec<Column> {
-    let surveys = survey(items);
-    for name in CONVENTIONAL_NAMES {
-        if surveys
-            .get(name)
-            .is_some_and(|survey| survey.count == items.len() && survey.is_distinct())
-        {
-            return vec![Column::new(name, true)];
-        }
+/// `name` or `type`, if all items have it and no two the same.
+fn conventional_name(surveys: &Surveys<'_>, items: usize) -> Option<&'static str> {
+    let names_all = |survey: &Survey| survey.count == items && survey.is_distinct();
+    CONVENTIONAL_NAMES
+        .into_iter()
+        .find(|name| surveys.get(name).is_some_and(names_all))
+}
+
+/// The fields by which the items of a list without a key are known: a name, or else the most telling
+/// of those that differ between them all.
+fn identifying_columns(surveys: &Surveys<'_>, items: usize) -> Vec<Column> {
+    if let Some(name) = conventional_name(surveys, items) {
+        return vec![Column::new(name, true)];
     }
     let distinct = surveys.values().filter(|survey| survey.is_distinct());
     let best = distinct.map(|survey| survey.evidence).max();
-    let mut ranked = Vec::new();
-    for (field, survey) in &surveys {
-        let is_best = survey.is_distinct() && Some(survey.evidence) == best;
-        // A name that a few items repeat still tells the others apart.
-        let is_name = *field == CONVENTIONAL_NAMES[0] && survey.values.len() > 1;
-        let identifies = is_name || (is_best && survey.evidence > Evidence::None);
-        let rank = Reverse((is_name, identifies, survey.values.len()));
-        ranked.push((rank, Column::new(field, identifies)));
+    let mut columns = Vec::new();
+    for (field, survey) in surveys {
+        // A name that a few items repeat or lack still tells the others apart.
+        if *field == CONVENTIONAL_NAMES[0] && (survey.values.len() > 1 || survey.is_distinct()) {
+            columns.insert(0, Column::new(field, true));
+        } else if survey.is_distinct()
+            && Some(survey.evidence) == best
+            && survey.evidence > Evidence::None
+        {
+            columns.push(Column::new(field, true));
+        }
     }
-    ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.truncate(MAX_COLUMNS);
-    ranked.into_iter().map(|(_, column)| column).collect()
+    columns.truncate(MAX_COLUMNS);
+    columns
 }
 
-fn survey(items: &[Vec<Cell>]) -> BTreeMap<&str, Survey> {
+/// Adds the fields that vary most, which say how alike two items are, until there are `count`.
+fn add_other_columns(columns: &mut Vec<Column>, surveys: &Surveys<'_>, count: usize) {
+    let mut others: Vec<(&&str, &Survey)> = surveys.iter().collect();
+    others.retain(|(field, _)| columns.iter().all(|column| column.field != **field));
+    others.sort_by_key(|(_, survey)| Reverse((survey.values.len(), survey.evidence)));
+    others.truncate(count.saturating_sub(columns.len()));
+    columns.extend(
+        others
+            .into_iter()
+            .map(|(field, _)| Column::new(field, false)),
+    );
+}
+
+fn survey(items: &[Vec<Cell>]) -> Surveys<'_> {
     let mut surveys = BTreeMap::new();
     for cell in items.iter().flatten() {
         let survey = surveys.entry(cell.field.as_str()).or_insert(Survey {
@@ -393,9 +437,12 @@ mod tests {
     }
 
     fn identifying(items: Value) -> Vec<String> {
-        let defaults = Defaults::default();
         let items = Node::from(&items);
-        let marks = Marks::of(items.items().unwrap(), &Reader::new(None, &defaults), None);
+        let marks = Marks::of(
+            items.items().unwrap(),
+            &Reader::new(None, Defaults::none()),
+            None,
+        );
         let columns = marks.unwrap().columns.into_iter();
         let columns = columns.filter(|column| column.identifies);
         columns.map(|column| column.field).collect()

@@ -4,7 +4,7 @@
 //! In doubt an item stays unpaired: it is worse to give a stranger someone's hidden fields than to
 //! lose them.
 
-use std::{collections::HashMap, ops::Range};
+use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
 use super::{
     Items, Marks, ShownList,
@@ -32,31 +32,29 @@ pub(super) fn pair(
         _ if pairs.is_complete() => {}
         Some(marks) => {
             let old = (0..shown.fingerprints.len()).map(|item| marks.shown_row(item));
-            let table = Table {
+            let comparison = Comparison {
                 old: old.collect(),
                 new: marks.rows(items.undefaulted, reader),
                 identifying: marks.identifying(),
             };
-            table.pair_changed(marks, &mut pairs);
+            comparison.pair_changed(marks, &mut pairs);
         }
         None => pair_by_position(&mut pairs),
     }
     pairs.into_new_positions()
 }
 
-/// Without marks, changed items are the same if as many lie between the same neighbours as before.
+/// Without marks, a changed item is the same only if it alone lies between the same neighbours.
 fn pair_by_position(pairs: &mut Pairs) {
     for (old, new) in pairs.gaps() {
-        if old.len() == new.len() {
-            for (old, new) in old.zip(new) {
-                pairs.pair(old, new);
-            }
+        if old.len() == 1 && new.len() == 1 {
+            pairs.pair(old.start, new.start);
         }
     }
 }
 
 /// The marks of the items that were shown, and of those that were sent.
-struct Table {
+struct Comparison {
     old: Vec<Row>,
     new: Vec<Row>,
     identifying: Vec<bool>,
@@ -71,58 +69,70 @@ struct Likeness {
     changed_identity: usize,
 }
 
-impl Table {
+impl Comparison {
     fn pair_changed(&self, marks: &Marks, pairs: &mut Pairs) {
         // These were changed only in passing.
         pairs.pair_equal(&self.old, &self.new);
-        if marks.is_key {
-            return self.pair_by_key(pairs);
-        }
-        self.pair_by_identity(pairs);
+        let candidates = if marks.is_key {
+            self.with_equal_keys(pairs)
+        } else {
+            self.with_like_identity(pairs)
+        };
+        self.pair_the_most_alike(candidates, pairs);
         for (old, new) in pairs.gaps() {
             if old.len() == new.len() {
-                self.pair_in_place(old.clone().zip(new.clone()), pairs);
+                // An item with another key is another item, unless it had none.
+                let places = old.clone().zip(new.clone());
+                self.pair_in_place(
+                    places.filter(|(old, new)| !marks.is_key || self.may_have_key_of(*new, *old)),
+                    pairs,
+                );
             }
-            // A new name in a new position is a new item.
-            if !marks.is_by_name() {
+            if !marks.is_key {
                 self.pair_lookalikes(old, new, pairs);
             }
         }
     }
 
-    fn key(&self, row: &Row) -> Row {
+    fn identity(&self, row: &Row) -> Row {
         let cells = row.iter().zip(&self.identifying);
-        let keys = cells.filter(|(_, identifies)| **identifies);
-        keys.map(|(mark, _)| *mark).collect()
+        let identifying = cells.filter(|(_, identifies)| **identifies);
+        identifying.map(|(mark, _)| *mark).collect()
     }
 
-    /// An item with another key is another item. One that had none has only its position.
-    fn pair_by_key(&self, pairs: &mut Pairs) {
-        let has_key = |row: &Row| self.key(row).iter().any(Option::is_some);
-        let mut old_keys = Vec::new();
-        for row in &self.old {
-            // No item that was sent has a key of no columns.
-            old_keys.push(if has_key(row) {
-                self.key(row)
-            } else {
-                Row::new()
-            });
-        }
-        let new_keys: Vec<Row> = self.new.iter().map(|row| self.key(row)).collect();
-        pairs.pair_equal(&old_keys, &new_keys);
-        for (old, new) in pairs.gaps() {
-            if old.len() == new.len() {
-                let keyless = old.zip(new).filter(|(old, _)| !has_key(&self.old[*old]));
-                self.pair_in_place(keyless, pairs);
-            }
-        }
+    fn may_have_key_of(&self, new: usize, old: usize) -> bool {
+        let key = self.identity(&self.old[old]);
+        key.iter().all(Option::is_none) || key == self.identity(&self.new[new])
     }
 
-    /// An item is the same wherever it went if at least half of what set it apart is still there.
-    fn pair_by_identity(&self, pairs: &mut Pairs) {
+    /// The free items, old and new, that have one key. A key of zeros counts like any other.
+    fn with_equal_keys(&self, pairs: &Pairs) -> Vec<(usize, usize)> {
+        let mut bearers: HashMap<Row, Vec<usize>> = HashMap::new();
+        for old in pairs.free_old() {
+            bearers
+                .entry(self.identity(&self.old[old]))
+                .or_default()
+                .push(old);
+        }
+        let mut candidates = Vec::new();
+        for new in pairs.free_new() {
+            let rivals = bearers.get(&self.identity(&self.new[new]));
+            candidates.extend(
+                rivals
+                    .into_iter()
+                    .flatten()
+                    .take(MAX_RIVALS)
+                    .map(|old| (*old, new)),
+            );
+        }
+        candidates
+    }
+
+    /// The free items, old and new, that share at least half of what set the old one apart.
+    fn with_like_identity(&self, pairs: &Pairs) -> Vec<(usize, usize)> {
         let mut bearers: HashMap<_, Vec<usize>> = HashMap::new();
         for old in pairs.free_old() {
-            for (column, mark) in self.key(&self.old[old]).into_iter().enumerate() {
+            for (column, mark) in self.identity(&self.old[old]).into_iter().enumerate() {
                 if let Some(mark) = mark {
                     bearers.entry((column, mark)).or_default().push(old);
                 }
@@ -130,28 +140,53 @@ impl Table {
         }
         let mut candidates = Vec::new();
         for new in pairs.free_new() {
-            for (column, mark) in self.key(&self.new[new]).into_iter().enumerate() {
+            for (column, mark) in self.identity(&self.new[new]).into_iter().enumerate() {
                 let rivals = mark.and_then(|mark| bearers.get(&(column, mark)));
                 for old in rivals.into_iter().flatten().take(MAX_RIVALS) {
                     let likeness = self.compare(*old, new);
                     if likeness.same_identity >= likeness.changed_identity {
-                        candidates.push((likeness.changed, old.abs_diff(new), *old, new));
+                        candidates.push((*old, new));
                     }
                 }
             }
         }
-        candidates.sort_unstable();
-        for (_, _, old, new) in candidates {
-            pairs.pair(old, new);
+        candidates
+    }
+
+    /// Names can repeat, before a write or after it. An item then goes with the candidate that has
+    /// most in common with it, and with none if two have as much.
+    fn pair_the_most_alike(&self, candidates: Vec<(usize, usize)>, pairs: &mut Pairs) {
+        let mut ranked = Vec::new();
+        for (old, new) in candidates {
+            let likeness = self.compare(old, new);
+            ranked.push(((Reverse(likeness.same), likeness.changed), old, new));
+        }
+        ranked.sort_unstable();
+        ranked.dedup();
+        let mut old_claims = vec![0; self.old.len()];
+        let mut new_claims = vec![0; self.new.len()];
+        for equals in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let mut open = equals.to_vec();
+            open.retain(|(_, old, new)| pairs.is_old_free(*old) && pairs.is_new_free(*new));
+            for (_, old, new) in &open {
+                old_claims[*old] += 1;
+                new_claims[*new] += 1;
+            }
+            for (_, old, new) in open {
+                if old_claims[old] == 1 && new_claims[new] == 1 {
+                    pairs.pair(old, new);
+                }
+            }
         }
     }
 
-    /// In its old position, an item may have changed any one field, even its name. One that nothing
-    /// set apart only has to be more alike than not.
+    /// In its old position, an item may have changed any one field, even its name. One whose
+    /// identity is unchanged only has to be more alike than not, or to have that identity.
     fn pair_in_place(&self, places: impl Iterator<Item = (usize, usize)>, pairs: &mut Pairs) {
         for (old, new) in places {
             let likeness = self.compare(old, new);
-            let is_alike = likeness.changed_identity == 0 && likeness.same > likeness.changed;
+            let is_alike = likeness.changed_identity == 0
+                && (likeness.same_identity > 0 || likeness.same > likeness.changed);
             if likeness.changed <= 1 || is_alike {
                 pairs.pair(old, new);
             }

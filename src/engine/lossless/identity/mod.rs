@@ -18,6 +18,7 @@ mod probe;
 
 use std::cell::OnceCell;
 
+use super::{Pace, budget::Budget};
 use crate::{
     engine::Hop,
     json::{Finder, Node, Path, Step},
@@ -93,7 +94,7 @@ struct Items<'a> {
 
 impl<'a> Lists<'a> {
     /// `None` if there is no time to find out how the lists are keyed.
-    pub(super) fn new(views: &'a Views<'a>, pace: &super::Pace) -> Option<Self> {
+    pub(super) fn new(views: &'a Views<'a>, pace: &Pace) -> Option<Self> {
         let hop = views.hop.reversed();
         Some(Self {
             hop,
@@ -103,9 +104,11 @@ impl<'a> Lists<'a> {
         })
     }
 
-    /// About how many bytes are hashed to remember or follow the list at this path.
-    pub(super) fn size(&mut self, path: &[Step]) -> usize {
-        self.converted.get(path).map_or(0, Node::approximate_size)
+    /// Pays for hashing the list at this path.
+    pub(super) fn pay_for(&mut self, path: &[Step], budget: &Budget<'_>) -> bool {
+        self.converted
+            .get(path)
+            .is_none_or(|list| budget.spend_on(list))
     }
 
     /// What a record must hold to find the items of this list again.
@@ -130,7 +133,10 @@ impl<'a> Lists<'a> {
     }
 
     fn reader(&self, list: &[Step]) -> marks::Reader<'a> {
-        marks::Reader::new(self.hop.from.schema.find(list), &self.identities.defaults)
+        marks::Reader::new(
+            self.hop.from.schema.find(list),
+            self.identities.defaults.at(list),
+        )
     }
 
     fn items(&mut self, path: &[Step]) -> Items<'a> {

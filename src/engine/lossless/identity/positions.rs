@@ -25,7 +25,7 @@ pub(in crate::engine::lossless) fn follow(
     for shown in outermost_first {
         let lists = lists.as_deref_mut()?;
         if let Some(path) = moves.path(&shown.path) {
-            if !budget.spend(lists.size(&path)) {
+            if !lists.pay_for(&path, budget) {
                 return None;
             }
             moves.0.insert(&shown.path, lists.find_again(shown, &path));

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use super::{Candidate, Question};
 use crate::{
     engine::lossless::{Change, Edit, apply},
-    json::{Finder, Node, Step},
+    json::{Finder, Node, Step, merge_fields},
     schema::Schema,
 };
 
@@ -68,10 +68,11 @@ fn can_be_removed(path: &[Step], root: &Schema) -> bool {
 
 /// Of these missing parents, each with a number, those that the writer removed.
 ///
-/// A parent is also missing if its last field has moved out of it. It was removed only if the
-/// writer's version can hold it, that is, if it survives a round trip while empty.
+/// A parent is also missing if its last field has moved out of it, or is unconvertible. So each is
+/// put back empty, and shown in the writer's version. It was removed if it survives the trip from
+/// there, but not when only what the writer also sent makes that trip.
 fn removed(question: &Question<'_>, parents: &[(usize, &[Step])]) -> Vec<usize> {
-    if parents.is_empty() || !question.budget.spend_trial(question.trial_size) {
+    if parents.is_empty() || !question.budget.spend_trial(2 * question.trial_size) {
         return Vec::new();
     }
     let mut empty_parents = Vec::new();
@@ -83,15 +84,52 @@ fn removed(question: &Question<'_>, parents: &[(usize, &[Step])]) -> Vec<usize> 
         };
         empty_parents.push(Edit::plain(path.to_vec(), Change::Set(empty)));
     }
-    let shown = question
-        .hop
-        .back(&apply(question.converted, &empty_parents));
-    let Ok(round_trip) = shown.and_then(|shown| question.hop.there(&shown)) else {
+    let hop = question.hop;
+    let Ok(shown) = hop.back(&apply(question.converted, &empty_parents)) else {
         return Vec::new();
     };
-    let mut finder = Finder::new(&round_trip);
-    let survivors = parents
-        .iter()
-        .filter(|(_, path)| finder.get(path).is_some());
-    survivors.map(|(number, _)| *number).collect()
+    let (Ok(of_all), Ok(of_sent)) = (
+        hop.there(&shown),
+        hop.there(&also_in(&shown, question.sent)),
+    ) else {
+        return Vec::new();
+    };
+    let mut of_all = Finder::new(&of_all);
+    let mut of_sent = Finder::new(&of_sent);
+    let mut removed = Vec::new();
+    for (number, path) in parents {
+        if of_all.get(path).is_some() && of_sent.get(path).is_none() {
+            removed.push(*number);
+        }
+    }
+    removed
+}
+
+/// `shown` without the fields that `sent` lacks.
+fn also_in(shown: &Node, sent: &Node) -> Node {
+    if shown.is_copy_of(sent) {
+        return shown.clone();
+    }
+    if let (Some(shown), Some(sent)) = (shown.fields(), sent.fields()) {
+        let mut fields = Vec::new();
+        for (name, shown, sent) in merge_fields(shown, sent) {
+            if let Some((shown, sent)) = shown.zip(sent) {
+                fields.push((name.clone(), also_in(shown, sent)));
+            }
+        }
+        return Node::sorted_object(fields);
+    }
+    match (shown.items(), sent.items()) {
+        (Some(shown), Some(sent)) if shown.len() == sent.len() => Node::list(
+            shown
+                .iter()
+                .zip(sent)
+                .map(|(shown, sent)| also_in(shown, sent))
+                .collect(),
+        ),
+        // There is no telling which item is which, so none counts as sent.
+        (Some(_), _) => Node::list(Vec::new()),
+        _ if shown.token() == sent.token() => shown.clone(),
+        _ => sent.clone(),
+    }
 }

@@ -69,16 +69,28 @@ impl<'a> Places<'a> {
         if !matches!(edit.change, Change::Set(_) | Change::Remove) {
             return false;
         }
+        if (edit.stands_for.is_none() && !edit.unshown) || !self.pay_for(&edit.path) {
+            return false;
+        }
         match edit.stands_for {
             Some(mark) if mark == Mark::of(self.now(edit)) => false,
-            _ if edit.unshown => self.now(edit).is_some() && !self.came_in_passing(&edit.path),
-            Some(_) => true,
-            None => false,
+            _ if edit.unshown => self.now(edit).is_some() && !self.is_passing(&edit.path),
+            _ => true,
         }
     }
 
     /// Whether a place has a zero or a default in it, which nobody has to have set.
     pub(super) fn came_in_passing(&mut self, path: &[Step]) -> bool {
+        self.pay_for(path) && self.is_passing(path)
+    }
+
+    /// A forged annotation can have thousands of edits ask about one large value.
+    fn pay_for(&mut self, path: &[Step]) -> bool {
+        let now = self.converted.get(path);
+        now.is_none_or(|now| self.question.budget.spend_on(now))
+    }
+
+    fn is_passing(&mut self, path: &[Step]) -> bool {
         let Some(now) = self.converted.get(path) else {
             return false;
         };
@@ -98,9 +110,6 @@ impl<'a> Places<'a> {
             .hop
             .reversed()
             .identities(self.question.budget.pace());
-        match (identities, path.last()) {
-            (Some(table), Some(Step::Field(name))) => table.defaults.contains(name, now),
-            _ => false,
-        }
+        identities.is_some_and(|table| table.defaults.at(path).contains(now))
     }
 }

@@ -1,7 +1,10 @@
 //! The test of a trial: what the writer's version shows of an object with restored values.
 
 use crate::{
-    engine::lossless::{passing::is_zero, survivors},
+    engine::lossless::{
+        passing::{amount_of_text, is_zero},
+        survivors,
+    },
     json::{Node, is_blank, merge_fields, same_but_for_blanks},
 };
 
@@ -9,8 +12,8 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tolerance {
     Strict,
-    /// They may show as a zero where the writer has nothing.
-    MayShowZeros,
+    /// They may show a zero that the writer has dropped, or an amount that it has respelled.
+    MayUndoPassing,
     /// They may show as anything there.
     MayFillBlanks,
     /// They may also show where the baseline has nothing, whatever the writer has there.
@@ -62,7 +65,7 @@ impl View<'_> {
     fn agrees(self, tolerance: Tolerance) -> bool {
         let may_be_filled = match tolerance {
             Tolerance::Strict => false,
-            Tolerance::MayShowZeros => is_blank(self.sent) && self.shown.is_some_and(is_zero),
+            Tolerance::MayUndoPassing => self.differs_in_passing(),
             Tolerance::MayFillBlanks => is_blank(self.sent),
             Tolerance::MayFillBaseline => is_blank(self.sent) || is_blank(self.baseline),
         };
@@ -71,6 +74,14 @@ impl View<'_> {
             || same_but_for_blanks(self.shown, self.sent)
             || self.fields_agree(tolerance)
             || self.items_agree(tolerance)
+    }
+
+    fn differs_in_passing(self) -> bool {
+        if is_blank(self.sent) {
+            return self.shown.is_some_and(is_zero);
+        }
+        let amount = |node: Option<&Node>| amount_of_text(node?.as_str()?);
+        amount(self.shown).is_some_and(|shown| Some(shown) == amount(self.sent))
     }
 
     fn fields_agree(self, tolerance: Tolerance) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::*;
+use super::{passes::Pass, *};
 use crate::{
     Converter, Rules,
     engine::lossless::{Pace, decode_all, without_kept},
@@ -159,7 +159,7 @@ fn a_dropped_zero_takes_its_spelling_along_but_not_a_value_that_was_rounded_to_i
     for (kept, expected) in [("500ms", Restored), ("0m", Stale)] {
         let object = shown(&converter, json!({"wait": kept}));
         assert_eq!(
-            around(Pass::BehindDroppedZeros, &converter, object, json!({})),
+            around(Pass::UnderPassingChanges, &converter, object, json!({})),
             [[Stale], [expected]]
         );
     }
@@ -219,4 +219,64 @@ fn values_that_hide_each_other_come_back_together() {
         verdicts,
         [[Stale, Stale, Restored], [Restored, Stale, Restored]]
     );
+}
+
+#[test]
+fn a_hidden_item_that_would_show_at_its_position_goes_to_the_front() {
+    let item = "{type: object, properties: {name: {type: string}, value: {type: string}}}";
+    let converter = things(
+        "[{at: spec.args, as: {listMap: {key: name, value: value}}}]",
+        &format!(
+            "{{args: {{type: array, items: {item}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name, value]}}}}"
+        ),
+        "{args: {type: object, additionalProperties: {type: string}}}",
+    );
+    let args = [("a", "1"), ("b", "1"), ("b", "2")]
+        .map(|(name, value)| json!({"name": name, "value": value}));
+    for (written, expected) in [(json!({"b": "2"}), Restored), (json!({"a": "1"}), Stale)] {
+        let object = shown(&converter, json!({"args": args}));
+        assert_eq!(
+            around(
+                Pass::AtTheFront,
+                &converter,
+                object,
+                json!({"args": written})
+            ),
+            [[Stale], [expected]]
+        );
+    }
+}
+
+#[test]
+fn an_unconvertible_value_comes_back_although_a_constant_then_goes() {
+    let converter = things(
+        "[{spoke: spec.old, hub: spec.new, rules: [{at: wait, as: durationSeconds}, {hub: kind, value: usual}]}]",
+        "{old: {type: object, properties: {wait: {type: string}}}}",
+        "{new: {type: object, properties: {wait: {type: integer}, kind: {type: string}}}}",
+    );
+    let object = shown(&converter, json!({"old": {"wait": "Never"}}));
+    let verdicts = around(
+        Pass::WithoutParents,
+        &converter,
+        object,
+        json!({"new": {"kind": "other"}}),
+    );
+    assert_eq!(verdicts, [[Stale], [Restored]]);
+}
+
+#[test]
+fn a_value_that_stands_for_an_empty_struct_is_no_constant() {
+    let converter = things(
+        "[{at: spec.tls, as: {cel: {toHub: 'has(self.disabled) ? optional.none() : optional.of(true)', toSpoke: '{}'}}}]",
+        "{tls: {type: object, properties: {disabled: {type: boolean}}}}",
+        "{tls: {type: boolean}}",
+    );
+    let object = shown(&converter, json!({"tls": {"disabled": true}}));
+    let verdicts = around(
+        Pass::WithoutParents,
+        &converter,
+        object,
+        json!({"tls": true}),
+    );
+    assert_eq!(verdicts, [[Stale], [Stale]]);
 }
