@@ -1,7 +1,7 @@
 //! No annotation fails a conversion, overrides a visible field, or costs more than its size allows.
 //!
 //! Each line is a name, a space and a value. In a value, `<N|TEXT>` stands for N copies of TEXT, and a
-//! value that has such a run is compressed. So a short input can be as costly as a stored object.
+//! value that has such a run is compressed. So a short input can ask for much work.
 //! Run it with `-rss_limit_mb=256 -timeout=1`.
 #![no_main]
 
@@ -9,8 +9,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use hubspoke_fuzz::{GOLDEN, thing};
 use serde_json::{Value, json};
 
-/// A little more than annotations may inflate to.
-const MAX_EXPANDED_BYTES: usize = 4_300_000;
+/// Instrumented code is ten times slower, so more would not be read in a second although it is
+/// allowed. The tests of cost have annotations at the limit of 4 MiB.
+const MAX_EXPANDED_BYTES: usize = 128 * 1024;
 
 fn expanded(mut value: &str, room: &mut usize) -> Option<String> {
     let mut text = String::new();

@@ -408,6 +408,28 @@ mod tests {
     }
 
     #[test]
+    fn owning_a_packed_annotation_becomes_owning_each_of_its_leaves() {
+        let rules = Rules::from_yaml(include_str!(
+            "../../testdata/golden/annotations-format-1.yaml"
+        ));
+        let converter = Converter::builder().rules(rules.unwrap()).build().unwrap();
+        let route = converter.routes().next().unwrap();
+        let [from, to] = ["v2", "v1"].map(|version| route.version(version).unwrap());
+        let owned =
+            json!({"f:metadata": {"f:annotations": {"f:v1.thing.hubspoke.dev/spec.pools": {}}}});
+        let entry = json!({"manager": "m", "operation": "Update", "apiVersion": from.api_version, "fieldsV1": owned});
+        let pools: Value = (0..2500)
+            .map(|number| json!({"name": format!("p{number:04}"), "own": "x"}))
+            .collect();
+        let object = json!({"apiVersion": to.api_version, "kind": "Thing", "metadata": {"managedFields": [entry]}, "spec": {"pools": pools}});
+
+        let entries = retire(route, &Node::from(&object), from, to).unwrap();
+        let pools = entries[0].to_value()["fieldsV1"]["f:spec"]["f:pools"].take();
+        assert_eq!(pools.as_object().unwrap().len(), 2500);
+        assert_eq!(pools[r#"k:{"name":"p0007"}"#], json!({"f:own": {}}));
+    }
+
+    #[test]
     fn an_applied_empty_object_stays_owned_and_an_emptied_parent_does_not() {
         let spec = json!({"ref": {"name": "n"}, "steps": [{"run": "a"}, {"run": "b"}]});
         let owned = json!({"f:ref": {}, "f:steps": {}});

@@ -168,3 +168,48 @@ pub(super) fn step_weight(step: &Step) -> usize {
         Step::Index(_) => size_of::<Step>(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{Converter, Rules, engine::Report};
+
+    /// Whether a hurried write of a v2 object with these annotations falls short.
+    fn falls_short(converter: &Converter, spec: Value, annotations: Value) -> bool {
+        let metadata = json!({"annotations": annotations});
+        let object = json!({"apiVersion": "example.com/v2", "kind": "Thing", "metadata": metadata, "spec": spec});
+        let route = converter.routes().next().unwrap();
+        let pace = Pace::hurried();
+        _ = route.convert_at(
+            &pace,
+            &Node::from(&object),
+            "example.com/v1",
+            &mut Report::default(),
+        );
+        pace.fell_short()
+    }
+
+    #[test]
+    fn only_an_ordinary_object_is_converted_in_a_hurry() {
+        let rules = Rules::from_yaml(include_str!(
+            "../../../testdata/golden/annotations-format-1.yaml"
+        ));
+        let converter = Converter::builder().rules(rules.unwrap()).build().unwrap();
+        let spelling = json!({"v1.thing.hubspoke.dev/spec.timeout": r#"{"v":1,"value":"90s"}"#});
+        assert!(!falls_short(&converter, json!({"seconds": 5}), spelling));
+
+        let compressed = json!({"v1.thing.hubspoke.dev/spec.own": r#"{"v":1,"deflate":"AwA="}"#});
+        assert!(falls_short(&converter, json!({}), compressed));
+
+        let parts = [r#"{"path":[],"absent":true,"for":"0"}"#; 300].join(",");
+        let hashes =
+            json!({"v1.thing.hubspoke.dev/spec.steps": format!(r#"{{"v":1,"parts":[{parts}]}}"#)});
+        assert!(falls_short(
+            &converter,
+            json!({"steps": vec![json!({"run": "a"}); 1000]}),
+            hashes
+        ));
+    }
+}

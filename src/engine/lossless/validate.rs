@@ -225,14 +225,12 @@ impl<'a> Containers<'a> {
         }
     }
 
-    /// Whether a container on the edit's path has become too large, or has one key twice.
-    pub(super) fn overfilled_by(&mut self, edit: &'a Edit) -> bool {
+    /// The number of steps to a container on the edit's path that has become too large, or has one key
+    /// twice.
+    pub(super) fn overfilled_by(&mut self, edit: &'a Edit) -> Option<usize> {
         let mut schema = self.root;
         for depth in 1..=edit.path.len() {
-            let Some(inner) = schema.step(&edit.path[depth - 1]) else {
-                return false;
-            };
-            schema = inner;
+            schema = schema.step(&edit.path[depth - 1])?;
             let is_by_position = match edit.path.get(depth) {
                 Some(step) => matches!(step, Step::Index(_)),
                 None => matches!(edit.change, Change::Insert(..)),
@@ -240,10 +238,10 @@ impl<'a> Containers<'a> {
             let may_outgrow = depth >= edit.shown_depth && schema.max_size().is_some();
             let may_repeat = is_by_position && schema.list_keys.is_some();
             if (may_outgrow || may_repeat) && self.has_grown_worse(&edit.path[..depth], schema) {
-                return true;
+                return Some(depth);
             }
         }
-        false
+        None
     }
 
     fn has_grown_worse(&mut self, path: &'a [Step], schema: &Schema) -> bool {

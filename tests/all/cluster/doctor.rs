@@ -132,20 +132,15 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
         .says(&["Backup default/plain: through v1: its kept values overflow"]);
     cluster.delete(&at("backups", "v2", "plain"));
 
-    // Stored with the mark, so that the webhook fails on this one object.
-    let mut marked = object("Backup", "v2", "marked", json!({}));
-    marked["metadata"]["labels"] = json!({"hubspoke.dev/overflow": "true"});
-    cluster.create(&at("backups", "v2", ""), &marked);
+    cluster.create(&at("backups", "v2", ""), &marked());
     finds(
         &cluster,
         BACKUPS,
-        "unlistable",
-        1,
-        &[
-            "v1 cannot be listed, starting with default/marked: the webhook cannot convert an object",
-        ],
+        "overflow-label-stored",
+        0,
+        &["default/marked"],
     );
-    cluster.delete(&at("backups", "v2", "marked"));
+    cluster.delete(&at("backups", "v1", "marked"));
 
     let patch = |operations: Value| {
         cluster
@@ -181,6 +176,43 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
         "unlistable",
         1,
         &["nothing answers at the webhook's address"],
+    );
+}
+
+fn marked() -> Value {
+    let mut marked = object("Backup", "v2", "marked", json!({}));
+    marked["metadata"]["labels"] = json!({"hubspoke.dev/overflow": "true"});
+    marked
+}
+
+#[test]
+fn it_names_the_one_object_that_fails_a_list() {
+    let cluster = Cluster::start();
+    // This webhook takes v1 for the storage version, so it refuses a marked object of v2.
+    let mut mistaken = backup_crd();
+    mistaken["spec"]["versions"][0]["storage"] = true.into();
+    mistaken["spec"]["versions"][1]["storage"] = false.into();
+    let file = cluster.folder.write("crd.json", mistaken.to_string());
+    let serve = hubspoke(&[
+        "serve",
+        "-c",
+        "examples/quickstart/conversion.yaml",
+        "-c",
+        &file,
+    ]);
+    let (_server, conversion, _) = serve_by_url(serve, &cluster.folder);
+    let mut crd = backup_crd();
+    crd["spec"]["conversion"] = conversion;
+    cluster.install(&crd);
+    cluster.create(&at("backups", "v2", ""), &marked());
+    finds(
+        &cluster,
+        BACKUPS,
+        "unlistable",
+        1,
+        &[
+            "v1 cannot be listed, starting with default/marked: the webhook cannot convert an object",
+        ],
     );
 }
 

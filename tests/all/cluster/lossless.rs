@@ -32,6 +32,7 @@ fn each_storage(serve: impl Fn() -> Command) {
         writes(&cluster, "v1", "v2");
         writes(&cluster, "v2", "v1");
         two_appliers(&cluster);
+        many_ports(&cluster);
         watches(&cluster, storage);
         assert!(
             server.metric(&["values_total", "restored"]) > 0.0
@@ -231,6 +232,21 @@ fn two_appliers(cluster: &Cluster) {
         v2,
         json!({"image": "i", "replicas": 2, "mode": "Economy", "timeoutSeconds": 5, "ports": [{"name": "p", "number": 1}]})
     );
+}
+
+/// One annotation for each port's hidden field would not fit.
+fn many_ports(cluster: &Cluster) {
+    let port =
+        |number: usize| json!({"name": format!("p{number}"), "number": number, "protocol": "UDP"});
+    let ports: Vec<Value> = (0..2000).map(port).collect();
+    let spec = json!({"image": "i", "replicas": 1, "ports": ports});
+    cluster.create(&widgets("v2", ""), &object("Widget", "v2", "many", spec));
+    let removal = json!([{"op": "remove", "path": "/spec/ports/0"}]);
+    cluster
+        .call("PATCH", &widgets("v1", "many"), JSON_PATCH, &removal)
+        .unwrap();
+    assert!(cluster.get(&widgets("v2", "many"))["spec"]["ports"] == json!(ports[1..]));
+    cluster.delete(&widgets("v1", "many"));
 }
 
 fn watches(cluster: &Cluster, storage: &str) {

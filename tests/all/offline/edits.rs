@@ -646,3 +646,19 @@ fn a_struct_whose_only_visible_value_is_unconvertible_has_not_been_removed() {
     });
     assert_eq!(spec, json!({"tls": {"min": "1.3"}}));
 }
+
+#[test]
+fn a_zero_does_not_crowd_a_hidden_branch_out_of_a_union() {
+    let converter = pair(
+        "",
+        "{router: {type: object, properties: {id: {type: string}}}}",
+        "{router: {type: object, maxProperties: 1, properties: {id: {type: string}, filter: {type: string}}}}",
+    );
+    let stored = thing("v2", json!({"router": {"filter": "f"}}));
+    for (id, expected) in [("", json!({"filter": "f"})), ("r", json!({"id": "r"}))] {
+        assert_eq!(
+            edited(&converter, &stored, |spec| spec["router"]["id"] = id.into())["router"],
+            expected
+        );
+    }
+}

@@ -440,3 +440,26 @@ fn certificate_files_reload_but_half_a_pair_does_not() {
     fixture.certificate = certificate;
     assert_eq!(fixture.convert(&small()).status, 200);
 }
+
+#[test]
+fn a_review_that_cannot_be_hurried_is_answered_whole_and_counted_once() {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+
+    let fixture = Fixture::start(&RULES);
+    let deflated =
+        miniz_oxide::deflate::compress_to_vec(br#"{"v":1,"value":true,"noPlace":true}"#, 6);
+    let mut backup = object("Backup", "v1", "b", json!({"keep": 1}));
+    backup["metadata"]["annotations"]["v2.backup.hubspoke.dev/spec.encrypted"] =
+        json!({"v": 1, "deflate": BASE64_STANDARD.encode(deflated)})
+            .to_string()
+            .into();
+    for (count, restored) in [(1, 1.0), (2, 3.0)] {
+        let answer = fixture.convert(&review(&vec![backup.clone(); count], "v2"));
+        assert_eq!(answer.body.matches("\"encrypted\":true").count(), count);
+        assert_eq!(
+            fixture.server.metric(&["values_total", "restored"]),
+            restored
+        );
+    }
+    assert_eq!(fixture.server.metric(&["reviews_total"]), 2.0);
+}

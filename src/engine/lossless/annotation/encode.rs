@@ -27,9 +27,12 @@ const MIN_COMPRESSED_BYTES: usize = 128;
 const COMPRESSION_LEVEL: u8 = 6;
 
 pub(super) fn encode(key_prefix: &str, record: &Record) -> Annotation {
+    let plain_key = name::plain_key(key_prefix, &record.path);
+    let value = value(record, plain_key.is_none());
+    let key = plain_key.unwrap_or_else(|| [key_prefix, &name::hashed_name(&record.path)].concat());
     Annotation {
-        key: name::key(key_prefix, &record.path).into(),
-        value: value(record, !name::is_plain(&record.path)).into(),
+        key: key.into(),
+        value: value.into(),
     }
 }
 

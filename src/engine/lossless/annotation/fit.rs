@@ -83,7 +83,8 @@ pub(super) fn fit(
         .flat_map(|hop| &hop.records)
         .flat_map(|record| &record.edits);
     let total_weight: usize = edits.map(|edit| weight(&edit.path)).sum();
-    if size(&annotations) <= room && total_weight <= max_weight(size(&annotations)) {
+    let total_size = size(&annotations);
+    if total_size <= room && total_weight <= max_weight(total_size) {
         return Ok(annotations);
     }
     if !pace.allows_slow_work() {
@@ -102,7 +103,7 @@ pub(super) fn fit(
 }
 
 fn spell(carried: &BTreeMap<Text, Text>, captured: &[Captured<'_>]) -> Vec<Annotation> {
-    let mut annotations = Vec::new();
+    let mut annotations = Vec::with_capacity(captured.iter().map(|hop| hop.records.len()).sum());
     for hop in captured {
         for record in &hop.records {
             annotations.push(encode(&hop.version.key_prefix, record));

@@ -49,7 +49,7 @@ impl Annotation {
     }
 
     fn size(&self) -> usize {
-        self.key.len() + self.value.len()
+        self.key.raw_bytes().len() + self.value.raw_bytes().len()
     }
 }
 

@@ -22,36 +22,27 @@ pub(crate) fn split_key(key: &str) -> Option<(&str, &str, &str)> {
     (!kind.contains('.')).then_some((version, kind, name))
 }
 
-/// `key_prefix` ends with the slash.
-pub(super) fn key(key_prefix: &str, path: &[Step]) -> String {
-    let mut key = String::with_capacity(key_prefix.len() + MAX_NAME_LENGTH);
+/// The key whose name spells the path, if one can. `key_prefix` ends with the slash.
+pub(super) fn plain_key(key_prefix: &str, path: &[Step]) -> Option<String> {
+    let mut key = String::with_capacity(key_prefix.len() + MAX_NAME_LENGTH + 1);
     key.push_str(key_prefix);
-    if !is_plain(path) {
-        return key + &hashed_name(path);
-    }
-    for step in path {
-        if let Step::Field(name) = step {
-            key.push_str(name);
-            key.push('.');
-        }
-    }
-    key.pop();
-    key
-}
-
-/// Whether a name can spell the path, and in only one way.
-pub(super) fn is_plain(path: &[Step]) -> bool {
-    let mut length = path.len().saturating_sub(1);
     for step in path {
         let Step::Field(name) = step else {
-            return false;
+            return None;
         };
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return false;
+        // With any other character, two paths could have one spelling.
+        let bytes = name.raw_bytes();
+        if bytes.is_empty()
+            || bytes.len() > MAX_NAME_LENGTH
+            || !bytes.iter().all(u8::is_ascii_alphanumeric)
+        {
+            return None;
         }
-        length += name.len();
+        key.push_str(name);
+        key.push('.');
     }
-    length <= MAX_NAME_LENGTH
+    key.pop();
+    (key.len() <= key_prefix.len() + MAX_NAME_LENGTH).then_some(key)
 }
 
 /// The path that a plain name spells. `None` if the name has a hash in it.

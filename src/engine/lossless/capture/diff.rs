@@ -28,6 +28,8 @@ pub(super) struct Difference {
     pub(super) shown: Shown,
     /// The original has a list or map around this that is too large, or repeats a key.
     pub(super) is_in_overfull: bool,
+    /// `true` for the usual difference: a value that fits its schema, at a path of field names.
+    pub(super) is_known_valid: bool,
 }
 
 /// How much of a path the round trip has.
@@ -168,7 +170,13 @@ impl Differ<'_> {
         if round_trip == Some(original) {
             return Ok(());
         }
-        self.report(Change::Set(original.clone()), converted, around)
+        let is_in_fields = self.path.iter().all(|step| matches!(step, Step::Field(_)));
+        let difference = Difference {
+            is_known_valid: is_in_fields && schema.validate(original).is_ok(),
+            ..self.difference(Change::Set(original.clone()), converted, around)?
+        };
+        self.found.push(difference);
+        Ok(())
     }
 
     fn inside_object(
@@ -318,18 +326,29 @@ impl Differ<'_> {
         converted: Option<&Node>,
         around: &Surroundings,
     ) -> Outcome {
+        let difference = self.difference(change, converted, around)?;
+        self.found.push(difference);
+        Ok(())
+    }
+
+    fn difference(
+        &self,
+        change: Change,
+        converted: Option<&Node>,
+        around: &Surroundings,
+    ) -> Result<Difference, Path> {
         if !self.budget.spend(weight(&self.path)) {
             return Err(self.path.clone());
         }
-        self.found.push(Difference {
+        Ok(Difference {
             path: self.path.clone(),
             change,
             converted: converted.cloned(),
             leaf_depth: around.atomic_depth.unwrap_or(self.path.len()),
             shown: around.shown,
             is_in_overfull: around.is_overfull,
-        });
-        Ok(())
+            is_known_valid: false,
+        })
     }
 }
 

@@ -89,14 +89,17 @@ fn records(
         }
         let shown_depth = removable_depth(trip, &difference, &mut isolation, &mut empty_structs);
         leaf_depths.push(difference.leaf_depth);
-        edits.push(Edit {
+        let mut edit = Edit {
             shown_depth,
             unshown: visibility == Visibility::Unshown,
             stands_for: stands_for(&difference),
             was_invalid: difference.is_in_overfull,
             path: difference.path,
             change: difference.change,
-        });
+        };
+        edit.was_invalid |= !difference.is_known_valid
+            && validate::breaks_constraints(&edit, &trip.hop.from.schema);
+        edits.push(edit);
     }
     if !in_doubt.is_empty() {
         let all: Vec<&Edit> = edits.iter().collect();
@@ -106,8 +109,7 @@ fn records(
     }
 
     let mut records: Vec<Record> = Vec::with_capacity(edits.len());
-    for (mut edit, leaf_depth) in edits.into_iter().zip(leaf_depths) {
-        edit.was_invalid |= validate::breaks_constraints(&edit, &trip.hop.from.schema);
+    for (edit, leaf_depth) in edits.into_iter().zip(leaf_depths) {
         let leaf = &edit.path[..leaf_depth];
         match records.last_mut() {
             Some(record) if record.path == leaf => record.edits.push(edit),

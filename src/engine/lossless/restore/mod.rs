@@ -5,7 +5,7 @@
 //! | Question | Asked by | If not |
 //! |---|---|---|
 //! | Is its item, or its parent, still there? | [`follow`], [`locate`] | It is stale. |
-//! | Does its schema allow it? | [`validate`](super::validate) | It is held back. |
+//! | Does its schema allow it? | [`validate`](super::validate), [`room`] | It is held back. |
 //! | Is the value that it stood in for unchanged? | [`outdated`] | It is stale. |
 //! | Would the writer be unable to tell? | [`search`], by the test in [`view`] | It is stale. |
 //!
@@ -14,16 +14,16 @@
 
 mod locate;
 mod outdated;
+mod room;
 mod search;
 mod view;
 
 use super::{
     Edit, Journey, Record,
     annotation::{Annotation, Decoder, Unreadable},
-    apply,
     budget::{Budget, weight},
     identity::{Lists, Views, follow},
-    validate::{Allowed, Containers, Scrutiny, allowed},
+    validate::{Allowed, Scrutiny, allowed},
 };
 use crate::{
     engine::{Hop, Note, Reason},
@@ -50,11 +50,13 @@ struct Entry<'a> {
     is_any_restored: bool,
 }
 
+/// The numbers of an entry, and of an edit in that entry's record.
+type Origin = (usize, usize);
+
 /// An edit that may go back, as it applies to what the writer sent.
 struct Candidate {
     edit: Edit,
-    /// The numbers of its entry, and of the edit in that entry's record.
-    origin: (usize, usize),
+    origin: Origin,
     /// Why a part of its value was taken out.
     left_out: Option<Violation>,
 }
@@ -91,18 +93,16 @@ pub(super) fn restore(
     };
     locate::drop_orphans(&question, &mut candidates);
     outdated::drop_outdated(&question, &views, &mut candidates);
-    let mut with_all = apply(
-        &converted,
-        candidates.iter().map(|candidate| &candidate.edit),
-    );
-    if scrutiny == Scrutiny::Whole
-        && hold_back_overfull(&question, &with_all, &mut candidates, &mut entries)
-    {
-        with_all = apply(
-            &converted,
-            candidates.iter().map(|candidate| &candidate.edit),
-        );
-    }
+    let (converted, with_all) = match scrutiny {
+        Scrutiny::Whole => {
+            room::within_size_limits(&converted, &hop.to.schema, &mut candidates, &mut entries)
+        }
+        Scrutiny::Shape => (converted.clone(), room::with_edits(&converted, &candidates)),
+    };
+    let question = Question {
+        converted: &converted,
+        ..question
+    };
 
     let edits: Vec<&Edit> = candidates.iter().map(|candidate| &candidate.edit).collect();
     let (restored, verdicts) = search::search(&question, &views, &edits, with_all)?;
@@ -201,26 +201,6 @@ fn text_size(candidates: &[Candidate]) -> usize {
         size += edit.change.value().map_or(0, Node::approximate_size);
     }
     size
-}
-
-/// Takes out the edits that would make a list or map too large. Returns whether there were any.
-fn hold_back_overfull(
-    question: &Question<'_>,
-    with_all: &Node,
-    candidates: &mut Vec<Candidate>,
-    entries: &mut [Entry<'_>],
-) -> bool {
-    let mut containers = Containers::new(question.converted, with_all, &question.hop.to.schema);
-    let mut overfull = Vec::new();
-    for Candidate { edit, origin, .. } in candidates.iter() {
-        if !edit.was_invalid && containers.overfilled_by(edit) {
-            entries[origin.0].held[origin.1] = Some(Reason::Overfull);
-            overfull.push(*origin);
-        }
-    }
-    // Both are in the order of their origins.
-    candidates.retain(|candidate| overfull.binary_search(&candidate.origin).is_err());
-    !overfull.is_empty()
 }
 
 /// Leaves in the store only what the entry holds back, and reports that.
