@@ -220,11 +220,13 @@ spec:
         admit("none").is_err_and(|denial| denial.contains("Not found"))
     });
     let is_missed_at_once = |name: &&String| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
         admit(name).unwrap();
         cluster.delete(&format!("{VOLUMES}/{name}"));
         admit(name).is_err_and(|denial| denial.contains("spec.volume: Not found"))
     };
     // The cache does answer in the moment between each new list and the refusal of its watch.
+    // The tries are spread out, so that one such moment cannot cover most of them.
     assert!(doomed.iter().filter(is_missed_at_once).count() > doomed.len() / 2);
 
     // Without `get`, only the cache can find anything.
