@@ -11,6 +11,7 @@ namespace: "hubspoke-system"
 resources:
   - workload.yaml
   - rbac.yaml
+  - guard.yaml
 configurations:
   - names.yaml
 configMapGenerator:

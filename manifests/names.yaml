@@ -7,3 +7,16 @@ nameReference:
       - {kind: Deployment, path: spec/template/spec/containers/env/value}
       - {kind: Role, path: rules/resourceNames}
       - {kind: ClusterRole, path: rules/resourceNames}
+  - kind: ConfigMap
+    version: v1
+    fieldSpecs:
+      - {kind: Deployment, path: spec/template/spec/containers/env/value}
+  - kind: MutatingWebhookConfiguration
+    group: admissionregistration.k8s.io
+    fieldSpecs:
+      - {kind: Deployment, path: spec/template/spec/containers/env/value}
+      - {kind: ClusterRole, path: rules/resourceNames}
+  - kind: ValidatingAdmissionPolicy
+    group: admissionregistration.k8s.io
+    fieldSpecs:
+      - {kind: ValidatingAdmissionPolicyBinding, path: spec/policyName}

@@ -68,3 +68,61 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "hubspoke-secret"}
 subjects:
   - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "hubspoke-last-good"
+  namespace: "hubspoke-system"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: ["hubspoke-last-good"]
+    verbs: [get, list, watch, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "hubspoke-last-good"
+  namespace: "hubspoke-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "hubspoke-last-good"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "hubspoke-guard"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: ["0-hubspoke-guard"]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "hubspoke-guard"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "hubspoke-guard"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}
+---
+# The guard is armed only when every pod behind the Service can answer it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "hubspoke-endpoints"
+  namespace: "hubspoke-system"
+rules:
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "hubspoke-endpoints"
+  namespace: "hubspoke-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "hubspoke-endpoints"}
+subjects:
+  - {kind: ServiceAccount, name: "hubspoke", namespace: "hubspoke-system"}

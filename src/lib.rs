@@ -22,6 +22,7 @@ mod cluster;
 mod converter;
 mod engine;
 mod expr;
+mod go_regex;
 mod json;
 mod ownership;
 mod pki;

@@ -21,7 +21,7 @@ spec:
           expr: min by (namespace, target) (hubspoke_ca_bundle_injected) == 0
           for: 5m
           labels: {severity: critical}
-          annotations: {summary: A caBundle cannot be patched. The log names the missing permission.}
+          annotations: {summary: A CRD or webhook does not name our Service or lacks its caBundle. The log says which.}
         - alert: HubspokeObjectOverflows
           expr: sum by (namespace, kind) (increase(hubspoke_overflows_total[15m])) > 0
           labels: {severity: warning}
@@ -33,9 +33,14 @@ spec:
           annotations: {summary: Values stay in annotations. The log names the objects and paths.}
         - alert: HubspokeRulesRefused
           expr: max by (namespace) (hubspoke_rules_stale) > 0
-          for: 2m
-          labels: {severity: critical}
-          annotations: {summary: The changed rules have mistakes. A pod that restarts now will not come up.}
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: The changed rules have mistakes or wait for their CRD. The last good ones serve.}
+        - alert: HubspokeGuardNotArmed
+          expr: min by (namespace) (hubspoke_guard_armed) == 0
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: The API server does not call the guard. A write can lose hidden fields.}
         - alert: HubspokeRulesAndCrdDiffer
           expr: max by (namespace) (hubspoke_configuration_gaps) > 0
           for: 30m

@@ -28,7 +28,7 @@ patches:
       $patch: delete
       kind: Any
       metadata: {name: any}
-  - target: {kind: "CustomResourceDefinition|.*WebhookConfiguration", name: "addresspools[.]metallb[.]io|bgppeers[.]metallb[.]io|hubspoke"}
+  - target: {kind: "CustomResourceDefinition|.*WebhookConfiguration", name: "addresspools[.]metallb[.]io|bgppeers[.]metallb[.]io|hubspoke|0-hubspoke-guard"}
     patch: |-
       kind: Any
       metadata:

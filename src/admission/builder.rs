@@ -44,13 +44,13 @@ impl AdmissionBuilder {
         self
     }
 
-    /// Turns a plugin on, such as the built-in `hubspoke-guard`.
+    /// Turns a plugin on, if it is off by default.
     pub fn enable(mut self, name: &str) -> Self {
         self.switches.push((name.to_owned(), true));
         self
     }
 
-    /// Turns a plugin off.
+    /// Turns a plugin off, or the built-in `hubspoke-guard`.
     pub fn disable(mut self, name: &str) -> Self {
         self.switches.push((name.to_owned(), false));
         self
@@ -85,7 +85,6 @@ impl AdmissionBuilder {
                 Err(problem) => problems.push(problem),
             }
         }
-        all.extend(guard::spec(converter));
         self.check_names(&all, problems);
 
         all.sort_by_key(|plugin| {
@@ -97,27 +96,31 @@ impl AdmissionBuilder {
         let all = arranged(all.into_iter().map(Arc::new).collect(), problems);
         // Every plugin is checked, so that turning one on later brings no surprise.
         Endpoint::of(&all, problems);
-        let is_on = |plugin: &&Arc<Spec>| {
-            self.switches
-                .iter()
-                .rfind(|(name, _)| *name == plugin.name)
-                .map_or(plugin.on_by_default, |(_, on)| *on)
-        };
+        let is_on = |plugin: &&Arc<Spec>| self.switch(&plugin.name).unwrap_or(plugin.on_by_default);
         Admission {
             enabled: all.iter().filter(is_on).cloned().collect(),
             all: all.into(),
+            has_guard: self.switch(guard::NAME).unwrap_or(true),
             converter: converter.clone(),
         }
     }
 
+    /// Whether the last word on a plugin turns it on.
+    fn switch(&self, plugin: &str) -> Option<bool> {
+        let last = self.switches.iter().rfind(|(name, _)| name == plugin);
+        last.map(|(_, is_on)| *is_on)
+    }
+
     fn check_names(&self, all: &[Spec], problems: &mut Vec<Problem>) {
-        for (index, plugin) in all.iter().enumerate() {
-            if all[..index].iter().any(|other| other.name == plugin.name) {
+        let mut names = vec![guard::NAME];
+        for plugin in all {
+            if names.contains(&plugin.name.as_str()) {
                 problems.push(
                     Problem::new(format!("there are two plugins named `{}`", plugin.name))
                         .at(plugin.position.as_ref()),
                 );
             }
+            names.push(&plugin.name);
         }
         let flagged = self
             .order
@@ -130,10 +133,10 @@ impl AdmissionBuilder {
             .filter_map(|tree| Some((tree.as_str()?, Some(&tree.position))));
         for (name, position) in flagged
             .chain(before)
-            .filter(|(name, _)| all.iter().all(|plugin| plugin.name != *name))
+            .filter(|(name, _)| !names.contains(name))
         {
             let problem = Problem::new(format!("unknown plugin `{name}`")).at(position);
-            problems.push(problem.suggest(name, all.iter().map(|plugin| plugin.name.as_str())));
+            problems.push(problem.suggest(name, names.iter().copied()));
         }
     }
 }
@@ -192,7 +195,7 @@ impl Admission {
             };
             let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
             let Some(crd) = crds().find(|crd| crd.kind == resource.kind) else {
-                let near = crds().filter(|_| !resource.kind.is_empty()).find(|crd| {
+                let near = crds().find(|crd| {
                     strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2
                 });
                 gaps.extend(near.map(|crd| {

@@ -6,10 +6,8 @@ use std::{
 };
 
 use super::{
-    AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict,
-    objects::Thrifty,
-    spec::{ANY_VERSION, Stage},
-    unseen,
+    AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict, guard, objects::Thrifty,
+    spec::Stage, unseen,
 };
 use crate::{
     converter::Converter,
@@ -31,6 +29,7 @@ use crate::{
 pub struct Admission {
     pub(crate) all: Arc<[Arc<Spec>]>,
     pub(crate) enabled: Arc<[Arc<Spec>]>,
+    pub(crate) has_guard: bool,
     pub(crate) converter: Converter,
 }
 
@@ -39,6 +38,8 @@ pub(crate) struct PluginEvent<'a> {
     pub(crate) plugin: &'a str,
     pub(crate) phase: Phase,
     pub(crate) result: &'static str,
+    /// The checks of hidden values that the guard could not make.
+    pub(crate) checks_passed_over: usize,
 }
 
 pub(crate) struct Decision {
@@ -54,7 +55,7 @@ impl Admission {
         AdmissionBuilder::default()
     }
 
-    /// The paths at which enabled plugins answer.
+    /// The paths at which enabled plugins answer, and the guard's if anything is converted.
     pub fn paths(&self) -> Vec<&str> {
         let mut paths: Vec<&str> = self
             .enabled
@@ -62,6 +63,10 @@ impl Admission {
             .flat_map(|plugin| &plugin.stages)
             .map(|stage| stage.path.as_str())
             .collect();
+        // Turned off, the guard allows everything: its configuration may still be there, and fails closed.
+        if !self.converter.kinds.is_empty() {
+            paths.extend([guard::PATH, guard::VALIDATING_PATH]);
+        }
         paths.sort_unstable();
         paths.dedup();
         paths
@@ -91,7 +96,13 @@ impl Admission {
             verdict: Verdict::default(),
             failure: None,
         };
+        if self.has_guard {
+            self.run_guard(path, request, &mut decision, observe);
+        }
         for phase in [Phase::Mutate, Phase::Validate] {
+            if decision.failure.is_some() || !decision.verdict.violations.is_empty() {
+                break;
+            }
             let stages = self
                 .enabled
                 .iter()
@@ -145,13 +156,51 @@ impl Admission {
                     plugin: &plugin.name,
                     phase,
                     result,
+                    checks_passed_over: 0,
                 });
-            }
-            if decision.failure.is_some() || !decision.verdict.violations.is_empty() {
-                break;
             }
         }
         decision
+    }
+
+    /// The guard comes before every plugin, so that it undoes none of their changes.
+    fn run_guard(
+        &self,
+        path: Option<&str>,
+        request: &Node,
+        decision: &mut Decision,
+        observe: &mut dyn FnMut(PluginEvent<'_>),
+    ) {
+        let verdict = &mut decision.verdict;
+        let (phase, outcome) = match path {
+            None | Some(guard::PATH) => {
+                let outcome = guard::mutate(&self.converter, request, verdict);
+                (Phase::Mutate, outcome)
+            }
+            Some(guard::VALIDATING_PATH) => {
+                let outcome = guard::validate(&self.converter, request, verdict);
+                (Phase::Validate, outcome.map(|()| None))
+            }
+            Some(_) => return,
+        };
+        let result = match outcome {
+            Err(failure) => {
+                decision.failure = Some(format!("{} failed: {failure}", guard::NAME));
+                "error"
+            }
+            Ok(_) if !verdict.violations.is_empty() => "denied",
+            Ok(Some(mended)) if mended != decision.object => {
+                decision.object = mended;
+                "mutated"
+            }
+            Ok(_) => "allowed",
+        };
+        observe(PluginEvent {
+            plugin: guard::NAME,
+            phase,
+            result,
+            checks_passed_over: verdict.checks_passed_over,
+        });
     }
 
     /// The object in the request's version, if the plugin changed it.
@@ -174,10 +223,7 @@ impl Admission {
                 .to_owned()
         };
         let convert = |object: &Node, to: &str| {
-            if resource.version() == ANY_VERSION
-                || text(object, "kind") != resource.kind
-                || text(object, "apiVersion") == to
-            {
+            if text(object, "kind") != resource.kind || text(object, "apiVersion") == to {
                 return Ok(object.clone());
             }
             self.converter
@@ -195,7 +241,6 @@ impl Admission {
             old: &old,
             lookups: &plugin.lookups,
             objects,
-            converter: &self.converter,
         };
         (stage.body)(&call, &mut object, verdict)?;
         if object == before {
@@ -247,7 +292,7 @@ fn matching<'a>(plugin: &'a Spec, stage: &Stage, request: &Node) -> Option<&'a R
         }
         None => {
             split_api_version(about("apiVersion")).0 == resource.group()
-                && (about("kind") == resource.kind || resource.version() == ANY_VERSION)
+                && about("kind") == resource.kind
         }
     };
     plugin.resources.iter().find(is_it).filter(|_| wanted)

@@ -145,3 +145,15 @@ impl Endpoint {
         }
     }
 }
+
+/// Whether the rules of a webhook or a policy name a resource.
+pub(crate) fn intercepts(rules: &Value, group: &str, plural: &str) -> bool {
+    let mut rules = rules.as_array().into_iter().flatten();
+    rules.any(|rule| lists(&rule["apiGroups"], group) && lists(&rule["resources"], plural))
+}
+
+/// Whether a list in such a rule has an entry, or a wildcard.
+pub(crate) fn lists(list: &Value, wanted: &str) -> bool {
+    let mut entries = list.as_array().into_iter().flatten();
+    entries.any(|entry| entry == wanted || entry == "*" || entry == "*/*")
+}

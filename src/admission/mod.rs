@@ -4,7 +4,7 @@ mod builder;
 mod chain;
 mod document;
 mod endpoint;
-mod guard;
+pub(crate) mod guard;
 mod merge;
 mod objects;
 mod places;
@@ -17,11 +17,11 @@ mod verdict;
 
 use std::sync::Arc;
 
-use crate::{converter::Converter, engine::split_api_version, json::Node};
+use crate::{engine::split_api_version, json::Node};
 pub use builder::AdmissionBuilder;
 pub use chain::Admission;
 pub(crate) use chain::{Decision, PluginEvent};
-pub(crate) use endpoint::Endpoint;
+pub(crate) use endpoint::{Endpoint, intercepts, lists};
 pub(crate) use objects::Objects;
 pub use plugin::Plugin;
 pub use request::{Operation, Request};
@@ -58,7 +58,6 @@ struct Call<'a> {
     old: &'a Node,
     lookups: &'a [(String, Resource)],
     objects: &'a dyn Objects,
-    converter: &'a Converter,
 }
 
 /// One phase of one plugin. The object is `null` in a delete.

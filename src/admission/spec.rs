@@ -17,9 +17,6 @@ use crate::{
     yaml::{Entry, Tree},
 };
 
-/// Stands for every version, in a plugin that takes each as it comes.
-pub(super) const ANY_VERSION: &str = "*";
-
 pub(crate) struct Spec {
     pub(crate) name: String,
     pub(crate) resources: Vec<Resource>,

@@ -8,6 +8,8 @@ const MAX_FINDINGS: usize = 1000;
 pub struct Verdict {
     pub(crate) violations: Vec<Violation>,
     pub(crate) warnings: Vec<String>,
+    /// The checks of hidden values that the guard could not make as the API server would.
+    pub(super) checks_passed_over: usize,
 }
 
 #[derive(Debug)]

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{
     compare::{differences, exact},
     generate::{Generator, Style},
+    hidden,
     laws::{Breach, Drift, Law, Outcome, Test, Trip, shrink},
     lints,
 };
@@ -58,6 +59,7 @@ impl Findings {
             .filter_map(|(definition, route)| Some((definition, route.as_ref()?)))
         {
             lints::crd(route, self);
+            hidden::check(definition, route, self);
             for leg in &definition.legs {
                 let Ok(hop) = route.hop(&leg.spoke) else {
                     continue;
@@ -274,7 +276,7 @@ pub(super) fn trips(route: &Route) -> impl Iterator<Item = Trip<'_>> {
             .version_names()
             .filter_map(|version| route.version(version).ok())
     };
-    let pairs = ends().flat_map(move |from| ends().map(move |to| Trip { route, from, to }));
+    let pairs = ends().flat_map(move |from| ends().map(move |to| Trip::new(route, from, to)));
     pairs.filter(|trip| {
         route
             .hops(&trip.from.name, &trip.to.name)

@@ -134,7 +134,31 @@ pub(crate) fn fates(
             (None, false) => Fate::Unknown,
         };
     }
+    for path in dropped_in_between(route, from, to) {
+        fates.insert(path, Fate::Dropped);
+    }
     Ok(fates)
+}
+
+/// The leaves of `from` that reach a version on the way to `to`, which then drops them.
+pub(super) fn dropped_in_between(route: &Route, from: &Version, to: &Version) -> Vec<Pattern> {
+    let hops = route.hops(&from.name, &to.name).unwrap_or_default();
+    let mut dropped = Vec::new();
+    for between in hops.iter().skip(1).map(|hop| hop.from) {
+        if between.stated.dropped.is_empty() {
+            continue;
+        }
+        let onwards = fates(route, between, to).unwrap_or_default();
+        let is_dropped = |target: &Pattern| onwards.get(target) == Some(&Fate::Dropped);
+        for (path, fate) in fates(route, from, between).unwrap_or_default() {
+            match fate {
+                Fate::Goes(target) if is_dropped(&target) => dropped.push(path),
+                Fate::Converted(targets, _) if targets.iter().any(is_dropped) => dropped.push(path),
+                _ => {}
+            }
+        }
+    }
+    dropped
 }
 
 /// The name of the conversion that the first or the last hop's rules give this field, or nothing.

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::{
     engine::{Route, Version},
+    go_regex,
     json::{Node, Pattern, Segment, Text},
     rules::{Builtin, Conversion, RuleMapping},
-    schema::{Schema, Type, go_regex},
+    schema::{Schema, Type},
 };
 
 /// Strings that conversions often parse, and some that none does.

@@ -4,6 +4,7 @@ mod check;
 pub(crate) mod compare;
 pub(crate) mod fates;
 mod generate;
+mod hidden;
 mod joins;
 mod json_schema;
 mod laws;

@@ -1,14 +1,19 @@
 //! What `-c` names, joined with what the binary brings.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Cli, Error, files, output};
 use crate::{
     admission::{Admission, AdmissionBuilder},
+    cluster::last_good::RuleFiles,
     converter::{Converter, Definition},
     problem::{Problem, Problems},
     rules::Rules,
     schema::Crd,
+    yaml::{self, Tree},
 };
 
 #[derive(Clone, Default, clap::Args)]
@@ -21,10 +26,10 @@ pub(super) struct Sources {
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Admission plugins")]
 pub(super) struct Switches {
-    /// Plugins to turn on, such as hubspoke-guard
+    /// Plugins to turn on
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub(super) enable_plugins: Vec<String>,
-    /// Plugins to turn off
+    /// Plugins to turn off, such as hubspoke-guard
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub(super) disable_plugins: Vec<String>,
     /// Plugins that run first, in this order
@@ -37,8 +42,8 @@ pub(super) struct Configuration {
     pub(super) definitions: Vec<Arc<Definition>>,
     pub(super) crds: Vec<Arc<Crd>>,
     /// Our documents, in the order in which they were read.
-    pub(super) documents: Vec<crate::yaml::Tree>,
-    pairs: Arc<[crate::yaml::Tree]>,
+    pub(super) documents: Vec<Tree>,
+    pairs: Arc<[Tree]>,
     admission: Admission,
 }
 
@@ -73,32 +78,8 @@ impl Sources {
                 Err(found) => problems.extend(found.iter().cloned()),
             }
         }
-        let conversion = cli.conversion.clone().rules(rules.clone());
-        let definitions = conversion.definitions(&mut problems);
-        let unbound = Converter::bind(&definitions, &[], &mut Vec::new());
-        let admission = switches
-            .apply(cli.admission.clone().rules(rules.clone()))
-            .assemble(&unbound, &mut problems);
-        if problems.is_empty() && definitions.is_empty() && admission.all.is_empty() {
-            let problem = Problem::new("there is no Conversion or Admission document");
-            problems.push(
-                problem.with_help(
-                    "name a file or folder with -c; `scaffold CRD_FILE` drafts the rules",
-                ),
-            );
-        }
-        let pairs = conversion.rules.of_kind("Pair").cloned().collect();
-        rules.documents.retain(|tree| tree.text("kind") != "Pair");
-        Ok((
-            Configuration {
-                definitions,
-                crds: conversion.rules.crds,
-                documents: rules.documents,
-                pairs,
-                admission,
-            },
-            problems,
-        ))
+        let configuration = Configuration::new(cli, switches, rules, &mut problems);
+        Ok((configuration, problems))
     }
 
     /// For commands that work offline, where a missing CRD will not turn up later.
@@ -128,6 +109,105 @@ impl Switches {
 }
 
 impl Configuration {
+    fn new(cli: &Cli, switches: &Switches, mut rules: Rules, problems: &mut Vec<Problem>) -> Self {
+        let conversion = cli.conversion.clone().rules(rules.clone());
+        let definitions = conversion.definitions(problems);
+        let unbound = Converter::bind(&definitions, &[], &mut Vec::new());
+        let admission = switches
+            .apply(cli.admission.clone().rules(rules.clone()))
+            .assemble(&unbound, problems);
+        if problems.is_empty() && definitions.is_empty() && admission.all.is_empty() {
+            let problem = Problem::new("there is no Conversion or Admission document");
+            let help = "name a file or folder with -c; `scaffold CRD_FILE` drafts the rules";
+            problems.push(problem.with_help(help));
+        }
+        let pairs = conversion.rules.of_kind("Pair").cloned().collect();
+        rules.documents.retain(|tree| tree.text("kind") != "Pair");
+        Self {
+            definitions,
+            crds: conversion.rules.crds,
+            documents: rules.documents,
+            pairs,
+            admission,
+        }
+    }
+
+    /// The reverse of [`Self::rule_files`].
+    pub(super) fn from_rule_files(
+        cli: &Cli,
+        switches: &Switches,
+        files: &RuleFiles,
+    ) -> Result<Self, Problems> {
+        let mut rules = Rules::default();
+        for (name, text) in files {
+            rules.extend(Rules::from_file(name, text.as_bytes())?);
+        }
+        let mut problems = Vec::new();
+        let configuration = Self::new(cli, switches, rules, &mut problems);
+        Problems::check(problems).map(|()| configuration)
+    }
+
+    /// Our documents as a ConfigMap holds them: file by file, numbered so that they load in the same
+    /// order. CRDs stay out, since the server reads the live ones.
+    pub(super) fn rule_files(&self) -> Result<RuleFiles, Error> {
+        let is_one_file = |a: &Tree, b: &Tree| Arc::ptr_eq(&a.position.source, &b.position.source);
+        let mut files = RuleFiles::new();
+        for ours in self.documents.chunk_by(is_one_file) {
+            let source = &ours[0].position.source;
+            let all = yaml::documents(&source.name, &source.text)?;
+            let count: usize = all.iter().map(|tree| tree.objects().len()).sum();
+            let text = if count == ours.len() {
+                source.text.replace("\r\n", "\n")
+            } else {
+                let texts: Result<Vec<String>, _> = ours.iter().map(yaml::to_string).collect();
+                texts?.join("---\n")
+            };
+            files.insert(numbered(files.len() + 1, &source.name), text);
+        }
+        Ok(files)
+    }
+
+    /// What would stop working if this took the place of `serving`. `is_needed` says whether the API
+    /// server may still send objects of a CRD.
+    pub(super) fn breakage(
+        &self,
+        serving: &Self,
+        live: &[Arc<Crd>],
+        is_needed: impl Fn(&str) -> bool,
+    ) -> Vec<Problem> {
+        let crds = [&self.crds[..], live].concat();
+        let mut problems = Vec::new();
+        for old in &serving.definitions {
+            let name = &old.crd;
+            let new = self.definitions.iter().find(|new| new.crd == *name);
+            let had_crd = serving.crds.iter().any(|crd| crd.name == *name);
+            let missing = match (new, crds.iter().rfind(|crd| crd.name == *name)) {
+                (Some(new), Some(crd)) => {
+                    problems.extend(new.breakage(old, crd));
+                    continue;
+                }
+                (Some(_), None) if had_crd => "CRD",
+                (Some(_), None) => continue,
+                (None, _) => "Conversion",
+            };
+            if is_needed(name) {
+                let message = format!("there is no {missing} for {name}, which may still need one");
+                problems.push(Problem::new(message));
+            }
+        }
+        let plugin_gaps = self.plugin_gaps(&crds);
+        if plugin_gaps.len() > serving.plugin_gaps(&crds).len() {
+            problems.extend(plugin_gaps);
+        }
+        problems
+    }
+
+    fn plugin_gaps(&self, crds: &[Arc<Crd>]) -> Vec<Problem> {
+        let mut gaps = Vec::new();
+        self.admission.gaps(crds, &mut gaps);
+        gaps
+    }
+
     /// A `live` CRD takes the place of one that was read from a file.
     pub(super) fn bind(&self, live: &[Arc<Crd>]) -> Bound {
         let (mut gaps, crds) = (Vec::new(), [&self.crds[..], live].concat());
@@ -174,6 +254,10 @@ impl Configuration {
         )
     }
 
+    pub(super) fn crd_names(&self) -> impl Iterator<Item = &str> {
+        self.definitions.iter().map(|definition| &*definition.crd)
+    }
+
     /// The configured CRDs that no file supplied.
     pub(super) fn lacking(&self) -> Vec<String> {
         let names = self
@@ -188,4 +272,17 @@ impl Configuration {
     pub(super) fn admission(&self) -> &Admission {
         &self.admission
     }
+}
+
+/// `001-name.yaml`. A file that comes from a ConfigMap already has its number.
+fn numbered(number: usize, file: &str) -> String {
+    let stem = Path::new(file).file_stem().unwrap_or_default();
+    let stem = stem
+        .to_string_lossy()
+        .replace(|character: char| !character.is_ascii_alphanumeric(), "-");
+    let prefix = format!("{number:03}-");
+    format!(
+        "{prefix}{:.64}.yaml",
+        stem.strip_prefix(&prefix).unwrap_or(&stem)
+    )
 }

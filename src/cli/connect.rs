@@ -8,7 +8,7 @@ use kube::{
 };
 
 use super::Error;
-use crate::{expr::duration, server::lanes::STACK_BYTES};
+use crate::{expr::duration, server::STACK_BYTES};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -22,6 +22,11 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
+    /// Whether a flag names the cluster.
+    pub(super) fn is_named(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     pub(super) async fn client(&self) -> Result<Client, Error> {
         let options = KubeConfigOptions {
             context: self.context.clone(),

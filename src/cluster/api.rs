@@ -4,17 +4,27 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind, PatchParams},
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, PatchParams},
 };
 
 use crate::{
-    engine::split_api_version, pki::Time, problem::Problem, schema::Crd, throttle::warn_rarely,
+    engine::split_api_version,
+    pki::Time,
+    problem::Problem,
+    schema::{Crd, ServiceName},
+    throttle::warn_rarely,
 };
 
 pub(crate) const FIELD_MANAGER: &str = "hubspoke";
 
-/// How the reason starts when RBAC refused a call.
-pub(crate) const NO_PERMISSION: &str = "no permission";
+/// Why a call failed, for someone who waits for it. `call` is a verb, a resource and a name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Trouble {
+    #[error("no permission to {call}")]
+    Forbidden { call: String },
+    #[error("cannot {call}: {cause}")]
+    Failed { call: String, cause: String },
+}
 
 pub(crate) fn now() -> Time {
     SystemTime::now()
@@ -33,6 +43,22 @@ pub(crate) fn crds() -> ApiResource {
         "CustomResourceDefinition",
         "customresourcedefinitions",
     )
+}
+
+/// The endpoints of a Service, or `None` if nothing lists them.
+pub(crate) async fn endpoints(
+    client: &Client,
+    service: &ServiceName,
+) -> kube::Result<Option<Vec<serde_json::Value>>> {
+    let resource = resource("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
+    let slices = api(client, &resource, Some(&service.namespace));
+    let selector = format!("kubernetes.io/service-name={}", service.name);
+    let of_service = ListParams::default().labels(&selector);
+    let slices = patiently(|| slices.list(&of_service)).await?.items;
+    let lists = slices
+        .iter()
+        .filter_map(|slice| slice.data["endpoints"].as_array());
+    Ok((!slices.is_empty()).then(|| lists.flatten().cloned().collect()))
 }
 
 /// Across all namespaces, unless one is given.
@@ -82,7 +108,7 @@ pub(crate) fn explain(error: &kube::Error) -> String {
 }
 
 /// Logs a failed call, and returns what to tell someone who waits for it.
-pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error) -> String {
+pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error) -> Trouble {
     let (cause, forbidden) = (explain(error), status_of(error) == Some(403));
     let summary = if forbidden {
         "a permission is missing"
@@ -97,10 +123,11 @@ pub(crate) fn report(verb: &str, resource: &str, name: &str, error: &kube::Error
         cause,
         "{summary}"
     );
+    let call = format!("{verb} {resource} {name}");
     if forbidden {
-        format!("{NO_PERMISSION} to {verb} {resource} {name}")
+        Trouble::Forbidden { call }
     } else {
-        format!("cannot {verb} {resource} {name}: {cause}")
+        Trouble::Failed { call, cause }
     }
 }
 

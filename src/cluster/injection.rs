@@ -20,19 +20,30 @@ pub(crate) enum Holder {
     Crd(String),
     Mutating(String),
     Validating(String),
+    /// The guard's MutatingWebhookConfiguration.
+    Guard(String),
+    /// The ValidatingWebhookConfiguration in which 0.1 had the guard, if no plugin needs it now.
+    FormerGuard(String),
 }
 
 impl Holder {
     pub(crate) fn name(&self) -> &str {
-        let (Self::Crd(name) | Self::Mutating(name) | Self::Validating(name)) = self;
-        name
+        match self {
+            Self::Crd(name) | Self::Mutating(name) | Self::Validating(name) => name,
+            Self::Guard(name) | Self::FormerGuard(name) => name,
+        }
+    }
+
+    /// Whether an install is whole without it, and without the permission to read it.
+    pub(super) fn is_optional(&self) -> bool {
+        matches!(self, Self::Guard(_) | Self::FormerGuard(_))
     }
 
     pub(crate) fn resource(&self) -> ApiResource {
         let kind = match self {
             Self::Crd(_) => return api::crds(),
-            Self::Mutating(_) => "MutatingWebhookConfiguration",
-            Self::Validating(_) => "ValidatingWebhookConfiguration",
+            Self::Mutating(_) | Self::Guard(_) => "MutatingWebhookConfiguration",
+            Self::Validating(_) | Self::FormerGuard(_) => "ValidatingWebhookConfiguration",
         };
         api::resource(
             "admissionregistration.k8s.io/v1",
@@ -63,6 +74,8 @@ pub(super) struct Slots {
     pub(super) bundles: Vec<Vec<Certificate>>,
     /// Why there are none.
     pub(super) reason: Option<String>,
+    /// Whether it is a CRD with several versions that the API server converts without us.
+    pub(super) bypasses_us: bool,
 }
 
 impl Slots {
@@ -94,6 +107,8 @@ impl Slots {
             }
         }
         slots.reason = slots.pointers.is_empty().then_some(reason);
+        let versions = object.data["spec"]["versions"].as_array();
+        slots.bypasses_us = slots.pointers.is_empty() && versions.is_some_and(|all| all.len() > 1);
         slots
     }
 
@@ -105,12 +120,12 @@ impl Slots {
         bundle: &[Certificate],
     ) -> kube::Result<DynamicObject> {
         let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));
-        let guard =
+        let unchanged =
             json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
         let writes = self.pointers.iter().map(
             |pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}),
         );
-        let patch = serde_json::from_value([guard].into_iter().chain(writes).collect())
+        let patch = serde_json::from_value([unchanged].into_iter().chain(writes).collect())
             .map_err(kube::Error::SerdeError)?;
         api::api(client, &holder.resource(), None)
             .patch(

@@ -9,7 +9,8 @@ use futures_util::{StreamExt, stream};
 use kube::api::DynamicObject;
 
 use super::{
-    Certificates, Holder, ServingCertificate, api,
+    Certificates, Holder, ServingCertificate,
+    api::{self, Trouble},
     injection::Slots,
     secret::{self, Secret},
     watch_one,
@@ -41,8 +42,14 @@ impl<T> Known<T> {
         }
     }
 
-    fn learn(&mut self, news: Result<T, String>) {
-        self.trouble = news.map(|value| self.value = Some(value)).err();
+    fn learn(&mut self, news: Result<T, Trouble>) {
+        match news {
+            Ok(value) => {
+                self.value = Some(value);
+                self.trouble = None;
+            }
+            Err(trouble) => self.trouble = Some(trouble.to_string()),
+        }
     }
 
     /// Takes the answer to a write. A lost race is no trouble: the watch brings what won.
@@ -62,9 +69,10 @@ impl<T> Known<T> {
             Some(Err(error)) => (RETRY_DELAY, Err(api::report(verb, resource, name, &error))),
             None => (
                 RETRY_DELAY,
-                Err(format!(
-                    "the API server did not answer about {resource} {name}"
-                )),
+                Err(Trouble::Failed {
+                    call: format!("{verb} {resource} {name}"),
+                    cause: "the API server did not answer".to_owned(),
+                }),
             ),
         };
         self.retry_at = Instant::now() + delay;
@@ -140,7 +148,12 @@ impl Keeper {
         }
     }
 
-    fn learn(&mut self, holder: &Holder, news: Result<Option<DynamicObject>, String>) {
+    fn learn(&mut self, holder: &Holder, news: Result<Option<DynamicObject>, Trouble>) {
+        let news = match news {
+            // Otherwise manifests without the guard would hold up every change of the CA.
+            Err(Trouble::Forbidden { .. }) if holder.is_optional() => Ok(None),
+            news => news,
+        };
         let news = news.map(|object| Slots::find(object, &self.settings.service));
         if let Some(reason) = news.as_ref().ok().and_then(|slots| slots.reason.as_ref()) {
             warn_rarely!(
@@ -274,11 +287,15 @@ impl Keeper {
                 .is_none_or(|bundles| !bundles.is_empty())
         };
         // One broken target does not hold the others back, but with all broken nothing is trusted.
-        let mut ours = targets.iter().filter(is_ours).peekable();
-        let trusted = targets
-            .iter()
-            .all(|target| trusts(target) || target.failing)
-            && (ours.peek().is_none() || ours.any(trusts));
+        // The guard is not armed before it has its bundle, so readiness does not hang on it.
+        let mut needed = Vec::new();
+        for (holder, target) in self.holders.keys().zip(targets) {
+            if !matches!(holder, Holder::Guard(_)) && is_ours(&target) {
+                needed.push(target);
+            }
+        }
+        let trusted = needed.iter().all(|target| trusts(target) || target.failing)
+            && (needed.is_empty() || needed.iter().any(|target| trusts(target)));
 
         let mut waits_for: Vec<String> = self.secret.trouble.iter().cloned().collect();
         if leaf.is_none() && waits_for.is_empty() {
@@ -305,6 +322,11 @@ impl Keeper {
                     .or_else(|| (!complete).then(|| format!("{holder} lacks the caBundle"))),
             );
             injected.insert(holder.to_string(), complete);
+        }
+        for (holder, known) in &self.holders {
+            if known.value.as_ref().is_some_and(|slots| slots.bypasses_us) {
+                injected.insert(holder.to_string(), false);
+            }
         }
         self.serving.update(|status| {
             status.trusted |= trusted && leaf.is_some();

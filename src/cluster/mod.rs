@@ -1,10 +1,12 @@
 //! Everything that talks to the API server.
 
 pub(crate) mod api;
+pub(crate) mod arming;
 mod certificates;
 pub(crate) mod doctor;
 mod injection;
 mod keeper;
+pub(crate) mod last_good;
 mod lookups;
 pub(crate) mod migrate;
 pub(crate) mod pages;

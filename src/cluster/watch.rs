@@ -13,7 +13,7 @@ use kube::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use super::api::{api, report};
+use super::api::{Trouble, api, report};
 
 /// For each page. kube limits only the silence of a watch.
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -22,6 +22,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// Readiness waits for single objects, which are cheap to list. A whole kind is not.
 const LONGEST_PAUSE_FOR_ONE: Duration = Duration::from_millis(1600);
 const LONGEST_PAUSE_FOR_ALL: Duration = Duration::from_secs(30);
+
+/// A permission that has not come after this many tries was left out of the install.
+const PATIENT_REFUSALS: u32 = 40;
 
 /// After working this long, a watch starts again from the first pause.
 const SETTLED: Duration = Duration::from_secs(10);
@@ -38,6 +41,8 @@ struct Watch {
     )>,
     is_listing: bool,
     pause: Duration,
+    /// How often in a row RBAC has refused.
+    refusals: u32,
 }
 
 /// A watch that logs its errors, waits a little after each, and then starts again with a list.
@@ -45,7 +50,7 @@ pub(crate) fn watch(
     api: Api<DynamicObject>,
     plural: String,
     name: Option<String>,
-) -> impl Stream<Item = Result<Event<DynamicObject>, String>> + Send {
+) -> impl Stream<Item = Result<Event<DynamicObject>, Trouble>> + Send {
     let watch = Watch {
         api,
         plural,
@@ -53,6 +58,7 @@ pub(crate) fn watch(
         running: None,
         is_listing: false,
         pause: Duration::ZERO,
+        refusals: 0,
     };
     stream::unfold(watch, |mut watch| async move {
         Some((watch.next().await?, watch))
@@ -60,7 +66,7 @@ pub(crate) fn watch(
 }
 
 impl Watch {
-    async fn next(&mut self) -> Option<Result<Event<DynamicObject>, String>> {
+    async fn next(&mut self) -> Option<Result<Event<DynamicObject>, Trouble>> {
         loop {
             if self.running.is_none() {
                 sleep(self.pause).await;
@@ -96,26 +102,31 @@ impl Watch {
                 }
                 Err(error) => error,
             };
-            let longest = if self.name.is_some() {
+            let had_settled = !self.is_listing && began.elapsed() > SETTLED;
+            let trouble = self.describe(error);
+            self.refusals = match trouble {
+                Some(Trouble::Forbidden { .. }) => self.refusals.saturating_add(1),
+                _ => 0,
+            };
+            let longest = if self.name.is_some() && self.refusals < PATIENT_REFUSALS {
                 LONGEST_PAUSE_FOR_ONE
             } else {
                 LONGEST_PAUSE_FOR_ALL
             };
-            let had_settled = !self.is_listing && began.elapsed() > SETTLED;
             self.pause = if had_settled {
                 FIRST_PAUSE
             } else {
                 (self.pause * 2).clamp(FIRST_PAUSE, longest)
             };
             self.running = None;
-            if let Some(reason) = self.describe(error) {
-                return Some(Err(reason));
+            if let Some(trouble) = trouble {
+                return Some(Err(trouble));
             }
         }
     }
 
     /// `None` for an expired watch, which is routine.
-    fn describe(&self, error: watcher::Error) -> Option<String> {
+    fn describe(&self, error: watcher::Error) -> Option<Trouble> {
         let (verb, error) = match error {
             watcher::Error::WatchError(status) if status.code == 410 => return None,
             watcher::Error::WatchError(status) => ("watch", kube::Error::Api(status)),
@@ -124,7 +135,10 @@ impl Watch {
                 ("watch", error)
             }
             watcher::Error::NoResourceVersion => {
-                return Some(format!("{} cannot be watched", self.plural));
+                return Some(Trouble::Failed {
+                    call: format!("watch {}", self.plural),
+                    cause: "it has no resourceVersion".to_owned(),
+                });
             }
         };
         Some(report(
@@ -142,7 +156,7 @@ pub(crate) fn watch_one(
     resource: &ApiResource,
     namespace: Option<&str>,
     name: &str,
-) -> BoxStream<'static, Result<Option<DynamicObject>, String>> {
+) -> BoxStream<'static, Result<Option<DynamicObject>, Trouble>> {
     let mut listed = None;
     let events = watch(
         api(client, resource, namespace),

@@ -202,27 +202,31 @@ impl Definition {
                 gaps.extend(problem.map(|problem| problem.at(key.position.as_ref())));
             }
         }
-        let mut check = |version: &str, path: &Pattern, position: Option<&Position>| {
-            let problem = crd.version(version).and_then(|known| {
-                missing_path(&known.schema, path, &format!("{} {version}", crd.kind))
-            });
-            gaps.extend(problem.map(|problem| problem.at(position)));
-        };
-        self.dropped
-            .iter()
-            .for_each(|(version, path, position)| check(version, path, position.as_ref()));
-        for Leg { spoke, rules, .. } in &self.legs {
-            for rule in rules.iter().flat_map(|mapping| &mapping.rules) {
-                rule.whole
-                    .spoke
-                    .iter()
-                    .for_each(|path| check(&spoke.version, path, Some(&rule.position)));
-                rule.whole
-                    .hub
-                    .iter()
-                    .for_each(|path| check(&spoke.parent, path, Some(&rule.position)));
+        for (version, path, position) in self.paths() {
+            if let Some(known) = crd.version(version) {
+                let problem = missing_path(&known.schema, path, &format!("{} {version}", crd.kind));
+                gaps.extend(problem.map(|problem| problem.at(position)));
             }
         }
+    }
+
+    /// Every path that the rules move or drop, with its version.
+    pub(super) fn paths(&self) -> Vec<(&str, &Pattern, Option<&Position>)> {
+        let mut paths = Vec::new();
+        for (version, path, position) in &self.dropped {
+            paths.push((version.as_str(), path, position.as_ref()));
+        }
+        for Leg { spoke, rules, .. } in &self.legs {
+            for rule in rules.iter().flat_map(|mapping| &mapping.rules) {
+                for path in &rule.whole.spoke {
+                    paths.push((&spoke.version, path, Some(&rule.position)));
+                }
+                for path in &rule.whole.hub {
+                    paths.push((&spoke.parent, path, Some(&rule.position)));
+                }
+            }
+        }
+        paths
     }
 
     pub(super) fn route(&self, crd: Arc<Crd>) -> Route {
@@ -248,7 +252,7 @@ impl Definition {
 }
 
 /// Says why a stated key does not fit its schema, if it does not.
-fn misplaced_key(root: &Schema, key: &ListKey, owner: &str) -> Option<Problem> {
+pub(super) fn misplaced_key(root: &Schema, key: &ListKey, owner: &str) -> Option<Problem> {
     let items = key.list.child(Segment::Items);
     for field in &key.fields {
         let path = items.join(field);

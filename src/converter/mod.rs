@@ -1,5 +1,6 @@
 //! The public face of the engine: Rust functions, rules and CRDs, put together.
 
+mod breakage;
 mod builder;
 mod definition;
 mod kind;
@@ -66,6 +67,12 @@ impl Converter {
 
     pub(crate) fn routes(&self) -> impl Iterator<Item = &Route> {
         self.kinds.iter().filter_map(|(_, route)| route.as_ref())
+    }
+
+    /// Whether the CRD of this name is configured, even if it has not been found.
+    pub(crate) fn has_definition(&self, crd: &str) -> bool {
+        let mut definitions = self.kinds.iter().map(|(definition, _)| definition);
+        definitions.any(|definition| definition.crd == crd)
     }
 
     pub(crate) fn is_quick(&self) -> bool {

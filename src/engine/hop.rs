@@ -94,7 +94,7 @@ impl Hop<'_> {
         })?;
         for misfit in self.to.schema.prune(&mut result, drops_stray) {
             let path = Pattern::of_path(&misfit.path);
-            skipped.push(Note::new(self, path, Reason::Misfit(misfit.reason)));
+            Note::new(self, path, Reason::Misfit(misfit.reason)).add_to(skipped);
         }
         metadata::remove_invalid(self, object, &mut result, skipped);
         Ok(result)

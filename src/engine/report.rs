@@ -9,6 +9,9 @@ use crate::{
     schema::{MisfitReason, Violation},
 };
 
+const MAX_NOTES: usize = 4096;
+const RECENT_NOTES: usize = 64;
+
 #[derive(Debug, Default)]
 pub(crate) struct Report {
     pub(crate) kept: usize,
@@ -58,6 +61,14 @@ impl Note {
             path,
             version: hop.to.name.clone(),
             reason,
+        }
+    }
+
+    /// Past a few thousand, repeats are left out. A list of a million bad values would otherwise take
+    /// a hundred times its size in notes.
+    pub(crate) fn add_to(self, notes: &mut Vec<Self>) {
+        if notes.len() < MAX_NOTES || !notes[notes.len() - RECENT_NOTES..].contains(&self) {
+            notes.push(self);
         }
     }
 

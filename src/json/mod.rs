@@ -14,10 +14,10 @@ mod write;
 
 pub(crate) use compare::{is_blank, merge_fields, same_but_for_blanks};
 pub(crate) use node::{Cursor, Field, Node};
-pub(crate) use path::{Finder, ItemKeys, Path, Step, describe};
+pub(crate) use path::{Finder, ItemKeys, Path, Step};
 pub(crate) use pattern::{Pattern, Segment, write_name};
 pub(crate) use read::{Reader, Token};
-pub(crate) use scan::{SyntaxError, is_larger_than, is_too_deep_inside};
+pub(crate) use scan::{SyntaxError, count_values, is_larger_than, is_too_deep_inside};
 pub(crate) use text::Text;
 pub(crate) use write::write_string;
 

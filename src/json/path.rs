@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Node, Text, pattern::write_name};
+use super::{Node, Text};
 
 pub(crate) type Path = Vec<Step>;
 
@@ -86,18 +86,6 @@ impl Node {
     pub(crate) fn find(&self, path: &[Step]) -> Option<&Node> {
         path.iter().try_fold(self, Self::child)
     }
-}
-
-/// A path for messages. It leaves out the identity of list items, which are values.
-pub(crate) fn describe(path: &[Step]) -> String {
-    let mut text = String::new();
-    for step in path {
-        match step {
-            Step::Field(name) => write_name(name, &mut text),
-            Step::Item(_) | Step::Index(_) => text.push_str("[]"),
-        }
-    }
-    text
 }
 
 /// The fields that identify a list's items. With none, each item is its own identity.

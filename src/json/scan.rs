@@ -303,3 +303,21 @@ pub(super) fn unescape(mut rest: &str) -> String {
         rest = &escape[2..];
     }
 }
+
+/// About how many values JSON text has, without building them. A list or object counts as
+/// `container` values.
+pub(crate) fn count_values(text: &[u8], container: usize) -> usize {
+    let mut values = 0;
+    let mut is_in_string = false;
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' if !is_in_string => values += 1,
+            b'[' | b'{' if !is_in_string => values += container,
+            _ => {}
+        }
+    }
+    values
+}

@@ -20,6 +20,9 @@ use super::{SECOND, Time};
 /// The API server refuses a certificate from the future, and its clock may be behind ours.
 const BACKDATING: Time = 300 * SECOND;
 
+/// How the common name of a CA starts.
+const AUTHORITY_NAME: &str = "hubspoke-ca";
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("cannot make a certificate: {0}")]
@@ -63,6 +66,17 @@ impl Certificate {
             not_before,
             not_after,
             hosts,
+        })
+    }
+
+    /// Whether this is a CA that we made, or that our manifests had cert-manager make.
+    pub(crate) fn is_our_authority(&self) -> bool {
+        parse_x509_certificate(&self.der).is_ok_and(|(_, parsed)| {
+            let mut names = parsed.subject().iter_common_name();
+            names.any(|name| {
+                name.as_str()
+                    .is_ok_and(|name| name.starts_with(AUTHORITY_NAME))
+            })
         })
     }
 
@@ -160,7 +174,7 @@ impl Pair {
         let key = KeyPair::generate()?;
         let id = format!("{:x}", Sha256::digest(key.public_key_raw()));
         let mut params = params(
-            &format!("hubspoke-ca-{id:.16}"),
+            &format!("{AUTHORITY_NAME}-{id:.16}"),
             Vec::new(),
             now,
             now + lifetime,

@@ -7,8 +7,11 @@ use super::{BadReview, Envelope, conversion::MAX_OBJECT_BYTES};
 use crate::{
     admission::{Admission, Decision, Objects, Operation, PluginEvent},
     engine::split_api_version,
-    json::{Node, Step, is_larger_than, merge_fields},
+    json::{Node, Step, count_values, is_larger_than, merge_fields},
 };
+
+/// The guard and the plugins hold several versions of two objects, at up to 600 bytes for a value.
+const MAX_VALUES: usize = 1_000_000;
 
 impl Admission {
     /// Answers an AdmissionReview, v1 or v1beta1, as the plugins at `path` would. Without a path
@@ -39,6 +42,11 @@ pub(crate) fn answer(
     }
     if is_larger_than(&body, 2 * MAX_OBJECT_BYTES) {
         return Err(BadReview("an AdmissionReview has at most 8 MiB".to_owned()));
+    }
+    if body.len() > MAX_VALUES && count_values(&body, 1) > MAX_VALUES {
+        return Err(BadReview(
+            "an AdmissionReview has at most a million values".to_owned(),
+        ));
     }
     let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", 3)?;
     if serde_json::from_value::<Operation>(review.text("operation")?.into()).is_err() {

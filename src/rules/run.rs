@@ -364,8 +364,7 @@ impl<'a> Run<'a> {
             .flatten()
             .next();
         let path = place.cloned().unwrap_or_default();
-        self.skipped
-            .push(Note::new(self.hop, path, Reason::Rule(reason)));
+        Note::new(self.hop, path, Reason::Rule(reason)).add_to(self.skipped);
         None
     }
 

@@ -1,11 +1,14 @@
 //! What a CRD says about its objects.
 
+mod audit;
 mod crd;
 mod defaults;
-pub(crate) mod go_regex;
+mod formats;
+mod logic;
 pub(crate) mod names;
 mod parse;
 mod prune;
+mod rule;
 mod validate;
 
 use std::sync::{Arc, LazyLock};
@@ -13,8 +16,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 
 use crate::json::{ByName, ItemKeys, Pattern, Segment, Step, Text, Token};
+pub(crate) use audit::{Audit, Finding};
 pub(crate) use crd::{Crd, ServiceName};
+use logic::Logic;
 pub(crate) use prune::MisfitReason;
+use rule::Rule;
 pub(crate) use validate::{Bound, Limits, Violation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,6 +60,9 @@ pub(crate) struct Schema {
     pub(crate) example: Option<Box<Value>>,
     pub(crate) description: String,
     pub(crate) limits: Option<Box<Limits>>,
+    /// `x-kubernetes-validations`
+    rules: Box<[Rule]>,
+    logic: Option<Box<Logic>>,
     /// Whether this schema or one below it has a default.
     pub(crate) has_defaults: bool,
     /// Equal for schemas that prune alike. Never zero.

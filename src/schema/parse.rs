@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use super::{Limits, Schema, Type};
+use super::{Limits, Logic, Rule, Schema, Type};
 
 impl Schema {
     /// The schema of a whole object. Of its metadata, only labels and annotations are looked into.
@@ -28,7 +28,7 @@ impl Schema {
         schema.sealed()
     }
 
-    fn parse(source: &Value, in_preserving_list: bool) -> Self {
+    pub(super) fn parse(source: &Value, in_preserving_list: bool) -> Self {
         let flag = |name: &str| source[name] == true;
         let of_type = match source["type"].as_str() {
             _ if flag("x-kubernetes-int-or-string") => Type::IntOrString,
@@ -81,6 +81,8 @@ impl Schema {
                 .unwrap_or_default()
                 .to_owned(),
             limits: Limits::parse(source).map(Box::new),
+            rules: Rule::parse_all(source),
+            logic: Logic::parse(source).map(Box::new),
             ..Self::default()
         };
         if let Some((item, keys)) = schema.items.as_deref_mut().zip(schema.list_keys.as_ref()) {

@@ -1,12 +1,13 @@
-//! Checks a value's own type, enum, bounds, length and pattern. Not `required`, formats or CEL.
+//! Checks a value's own type, enum, bounds, length and pattern. That is what conversion
+//! asks of a kept value. [`audit`](super::audit) checks the rest.
 
 use std::{cmp::Ordering, collections::HashSet, sync::OnceLock};
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Schema, go_regex};
-use crate::json::Node;
+use super::Schema;
+use crate::{go_regex, json::Node};
 
 /// The part of a schema that a value breaks. It prints as that part's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -164,17 +165,20 @@ impl Schema {
         for item in items {
             self.item().ok_or(Violation::Type)?.validate(item)?;
         }
-        if let Some(keys) = self.item_keys() {
-            let mut seen = HashSet::new();
-            if !items
-                .iter()
-                .filter_map(|item| keys.identify(item))
-                .all(|identity| seen.insert(identity))
-            {
-                return Err(Violation::ListKeys);
-            }
+        if self.repeats_a_key(items) {
+            return Err(Violation::ListKeys);
         }
         Ok(())
+    }
+
+    /// Whether the items repeat a key of this list.
+    pub(super) fn repeats_a_key(&self, items: &[Node]) -> bool {
+        let Some(keys) = self.item_keys() else {
+            return false;
+        };
+        let mut seen = HashSet::new();
+        let mut identities = items.iter().filter_map(|item| keys.identify(item));
+        !identities.all(|identity| seen.insert(identity))
     }
 
     /// As [`Self::validate`], without looking at children.

@@ -7,8 +7,7 @@ use std::{io, num::NonZero, sync::Arc, thread};
 
 use tokio::runtime::{Builder, Handle};
 
-/// Enough for trees at the limit of nesting, in a debug build too.
-pub(crate) const STACK_BYTES: usize = 8 << 20;
+use super::STACK_BYTES;
 
 /// Each lane's runtime, shared with its open connections so that they can be counted.
 pub(crate) struct Lanes(Vec<Arc<Handle>>);

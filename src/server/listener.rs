@@ -1,10 +1,10 @@
 //! Accepts connections, and stops without failing a request.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{cell::Cell, convert::Infallible, time::Duration};
 
 use axum::{
-    http::{HeaderValue, Request, header},
-    response::Response,
+    http::{HeaderValue, Request, StatusCode, header},
+    response::{IntoResponse, Response},
 };
 use hyper::{
     body::Incoming,
@@ -15,11 +15,14 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
-    sync::{Semaphore, watch},
+    sync::watch,
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::lanes::Lanes;
+use super::{
+    lanes::Lanes,
+    seats::{Proof, Seats},
+};
 use crate::throttle::warn_rarely;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,8 +31,8 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// request that meets a closing connection fails and is not retried.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Bounds a connection's buffer, and so the size of its headers.
-const BUFFER_BYTES: usize = 64 * 1024;
+/// The request line and the headers.
+const MAX_HEAD_BYTES: usize = 64 * 1024;
 
 /// rustls asks for 4 KiB at a time. This makes a whole TLS record one system call.
 const RECORD_BYTES: usize = 17 * 1024;
@@ -60,33 +63,44 @@ impl<T> Routes for T where
 {
 }
 
+/// What is served, and how.
+pub(crate) struct Port<R> {
+    pub(crate) routes: R,
+    /// Without it, each connection closes after one answer. A probe needs no more.
+    pub(crate) tls: Option<TlsAcceptor>,
+    pub(crate) lanes: Lanes,
+    pub(crate) max_connections: u32,
+}
+
 /// Returns once the stage is `Closing` and the last connection has ended.
 pub(crate) async fn serve(
     listener: TcpListener,
-    tls: Option<TlsAcceptor>,
-    routes: impl Routes,
-    lanes: Lanes,
-    most: u32,
+    port: Port<impl Routes>,
     mut stage: watch::Receiver<Stage>,
 ) {
-    let connections = Arc::new(Semaphore::new(most as usize));
+    let mut seats = Seats::new(port.max_connections);
     loop {
-        // At the limit, new connections wait in the kernel's queue.
+        // While one connection waits for a seat, the rest wait in the kernel's queue.
         let accepting = async {
-            (
-                Arc::clone(&connections).acquire_owned().await,
-                listener.accept().await,
-            )
+            let (stream, _) = listener.accept().await?;
+            Ok::<_, std::io::Error>((stream.into_std()?, seats.take().await))
         };
-        let (permit, accepted) = tokio::select! {
+        let accepted = tokio::select! {
             biased;
             next = accepting => next,
             () = closing(&mut stage) => break,
         };
-        match accepted.and_then(|(stream, _)| stream.into_std()) {
-            Ok(stream) => {
-                let connection = open(stream, tls.clone(), routes.clone(), stage.clone());
-                lanes.spawn(async move { (connection.await, permit) });
+        match accepted {
+            Ok((stream, seat)) => {
+                let service = service(port.routes.clone(), seat.proof.clone(), stage.clone());
+                let connection = open(stream, port.tls.clone(), service, stage.clone());
+                port.lanes.spawn(async move {
+                    tokio::select! {
+                        biased;
+                        () = connection => {}
+                        () = seat.evicted() => warn_rarely!((), "closed a silent connection to make room"),
+                    }
+                });
             }
             Err(error) => {
                 warn_rarely!((), %error, "cannot accept a connection");
@@ -98,7 +112,41 @@ pub(crate) async fn serve(
         }
     }
     drop(listener);
-    _ = connections.acquire_many(most).await;
+    seats.all_free().await;
+}
+
+/// The routes, with what depends on the connection.
+fn service(routes: impl Routes, proof: Proof, stage: watch::Receiver<Stage>) -> impl Routes {
+    let is_unproven = Cell::new(true);
+    service_fn(move |mut request: Request<Incoming>| {
+        is_unproven.set(is_unproven.get() && proof.is_needed());
+        if is_unproven.get() {
+            request.extensions_mut().insert(proof.clone());
+        }
+        let answering = (head_size(&request) <= MAX_HEAD_BYTES).then(|| routes.call(request));
+        let must_close = answering.is_none() || *stage.borrow() != Stage::Serving;
+        async move {
+            let mut response = match answering {
+                Some(answering) => answering.await?,
+                None => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE.into_response(),
+            };
+            if must_close {
+                let close = HeaderValue::from_static("close");
+                response.headers_mut().insert(header::CONNECTION, close);
+            }
+            Ok(response)
+        }
+    })
+}
+
+/// hyper checks its buffer only between reads, and so lets up to twice the limit through.
+fn head_size(request: &Request<Incoming>) -> usize {
+    let target = request.uri().path_and_query();
+    let mut size = target.map_or(0, |target| target.as_str().len());
+    for (name, value) in request.headers() {
+        size += name.as_str().len() + ": \r\n".len() + value.len();
+    }
+    size
 }
 
 async fn closing(stage: &mut watch::Receiver<Stage>) {
@@ -119,8 +167,10 @@ async fn open(
     // A client that stops reading must not hold its answer's memory for ever.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(30)));
+    let mut builder = http1::Builder::new();
     let Some(tls) = tls else {
-        return exchange(stream, routes, stage).await;
+        builder.keep_alive(false);
+        return exchange(stream, routes, builder, stage).await;
     };
     match tokio::time::timeout(
         HANDSHAKE_TIMEOUT,
@@ -128,7 +178,7 @@ async fn open(
     )
     .await
     {
-        Ok(Ok(stream)) => exchange(stream, routes, stage).await,
+        Ok(Ok(stream)) => exchange(stream, routes, builder, stage).await,
         // Probes of the port connect and leave.
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::InvalidData => {}
         Ok(Err(error)) => warn_rarely!(error.to_string(), %error, "a TLS handshake failed"),
@@ -138,27 +188,14 @@ async fn open(
 
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    routes: impl Routes,
+    service: impl Routes,
+    mut builder: http1::Builder,
     mut stage: watch::Receiver<Stage>,
 ) {
-    let seen = stage.clone();
-    let service = service_fn(move |request| {
-        let (answering, draining) = (routes.call(request), *seen.borrow() != Stage::Serving);
-        async move {
-            let mut response = answering.await;
-            if let (Ok(response), true) = (&mut response, draining) {
-                response
-                    .headers_mut()
-                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
-            }
-            response
-        }
-    });
-    let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE_TIMEOUT)
-        .max_buf_size(BUFFER_BYTES)
+        .max_buf_size(MAX_HEAD_BYTES)
         .auto_date_header(false);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     tokio::select! {

@@ -11,7 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::cluster::ServingCertificate;
+use crate::{admission::guard, cluster::ServingCertificate};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 pub(super) struct ReviewLabels {
@@ -32,6 +32,9 @@ pub(crate) struct Metrics {
     pub(super) refusals: Family<Labels, Counter>,
     pub(super) plugins: Family<Labels, Counter>,
     pub(super) admission_latency: Family<Labels, Histogram, fn() -> Histogram>,
+    pub(super) checks_passed_over: Counter,
+    /// As a family, it is absent where the guard is off.
+    guard_armed: Family<Labels, Gauge>,
     reloads: Family<Labels, Counter>,
     pub(crate) stale_rules: Gauge,
     pub(crate) gaps: Gauge,
@@ -102,6 +105,18 @@ impl Metrics {
                 "Time to answer an AdmissionReview",
                 Family::new_with_constructor(seconds),
             ),
+            checks_passed_over: add(
+                r,
+                "guard_checks_passed_over",
+                "CEL rules and formats that the guard could not check on a hidden value",
+                Counter::default(),
+            ),
+            guard_armed: add(
+                r,
+                "guard_armed",
+                "1 if the API server calls the guard for every converted CRD",
+                Family::default(),
+            ),
             reloads: add(
                 r,
                 "reloads",
@@ -132,6 +147,11 @@ impl Metrics {
                 ("result", result.to_owned()),
             ])
             .inc();
+    }
+
+    pub(crate) fn set_guard_armed(&self, is_armed: bool) {
+        let labels = vec![("plugin", guard::NAME.to_owned())];
+        self.guard_armed.get_or_create(&labels).set(is_armed.into());
     }
 
     pub(crate) fn render(&self, certificate: Option<&ServingCertificate>) -> String {

@@ -9,7 +9,10 @@ mod limits;
 pub(crate) mod listener;
 mod metrics;
 mod observe;
+mod seats;
+mod upload;
 mod webhook;
+mod workroom;
 
-pub(crate) use limits::Limits;
+pub(crate) use limits::{Limits, STACK_BYTES};
 pub use webhook::Webhook;

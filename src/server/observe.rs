@@ -205,8 +205,10 @@ impl Metrics {
             plugin,
             phase,
             result,
+            checks_passed_over,
         }: &PluginEvent<'_>,
     ) {
+        self.checks_passed_over.inc_by(*checks_passed_over as u64);
         let phase = if *phase == Phase::Mutate {
             "mutate"
         } else {

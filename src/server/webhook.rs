@@ -1,7 +1,7 @@
 //! The routes.
 
 use std::{
-    sync::{Arc, PoisonError, RwLock, atomic::AtomicUsize},
+    sync::{Arc, PoisonError, RwLock},
     time::Instant,
 };
 
@@ -17,9 +17,12 @@ use bytes::Bytes;
 
 use super::{
     Limits,
-    limits::{self, Refusal, Share},
+    limits::Refusal,
     metrics::{Metrics, label},
     observe::{Observer, SeriesCache},
+    seats::Proof,
+    upload::{self, InFlight},
+    workroom::Workroom,
 };
 use crate::{
     admission::{Admission, Objects},
@@ -47,7 +50,7 @@ pub struct Webhook(Arc<Shared>);
 struct Shared {
     current: RwLock<Arc<Snapshot>>,
     metrics: Metrics,
-    in_flight: Arc<AtomicUsize>,
+    in_flight: Arc<InFlight>,
 }
 
 /// All that a review depends on, replaced as a whole.
@@ -60,6 +63,7 @@ struct Snapshot {
     lookups: Option<Arc<Lookups>>,
     offline_objects: Arc<Vec<serde_json::Value>>,
     limits: Limits,
+    workroom: Arc<Workroom>,
 }
 
 impl Webhook {
@@ -73,6 +77,7 @@ impl Webhook {
             lookups: None,
             offline_objects: Arc::default(),
             limits: Limits::DEFAULT,
+            workroom: Arc::new(Workroom::new(Limits::DEFAULT)),
         };
         Self(Arc::new(Shared {
             current: RwLock::new(Arc::new(snapshot)),
@@ -99,9 +104,13 @@ impl Webhook {
         self
     }
 
-    /// What requests may hold at once, before more get a 429. By default 352 MiB.
+    /// The bodies that are held at once, before more get a 429. By default 352 MiB. Answering them
+    /// takes turns at twice as much again.
     pub fn max_in_flight(self, bytes: usize) -> Self {
-        self.change(|snapshot| snapshot.limits.in_flight = bytes);
+        self.change(|snapshot| {
+            snapshot.limits.in_flight = bytes;
+            snapshot.workroom = Arc::new(Workroom::new(snapshot.limits));
+        });
         self
     }
 
@@ -235,6 +244,18 @@ impl Webhook {
         Ok(answer)
     }
 
+    fn respond(&self, answer: Result<String, BadReview>, hold: impl Send + 'static) -> Response {
+        let text = match answer {
+            Ok(text) => text,
+            Err(bad) => return self.refuse(StatusCode::BAD_REQUEST, &bad.to_string()),
+        };
+        let bytes = Bytes::from_owner(Answer { text, _hold: hold });
+        let mut response = Response::new(Body::from(bytes));
+        let json = HeaderValue::from_static("application/json");
+        response.headers_mut().insert(header::CONTENT_TYPE, json);
+        response
+    }
+
     fn refuse(&self, status: StatusCode, reason: &str) -> Response {
         self.counters()
             .refusals
@@ -256,13 +277,13 @@ impl Webhook {
     }
 }
 
-/// An answer that counts against the total in flight until it has been written.
-struct Answer {
+/// An answer that counts against a limit until it has been written.
+struct Answer<Hold> {
     text: String,
-    _share: Share,
+    _hold: Hold,
 }
 
-impl AsRef<[u8]> for Answer {
+impl<Hold> AsRef<[u8]> for Answer<Hold> {
     fn as_ref(&self) -> &[u8] {
         self.text.as_bytes()
     }
@@ -295,59 +316,38 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
         )
             .into_response();
     }
-    let (body, share) =
-        match limits::read(request.into_body(), snapshot.limits, &webhook.0.in_flight).await {
-            Ok(read) => read,
-            Err(Refusal::TooLarge) => {
-                return webhook.refuse(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    &format!("a body has at most {} bytes", snapshot.limits.body),
-                );
-            }
-            Err(Refusal::Overloaded) => {
-                return webhook.refuse(
-                    StatusCode::TOO_MANY_REQUESTS,
-                    "too many bytes are in flight",
-                );
-            }
-            Err(Refusal::TooSlow) => {
-                return webhook.refuse(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "the body took more than 30 seconds",
-                );
-            }
-            Err(Refusal::Broken) => {
-                return webhook.refuse(StatusCode::BAD_REQUEST, "the body ended early");
-            }
-        };
-    let outcome = if path.is_none()
+    let refuse =
+        |refusal: Refusal| webhook.refuse(refusal.status(), &refusal.reason(snapshot.limits));
+    let (mut head, body) = request.into_parts();
+    let (body, share) = match upload::read(body, snapshot.limits, &webhook.0.in_flight).await {
+        Ok(read) => read,
+        Err(refusal) => return refuse(refusal),
+    };
+    if let Some(proof) = head.extensions.remove::<Proof>() {
+        proof.give();
+    }
+    if path.is_none()
         && let Some(answer) = webhook.answer_at_once(&snapshot, &body)
     {
-        Ok((answer, share))
-    } else {
-        // The share goes along, since the work continues if the client hangs up.
-        let webhook = webhook.clone();
-        tokio::task::spawn_blocking(move || {
-            (webhook.answer(&snapshot, path.as_deref(), body), share)
-        })
-        .await
+        return webhook.respond(answer, share);
+    }
+    let turn = match snapshot.workroom.turn(&body).await {
+        Ok(turn) => turn,
+        Err(refusal) => return refuse(refusal),
     };
-    match outcome {
-        Ok((Ok(text), share)) => {
-            let mut response = Response::new(Body::from(Bytes::from_owner(Answer {
-                text,
-                _share: share,
-            })));
-            response.headers_mut().insert(
-                header::CONTENT_TYPE,
-                HeaderValue::from_static("application/json"),
-            );
-            response
-        }
-        Ok((Err(bad), _)) => webhook.refuse(StatusCode::BAD_REQUEST, &bad.to_string()),
-        Err(_) => webhook.refuse(
+    // The share and the turn go along, since the work continues if the client hangs up.
+    let worker = webhook.clone();
+    let workroom = Arc::clone(&snapshot.workroom);
+    let working = workroom.run(turn, move |mut turn| {
+        let answer = worker.answer(&snapshot, path.as_deref(), body);
+        drop(share);
+        turn.shrink_to(answer.as_deref().unwrap_or_default());
+        worker.respond(answer, turn)
+    });
+    working.await.unwrap_or_else(|| {
+        webhook.refuse(
             StatusCode::INTERNAL_SERVER_ERROR,
             "the review was not finished",
-        ),
-    }
+        )
+    })
 }

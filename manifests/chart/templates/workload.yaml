@@ -18,6 +18,13 @@ spec:
     - {name: https, port: 443, targetPort: https}
     - {name: metrics, port: 8081, targetPort: health}
 ---
+# The server keeps the last good rules here.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "{{ .Release.Name }}-last-good"
+  namespace: "{{ .Release.Namespace }}"
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -95,8 +102,15 @@ spec:
             - name: NAMESPACE
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}
+            - name: HOSTNAME
+              valueFrom:
+                fieldRef: {apiVersion: v1, fieldPath: metadata.name}
             - name: SERVICE
               value: "{{ .Release.Name }}"
+            - name: HUBSPOKE_GUARD_CONFIGURATION
+              value: "0-{{ .Release.Name }}-guard"
+            - name: HUBSPOKE_LAST_GOOD_RULES
+              value: "{{ .Release.Name }}-last-good"
           ports:
             - {name: https, containerPort: 9443}
             - {name: health, containerPort: 8081}
@@ -119,7 +133,8 @@ spec:
             {{- end }}
       volumes:
         - name: rules
-          configMap: {name: "{{ .Release.Name }}-rules"}
+          # Without it a pod starts on the last good rules.
+          configMap: {name: "{{ .Release.Name }}-rules", optional: true}
         {{- if .Values.certManager.enabled }}
         - name: tls
           secret: {secretName: "{{ .Release.Name }}-tls"}

@@ -48,7 +48,7 @@ struct Editor<'a, 'b> {
 
 impl Trip<'_> {
     pub(crate) fn hidden_fields_stay_with_items(&self, object: &Node, seed: u64) -> Outcome {
-        let object = self.from.without_dropped(object);
+        let object = self.without_dropped(object);
         let visible = self.visible(&object);
         let hops = self.hops(self.from, self.to);
         let Some(table) = hops

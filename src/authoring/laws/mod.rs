@@ -11,6 +11,7 @@ mod shrink;
 
 use super::{
     compare::{differences, exact},
+    fates::dropped_in_between,
     generate::Generator,
 };
 use crate::{
@@ -23,7 +24,7 @@ use crate::{
         },
         trace::{is_identity, leaves, with},
     },
-    json::{Node, Path, Step, is_blank, same_but_for_blanks},
+    json::{Node, Path, Pattern, Step, is_blank, same_but_for_blanks},
     yaml,
 };
 pub(super) use drift::Drift;
@@ -73,6 +74,8 @@ pub(super) struct Trip<'a> {
     pub(super) route: &'a Route,
     pub(super) from: &'a Version,
     pub(super) to: &'a Version,
+    /// The fields of each end that a version between the two drops.
+    dropped_in_between: [(&'a Version, Vec<Pattern>); 2],
 }
 
 impl Breach {
@@ -94,7 +97,17 @@ impl Breach {
     }
 }
 
-impl Trip<'_> {
+impl<'a> Trip<'a> {
+    pub(super) fn new(route: &'a Route, from: &'a Version, to: &'a Version) -> Self {
+        let dropped = |here, there| (here, dropped_in_between(route, here, there));
+        Self {
+            route,
+            from,
+            to,
+            dropped_in_between: [dropped(from, to), dropped(to, from)],
+        }
+    }
+
     pub(super) fn go(&self, object: &Node, to: &Version) -> Result<Node, Breach> {
         let result = self
             .route
@@ -225,13 +238,18 @@ impl Trip<'_> {
 
     fn without_dropped(&self, object: &Node) -> Node {
         let api_version = object.get("apiVersion").and_then(Node::as_str);
-        match self
-            .versions()
-            .find(|version| api_version == Some(&version.api_version))
-        {
-            Some(version) => version.without_dropped(object),
-            None => object.clone(),
+        let mut versions = self.versions();
+        let Some(version) = versions.find(|version| api_version == Some(&version.api_version))
+        else {
+            return object.clone();
+        };
+        let mut object = version.without_dropped(object);
+        for (end, paths) in &self.dropped_in_between {
+            for path in paths.iter().filter(|_| end.name == version.name) {
+                path.remove_from(&mut object);
+            }
         }
+        object
     }
 
     fn versions(&self) -> impl Iterator<Item = &Version> {

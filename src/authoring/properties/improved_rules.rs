@@ -33,11 +33,11 @@ fn nothing_is_lost(worsen: impl Fn(&World, &mut Vec<Value>) -> bool) -> Tally {
         let route = improved.routes().next().unwrap();
         let mut generator = Generator::new(route, seed);
         for [from, to] in [["v2", "v3"], ["v3", "v2"]].repeat(5) {
-            let trip = Trip {
+            let trip = Trip::new(
                 route,
-                from: route.version(from).unwrap(),
-                to: route.version(to).unwrap(),
-            };
+                route.version(from).unwrap(),
+                route.version(to).unwrap(),
+            );
             let object = generator.object(trip.from, Style::Valid);
             let stored = earlier
                 .convert_node(&object, &trip.to.api_version, &mut Report::default())

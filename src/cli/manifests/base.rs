@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Install, block};
+use super::{Install, block, guard};
 use crate::{
-    admission::{Endpoint, Phase, Spec},
+    admission::{Endpoint, Phase, Spec, guard::registration::configuration_name},
     cli::Error,
     yaml,
 };
@@ -30,24 +30,31 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         .collect();
     let rule_files: Vec<String> = install
         .rules
+        .keys()
+        .map(|name| format!("rules/{name}"))
+        .collect();
+    let mut admission_files = Vec::new();
+    for (name, documents) in [
+        ("admission.yaml", configurations.clone()),
+        ("guard.yaml", guard::documents(install)),
+    ] {
+        let texts: Result<Vec<String>, _> = documents.iter().map(yaml::to_string).collect();
+        if !documents.is_empty() {
+            admission_files.push((name.to_owned(), texts?.join("---\n")));
+        }
+    }
+    let resources: String = admission_files
         .iter()
-        .map(|(name, _)| format!("rules/{name}"))
+        .map(|(name, _)| format!("\n  - {name}"))
         .collect();
     let kustomization = include_str!("kustomize/kustomization.yaml")
-        .replace(
-            "__RESOURCES__",
-            if configurations.is_empty() {
-                ""
-            } else {
-                "\n  - admission.yaml"
-            },
-        )
+        .replace("__RESOURCES__", &resources)
         .replace("__FILES__", &block(&rule_files, 6)?);
     let holders = install
         .crds
         .iter()
         .map(|name| name.replace('.', "[.]"))
-        .chain(["__NAME__".to_owned()])
+        .chain(["__NAME__".to_owned(), configuration_name("__NAME__")])
         .collect::<Vec<_>>();
     let alerts = format!(
         "apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata:\n  name: \"__NAME__\"\n  namespace: \"__NAMESPACE__\"\nspec:\n{}",
@@ -83,23 +90,13 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         .into_iter()
         .map(|(path, text)| (path.to_owned(), install.fill(&text)))
         .collect();
-    files.extend(
-        rule_files
-            .into_iter()
-            .zip(install.rules.iter().map(|(_, text)| text.clone())),
-    );
-    if !configurations.is_empty() {
-        let documents = configurations
-            .iter()
-            .map(yaml::to_string)
-            .collect::<Result<Vec<_>, _>>()?;
-        files.push(("admission.yaml".to_owned(), documents.join("---\n")));
-    }
+    files.extend(rule_files.into_iter().zip(install.rules.values().cloned()));
+    files.extend(admission_files);
     files.extend(crd_patches(install)?);
     Ok(files)
 }
 
-fn client_config(install: &Install<'_>, path: &str) -> Value {
+pub(super) fn client_config(install: &Install<'_>, path: &str) -> Value {
     json!({"service": {"namespace": install.arguments.namespace, "name": install.arguments.name, "path": path, "port": 443}})
 }
 
@@ -220,7 +217,11 @@ fn rbac(install: &Install<'_>, configurations: &[Value]) -> Result<String, Error
         )
     });
     let injects: Vec<Value> = crds(&inject).into_iter().chain(ours).collect();
-    Ok(include_str!("kustomize/rbac.yaml")
+    let mut text = include_str!("kustomize/rbac.yaml").to_owned();
+    if install.has_guard() {
+        text += include_str!("kustomize/guard-rbac.yaml");
+    }
+    Ok(text
         .replace("__READS__", &block(&reads, 2)?)
         .replace("__INJECTS__", &block(&injects, 2)?))
 }

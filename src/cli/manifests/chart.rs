@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 
 use super::{Install, base, block};
 use crate::{
-    admission::{Endpoint, Phase},
+    admission::{
+        Endpoint, Phase,
+        guard::{self, registration},
+    },
     cli::Error,
 };
 
-const STATIC: [(&str, &str); 6] = [
+const STATIC: [(&str, &str); 7] = [
     ("alerts.yaml", base::ALERTS),
     ("templates/_helpers.tpl", include_str!("chart/_helpers.tpl")),
     ("templates/NOTES.txt", include_str!("chart/NOTES.txt")),
@@ -17,6 +20,7 @@ const STATIC: [(&str, &str); 6] = [
         "templates/admission.yaml",
         include_str!("chart/admission.yaml"),
     ),
+    ("templates/guard.yaml", include_str!("chart/guard.yaml")),
     ("templates/rbac.yaml", include_str!("chart/rbac.yaml")),
     ("templates/rules.yaml", include_str!("chart/rules.yaml")),
 ];
@@ -26,7 +30,7 @@ const VALUES: [(&str, &str); 8] = [
     ("replicas: 2", "replicas: {{ .Values.replicas }}"),
     ("__IMAGE__", "{{ quote .Values.image }}"),
     (
-        "            # kustomize rewrites only whole values, so the name stands apart from the argument.\n",
+        "            # kustomize rewrites only whole values, so these names stand apart from the arguments.\n",
         "",
     ),
     (
@@ -66,8 +70,8 @@ const VALUES: [(&str, &str); 8] = [
     (
         "resources:
             requests: {cpu: 50m, memory: 32Mi}
-            # Three times --max-in-flight, and room for the rest.
-            limits: {memory: 1200Mi}",
+            # Three times --max-in-flight, and 640Mi for the worst single object.
+            limits: {memory: 1700Mi}",
         "resources: {{ toJson .Values.resources }}",
     ),
     (
@@ -148,10 +152,18 @@ fn configuration(install: &Install<'_>) -> Value {
             .map(entry)
             .collect::<Value>()
     };
+    let plugins = all
+        .iter()
+        .map(|plugin| (plugin.name.as_str(), plugin.on_by_default));
     json!({
         "crds": install.crds,
-        "files": install.rules.iter().map(|(name, _)| name.as_str()).collect::<Value>(),
-        "plugins": all.iter().map(|plugin| (plugin.name.as_str(), plugin.on_by_default)).collect::<Value>(),
+        "files": install.rules.keys().map(String::as_str).collect::<Value>(),
+        "plugins": plugins.chain([(guard::NAME, true)]).collect::<Value>(),
+        "guard": {
+            "path": guard::PATH,
+            "webhook": registration::webhook(),
+            "policy": registration::policy(install.definitions),
+        },
         "lookups": base::lookup_rules(all).into_iter().map(|(rule, plugins)| json!({"plugins": plugins, "rule": rule})).collect::<Value>(),
         "Mutating": webhooks(Phase::Mutate),
         "Validating": webhooks(Phase::Validate),

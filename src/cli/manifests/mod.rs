@@ -2,6 +2,7 @@
 
 mod base;
 mod chart;
+mod guard;
 
 use std::{
     fs,
@@ -15,9 +16,11 @@ use super::{
     files, output,
 };
 use crate::{
-    admission::Admission,
+    admission::{Admission, guard::registration},
+    cluster::last_good::RuleFiles,
+    converter::Definition,
     schema::names,
-    yaml::{self, Tree},
+    yaml,
 };
 
 const MAX_CONFIG_MAP_BYTES: usize = 1024 * 1024;
@@ -42,6 +45,9 @@ pub(super) struct Arguments {
     /// The image, as built from the Dockerfile
     #[arg(long, value_name = "REF", default_value = concat!("hubspoke:", env!("CARGO_PKG_VERSION")))]
     image: String,
+    /// The cluster's version, such as 1.29. Before 1.30 there is no policy. The chart asks the cluster
+    #[arg(long, value_name = "VERSION", value_parser = minor_version)]
+    kubernetes_version: Option<u32>,
     #[command(flatten)]
     switches: Switches,
 }
@@ -60,15 +66,32 @@ fn name(text: &str) -> Result<String, &'static str> {
     })
 }
 
+/// The 29 of `1.29`, `v1.29.4` or `1.29.4-eks-1`.
+fn minor_version(text: &str) -> Result<u32, &'static str> {
+    let rest = text.trim_start_matches('v').strip_prefix("1.");
+    let minor = rest.and_then(|rest| rest.split(['.', '+', '-']).next()?.parse().ok());
+    minor.ok_or("expected a version such as 1.29")
+}
+
 struct Install<'a> {
     arguments: &'a Arguments,
     crds: Vec<&'a str>,
+    definitions: &'a [Arc<Definition>],
     /// The ConfigMap's keys and texts.
-    rules: Vec<(String, String)>,
+    rules: RuleFiles,
     admission: &'a Admission,
 }
 
 impl Install<'_> {
+    fn has_guard(&self) -> bool {
+        self.admission.has_guard && !self.crds.is_empty()
+    }
+
+    fn has_policy(&self) -> bool {
+        let version = self.arguments.kubernetes_version;
+        self.has_guard() && version.is_none_or(|minor| minor >= registration::POLICIES_SINCE)
+    }
+
     /// The image comes last, as it alone can hold any text.
     fn fill(&self, template: &str) -> String {
         let Arguments {
@@ -97,15 +120,11 @@ fn block<T: serde::Serialize>(items: &[T], indent: usize) -> Result<String, Erro
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let configuration = arguments.sources.load(cli, &arguments.switches)?;
-    let crds: Vec<&str> = configuration
-        .definitions
-        .iter()
-        .map(|definition| definition.crd.as_str())
-        .collect();
     let install = Install {
         arguments,
-        crds,
-        rules: rule_files(&configuration.documents)?,
+        crds: configuration.crd_names().collect(),
+        definitions: &configuration.definitions,
+        rules: configuration.rule_files()?,
         admission: configuration.admission(),
     };
     if install
@@ -165,37 +184,4 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
 
 fn shell_word(path: &Path) -> String {
     output::shell_word(&path.display().to_string())
-}
-
-/// Our documents, file by file, numbered so that they load in the same order. CRDs stay out: the
-/// server reads the live ones.
-fn rule_files(documents: &[Tree]) -> Result<Vec<(String, String)>, Error> {
-    let file = |(index, ours): (usize, &[Tree])| {
-        let source = &ours[0].position.source;
-        let stem = Path::new(&source.name)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let name = format!(
-            "{:03}-{:.64}.yaml",
-            index + 1,
-            stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-        );
-        let all = yaml::documents(&source.name, &source.text)?;
-        if all.iter().map(|tree| tree.objects().len()).sum::<usize>() == ours.len() {
-            return Ok((name, source.text.replace("\r\n", "\n")));
-        }
-        Ok((
-            name,
-            ours.iter()
-                .map(yaml::to_string)
-                .collect::<Result<Vec<_>, _>>()?
-                .join("---\n"),
-        ))
-    };
-    documents
-        .chunk_by(|a, b| Arc::ptr_eq(&a.position.source, &b.position.source))
-        .enumerate()
-        .map(file)
-        .collect()
 }

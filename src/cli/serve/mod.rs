@@ -1,7 +1,10 @@
 //! `serve`
 
+mod guard;
 mod identity;
+mod live;
 mod reload;
+mod start;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
@@ -21,15 +24,15 @@ use super::{
 use crate::{
     converter::Converter,
     expr::quantity,
-    problem::Problems,
     schema::ServiceName,
     server::{
         Webhook, health,
         lanes::Lanes,
-        listener::{self, Stage},
+        listener::{self, Port, Stage},
     },
 };
 use reload::Reloader;
+use start::Start;
 
 /// With the grace period, this stays inside a pod's 30 seconds.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(15);
@@ -92,20 +95,53 @@ pub(super) struct Arguments {
     /// The largest body
     #[arg(long, value_name = "SIZE", default_value = "256Mi", value_parser = size, help_heading = "Limits")]
     max_body: usize,
-    /// What requests may hold at once, before more get a 429. Memory peaks at about three times this
+    /// The bodies held at once, before more get a 429. Memory peaks at three times this and 640Mi
     #[arg(long, value_name = "SIZE", default_value = "352Mi", value_parser = size, help_heading = "Limits")]
     max_in_flight: usize,
-    /// Open connections, before more have to wait
+    /// Open connections, before silent ones are closed and more have to wait
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..=1_000_000), help_heading = "Limits")]
     max_connections: u32,
     /// How long to keep accepting after SIGTERM, while the Service forgets this replica
     #[arg(long, value_name = "D", default_value = "8s", value_parser = connect::duration, help_heading = "Limits")]
     shutdown_grace: Duration,
 
+    /// The guard's MutatingWebhookConfiguration, to arm and inject. By default 0-SERVICE-guard
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "HUBSPOKE_GUARD_CONFIGURATION",
+        help_heading = "Cluster"
+    )]
+    guard_configuration: Option<String>,
+    /// This pod's name, with which it tells the other replicas that it knows the guard
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "HOSTNAME",
+        hide_env_values = true,
+        help_heading = "Cluster"
+    )]
+    pod: Option<String>,
+    /// The ConfigMap that keeps the last good rules. With --service, by default SERVICE-last-good
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "HUBSPOKE_LAST_GOOD_RULES",
+        help_heading = "Cluster"
+    )]
+    last_good_rules: Option<String>,
+
     #[command(flatten)]
     switches: Switches,
     #[command(flatten)]
     cluster: Cluster,
+}
+
+impl Arguments {
+    /// With a self-signed certificate no API server can call us, so no cluster is asked.
+    fn is_local(&self) -> bool {
+        self.service.is_none() && self.tls_cert.is_none()
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -128,12 +164,9 @@ fn size(text: &str) -> Result<usize, &'static str> {
 
 pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     let mut signals = Signals::listen()?;
-    let stamp = reload::stamp(&arguments.sources.paths);
-    let configuration = arguments.sources.load(&cli, &arguments.switches)?;
-    let is_local = arguments.service.is_none() && arguments.tls_cert.is_none();
-    if is_local && !configuration.lacking().is_empty() {
-        Problems::check(configuration.bind(&[]).gaps)?;
-    }
+    let is_local = arguments.is_local();
+    let start = Start::find(&cli, &arguments).await?;
+    let client = start.client.clone();
     let mut webhook = Webhook::new(Converter::default())
         .max_body(arguments.max_body)
         .max_in_flight(arguments.max_in_flight);
@@ -143,14 +176,6 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
             .map(|tree| tree.to_value())
             .collect(),
     );
-    let looks_up =
-        arguments.objects.is_empty() && configuration.admission().looked_up().next().is_some();
-    let client = match arguments.service.is_some()
-        || (!is_local && (looks_up || !configuration.lacking().is_empty()))
-    {
-        true => Some(arguments.cluster.client().await?),
-        false => None,
-    };
     if let Some(client) = client.clone().filter(|_| arguments.objects.is_empty()) {
         webhook = webhook.lookups(client, tokio::runtime::Handle::current());
     }
@@ -162,20 +187,8 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     let identity = identity::start(&arguments, client.clone(), &webhook, reviews.local_addr()?)?;
     tracing::info!(listen = %reviews.local_addr()?, health_listen = %probes.local_addr()?, "listening");
     let certificate = identity.certificate.clone();
-    let holders = arguments
-        .service
-        .as_ref()
-        .map(|service| service.name.clone())
-        .zip(identity.holders.clone());
-    let reloader = Reloader::new(
-        cli,
-        &arguments,
-        configuration,
-        stamp,
-        client,
-        holders,
-        webhook.clone(),
-    );
+    let has_guard = start.configuration.admission().has_guard;
+    let reloader = Reloader::new(cli, &arguments, start, &identity, webhook.clone());
     identity.print_example(&webhook.converter())?;
     let schemas = reloader.awaited();
     tokio::spawn(reloader.run());
@@ -186,29 +199,29 @@ pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
         Arc::new(
             move || match (*stage.borrow(), schemas.borrow().as_deref()) {
                 (Stage::Serving, None) => certificate.readiness(),
-                (Stage::Serving, Some(crd)) => Err(format!("waiting to read the CRD {crd}")),
+                (Stage::Serving, Some(what)) => Err(format!("waiting to read {what}")),
                 _ => Err("shutting down".to_owned()),
             },
         )
     };
+    if let Some(client) = client.filter(|_| has_guard) {
+        guard::arm(&arguments, client, webhook.clone(), Arc::clone(&readiness));
+    }
     let (_open, always) = watch::channel(Stage::Serving);
-    tokio::spawn(listener::serve(
-        probes,
-        None,
-        health::routes(webhook.clone(), certificate.clone(), readiness),
-        Lanes::current(),
-        MAX_HEALTH_CONNECTIONS,
-        always,
-    ));
-    let tls = Arc::new(certificate.server_config()?).into();
-    let serving = tokio::spawn(listener::serve(
-        reviews,
-        Some(tls),
-        webhook.routes(),
-        Lanes::start()?,
-        arguments.max_connections,
-        seen,
-    ));
+    let health = Port {
+        routes: health::routes(webhook.clone(), certificate.clone(), readiness),
+        tls: None,
+        lanes: Lanes::current(),
+        max_connections: MAX_HEALTH_CONNECTIONS,
+    };
+    tokio::spawn(listener::serve(probes, health, always));
+    let port = Port {
+        routes: webhook.routes(),
+        tls: Some(Arc::new(certificate.server_config()?).into()),
+        lanes: Lanes::start()?,
+        max_connections: arguments.max_connections,
+    };
+    let serving = tokio::spawn(listener::serve(reviews, port, seen));
 
     if signals.next().await == Signal::Terminate && !is_local {
         tracing::info!("unready, and still answering for the grace period");

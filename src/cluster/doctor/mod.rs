@@ -1,5 +1,6 @@
 //! Diagnoses conversion and admission in any cluster, whoever wrote its webhooks. It only reads.
 
+mod guard;
 mod objects;
 mod webhook;
 
@@ -158,7 +159,11 @@ impl<'a> Doctor<'a> {
                 format!("hubspoke migrate {} -c RULES", crd.name),
             );
         }
-        self.objects(&crd).await;
+        let has_our_annotations = self.objects(&crd).await;
+        let is_converted = crd.conversion["strategy"] == "Webhook" && crd.versions.len() > 1;
+        if is_converted && (has_our_annotations || guard::shows_us(source, &crd)) {
+            self.guard(&crd).await;
+        }
         Ok(())
     }
 

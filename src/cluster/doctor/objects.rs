@@ -27,6 +27,8 @@ struct Census {
     all: BTreeSet<Name>,
     /// The managers at each version that is not served.
     managers: BTreeMap<String, BTreeSet<String>>,
+    /// Whether any version of any object has one of our annotations.
+    has_ours: bool,
     keeping: BTreeSet<String>,
     crowded: BTreeSet<String>,
     overflowed: BTreeSet<String>,
@@ -67,14 +69,11 @@ impl Census {
             .iter()
             .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
             .sum();
+        let mut keys = annotations.iter().map(|(key, _)| key);
+        let has_ours = keys.any(|key| lossless::split_key(key).is_some());
+        self.has_ours |= has_ours;
         for (applies, names) in [
-            (
-                is_stored
-                    && annotations
-                        .iter()
-                        .any(|(key, _)| lossless::split_key(key).is_some()),
-                &mut self.keeping,
-            ),
+            (is_stored && has_ours, &mut self.keeping),
             (size > MAX_ANNOTATION_BYTES / 5 * 4, &mut self.crowded),
             (
                 !is_stored && lossless::is_marked(object),
@@ -92,7 +91,8 @@ impl Census {
 }
 
 impl Doctor<'_> {
-    pub(super) async fn objects(&mut self, crd: &Crd) {
+    /// Tells whether any has our annotations.
+    pub(super) async fn objects(&mut self, crd: &Crd) -> bool {
         let (mut census, mut unlistable) = (Census::default(), Vec::new());
         for version in crd.versions.iter().filter(|version| version.served) {
             let mut pages = Pages::new(self.client, &api::objects_of(crd, &version.name));
@@ -102,7 +102,8 @@ impl Doctor<'_> {
                         .into_iter()
                         .for_each(|object| census.count(&object, crd, version.storage)),
                     Ok(Some(Err(error))) if api::status_of(&error) == Some(403) => {
-                        return self.skip("objects", &error);
+                        self.skip("objects", &error);
+                        return false;
                     }
                     Ok(Some(Err(error))) => {
                         break unlistable.push((&version.name, api::explain(&error)));
@@ -186,6 +187,7 @@ impl Doctor<'_> {
                 );
             }
         }
+        census.has_ours
     }
 
     async fn unlistable(

@@ -1,10 +1,10 @@
 //! Whether the API server can reach and trust a webhook.
 
-use kube::api::ListParams;
 use serde_json::Value;
 
 use super::{Doctor, Severity};
 use crate::{
+    admission::{intercepts, lists},
     cluster::{Holder, api, bundle_of, pages::Pages},
     schema::ServiceName,
 };
@@ -27,7 +27,7 @@ impl Doctor<'_> {
                     if !groups.is_empty()
                         && !groups
                             .iter()
-                            .any(|(plural, group)| intercepts(webhook, group, plural))
+                            .any(|(plural, group)| intercepts(&webhook["rules"], group, plural))
                     {
                         continue;
                     }
@@ -151,17 +151,8 @@ impl Doctor<'_> {
     }
 
     async fn service(&mut self, name: &ServiceName, port: u64, severity: Severity) {
-        let namespaced = |api_version: &str, kind: &str, plural: &str| {
-            api::api(
-                self.client,
-                &api::resource(api_version, kind, plural),
-                Some(&name.namespace),
-            )
-        };
-        let (services, slices) = (
-            namespaced("v1", "Service", "services"),
-            namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
-        );
+        let resource = api::resource("v1", "Service", "services");
+        let services = api::api(self.client, &resource, Some(&name.namespace));
         let service = match api::patiently(|| services.get_opt(&name.name)).await {
             Ok(Some(service)) => service.data,
             Ok(None) => {
@@ -190,13 +181,9 @@ impl Doctor<'_> {
                 "correct the port in the reference",
             );
         }
-        let of_service =
-            ListParams::default().labels(&format!("kubernetes.io/service-name={}", name.name));
-        match api::patiently(|| slices.list(&of_service)).await {
-            Ok(slices) => {
-                let mut endpoints = slices
-                    .iter()
-                    .flat_map(|slice| slice.data["endpoints"].as_array().into_iter().flatten());
+        match api::endpoints(self.client, name).await {
+            Ok(endpoints) => {
+                let mut endpoints = endpoints.iter().flatten();
                 if !endpoints.any(|endpoint| endpoint["conditions"]["ready"] != false) {
                     self.find(
                         severity,
@@ -209,21 +196,6 @@ impl Doctor<'_> {
             Err(error) => self.skip("no-endpoint", &error),
         }
     }
-}
-
-fn lists(list: &Value, wanted: &str) -> bool {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .any(|entry| entry == wanted || entry == "*" || entry == "*/*")
-}
-
-fn intercepts(webhook: &Value, group: &str, plural: &str) -> bool {
-    webhook["rules"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .any(|rule| lists(&rule["apiGroups"], group) && lists(&rule["resources"], plural))
 }
 
 /// Only selectors on the namespace's name are understood. Any other might exempt it.
@@ -243,7 +215,7 @@ fn admits_itself(webhook: &Value) -> bool {
         .flatten()
         .any(|rule| lists(&rule["operations"], "CREATE"));
     creates
-        && intercepts(webhook, "", "pods")
+        && intercepts(&webhook["rules"], "", "pods")
         && is_unset(&webhook["objectSelector"])
         && webhook["matchConditions"].is_null()
         && is_unset(&webhook["namespaceSelector"]["matchLabels"])

@@ -7,7 +7,11 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{Migration, Survey, retirement::uid};
-use crate::{cluster::api, json::Node, ownership};
+use crate::{
+    cluster::api,
+    json::Node,
+    ownership::{self, MIGRATE_MANAGER},
+};
 
 const MAX_CONFLICTS: usize = 20;
 
@@ -40,10 +44,8 @@ fn metadata<'a>(object: &'a Node, name: &str) -> Option<&'a str> {
 }
 
 fn is_ours(entry: &Node) -> bool {
-    entry.get("manager").and_then(Node::as_str) == Some(MANAGER)
+    entry.get("manager").and_then(Node::as_str) == Some(MIGRATE_MANAGER)
 }
-
-const MANAGER: &str = "hubspoke-migrate";
 
 impl Migration<'_> {
     /// `object` is in the storage version. Every write carries the version that was read, so none
@@ -97,7 +99,7 @@ impl Migration<'_> {
             Patch::Merge(json!({"metadata": changes})),
         );
         let params = kube::api::PatchParams {
-            field_manager: Some(MANAGER.to_owned()),
+            field_manager: Some(MIGRATE_MANAGER.to_owned()),
             ..Default::default()
         };
         let write = || async {

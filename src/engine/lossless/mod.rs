@@ -58,8 +58,8 @@ mod validate;
 use super::{Hop, Report};
 use crate::json::Node;
 pub(crate) use annotation::{
-    DOMAIN, OVERFLOW_LABEL, Store, decode_all, is_marked, key_domain, mark, split_key, unmark,
-    without_kept,
+    DOMAIN, Kept, OVERFLOW_LABEL, Store, decode_all, is_marked, kept, key_domain, mark, split_key,
+    unmark, with_kept, without_kept,
 };
 pub(crate) use apply::apply;
 pub(crate) use budget::Pace;

@@ -13,7 +13,7 @@ use crate::{
         Error,
         value::{Meter, Value},
     },
-    schema::go_regex,
+    go_regex,
 };
 
 /// What it costs to compile a pattern that is not a literal, before its length counts.

@@ -60,14 +60,7 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
     let plugins = cluster.folder.write("plugins.yaml", PLUGINS);
     let pod = install(
         &cluster,
-        hubspoke(&[
-            "manifests",
-            "-c",
-            QUICKSTART,
-            "-c",
-            &plugins,
-            "--enable-plugins=hubspoke-guard",
-        ]),
+        hubspoke(&["manifests", "-c", QUICKSTART, "-c", &plugins]),
         &[crd],
     );
     let server = pod
@@ -133,33 +126,11 @@ fn one_process_converts_defaults_denies_and_looks_up_through_a_rotation() {
         .exits(1)
         .says(&["too many"]);
 
-    // The guard.
-    cluster.create(
-        &at("backups", "v2", ""),
-        &object("Backup", "v2", "kept", json!({"encrypted": true})),
-    );
-    cluster.merge(
-        &format!("{}/status", at("backups", "v2", "kept")),
-        json!({"status": {"done": false}}),
-    );
-    cluster.merge(&at("backups", "v1", "kept"), json!({"spec": {"keep": 3}}));
-    let forged = json!({"metadata": {"annotations": {"v2.backup.hubspoke.dev/status.done": "{\"v\":1,\"value\":true}"}}});
-    contains(
-        &cluster
-            .call("PATCH", &at("backups", "v1", "kept"), MERGE, &forged)
-            .unwrap_err(),
-        &["422", "status.done of v2"],
-    );
-    let bare = object("Backup", "v1", "kept", json!({"keep": 3})).to_string();
-    cluster
-        .kubectl(&["replace", "-f", "-"], &bare)
-        .exits(0)
-        .says(&["Warning: this write drops the annotation that holds spec.encrypted of v2"]);
     assert_eq!(
         server.metric(&["admission_plugin_runs_total", "error"]),
         0.0
     );
-    assert!(server.metric(&["admission_plugin_runs_total", "denied"]) >= 3.0);
+    assert!(server.metric(&["admission_plugin_runs_total", "denied"]) >= 2.0);
 }
 
 #[test]

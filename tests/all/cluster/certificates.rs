@@ -84,7 +84,7 @@ fn replicas_share_one_ca_and_keep_every_bundle_right() {
         .iter()
         .map(|server| server.metric(&["injections_total", "success"]))
         .sum();
-    assert!(writes <= 3.0, "one write for each difference, not {writes}");
+    assert!(writes <= 4.0, "one write for each difference, not {writes}");
     assert!(
         servers
             .iter()
@@ -205,7 +205,7 @@ fn a_missing_permission_is_named_and_holds_readiness_back() {
             "resource=\"customresourcedefinitions\"",
         ],
     );
-    assert_eq!(server.metric(&["ca_bundle_injected"]), 0.0);
+    assert_eq!(server.metric(&["ca_bundle_injected", BACKUPS]), 0.0);
 
     // With a certificate from files, a replica that may read none of its CRDs is not ready either.
     let (chain, key) = certificate(HOST);

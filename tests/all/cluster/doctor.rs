@@ -67,10 +67,13 @@ fn it_finds_what_is_wrong_with_objects_and_nothing_in_a_healthy_cluster() {
         &at("backups", "v1", ""),
         &object("Backup", "v1", "plain", json!({"keep": 1})),
     );
-    assert_eq!(
-        cluster.hubspoke(&["doctor"]).exits(0).out,
-        "1 CRD: 0 errors, 0 warnings\n"
-    );
+    wait_for("the guard", || server.metric(&["guard_armed"]) == 1.0);
+    let healthy = cluster.hubspoke(&["doctor"]).exits(0).out;
+    if cluster.has_policies() {
+        assert_eq!(healthy, "1 CRD: 0 errors, 0 warnings\n");
+    } else {
+        contains(&healthy, &["no admission policies", "0 errors, 0 warnings"]);
+    }
 
     cluster
         .kubectl(

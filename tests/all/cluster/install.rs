@@ -4,7 +4,13 @@ use serde_json::{Value, json};
 
 use super::{BACKUPS, BINARY};
 use crate::{
-    support::{apiserver::*, install::*, process::*, *},
+    support::{
+        apiserver::*,
+        install::*,
+        process::*,
+        things::{GUARD, MUTATING},
+        *,
+    },
     widget,
 };
 
@@ -37,9 +43,12 @@ fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
     );
 
     // Applying again changes nothing, and neither do we.
+    wait_for("the guard", || server.metric(&["guard_armed"]) == 1.0);
     let versions = || {
         [
             format!("{CRDS}/{BACKUPS}"),
+            format!("{MUTATING}/{GUARD}"),
+            format!("/api/v1/namespaces/{NAMESPACE}/configmaps/{SERVICE}-last-good"),
             format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"),
         ]
         .map(|path| cluster.get(&path)["metadata"]["resourceVersion"].take())
@@ -50,7 +59,7 @@ fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
     cluster.kubectl(&["diff", "-k", &overlay], "").exits(0);
     assert_eq!(
         (versions(), server.metric(&["injections_total"])),
-        (before, 1.0)
+        (before, 2.0)
     );
 
     let account = format!("--as=system:serviceaccount:{NAMESPACE}:{SERVICE}");
@@ -59,6 +68,7 @@ fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
         ["list", "secrets"],
         ["patch", "crd/other.example.com"],
         ["get", "backups"],
+        ["patch", "configmap/acme-hubspoke-rules"],
     ] {
         cluster
             .kubectl(
@@ -128,7 +138,15 @@ fn the_tutorial_runs_as_written() {
     );
     let (page, mut said) = (read("docs/tutorial.md"), String::new());
     for block in blocks(&page, "sh") {
-        let mut shell = cluster.aim(command("bash", &["-euo", "pipefail", "-c", block]));
+        let versioned = format!(
+            "hubspoke manifests --kubernetes-version {}",
+            cluster.version()
+        );
+        let script = match cluster.has_policies() {
+            true => block.to_owned(),
+            false => block.replace("hubspoke manifests", &versioned),
+        };
+        let mut shell = cluster.aim(command("bash", &["-euo", "pipefail", "-c", &script]));
         said += &run(
             shell
                 .current_dir(work.path(""))
@@ -185,6 +203,16 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
     let sorted = |text: &str| {
         let mut all = documents(text);
         all.retain(|document| !document.is_null());
+        // kustomize does not know that policies have no namespace, and the API server ignores it.
+        for document in &mut all {
+            if document["kind"]
+                .as_str()
+                .unwrap()
+                .contains("AdmissionPolicy")
+            {
+                document["metadata"]["namespace"].take();
+            }
+        }
         all.sort_by_key(|document| {
             format!("{} {}", document["kind"], document["metadata"]["name"])
         });
@@ -198,19 +226,19 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
     let chart = folder.path("plain/chart");
     helm(&["lint", "--strict", &chart]).exits(0);
 
-    let switched = [
-        "--enable-plugins=hubspoke-guard",
-        "--disable-plugins=pods-validate,podgroups-mutate",
-    ];
-    for (flags, components, values) in [
-        (&[][..], "", "replicas=2"),
+    let switched = ["--disable-plugins=pods-validate,podgroups-mutate,hubspoke-guard"];
+    for (flags, version, components, values) in [
+        (&[][..], "1.30.0", "", "replicas=2"),
+        (&[], "v1.29.4-eks-1", "", "replicas=2"),
         (
             &switched,
+            "1.34.0",
             "",
-            "plugins.enable={hubspoke-guard},plugins.disable={pods-validate,podgroups-mutate}",
+            "plugins.disable={pods-validate,podgroups-mutate,hubspoke-guard}",
         ),
         (
             &[],
+            "1.34.0",
             "../base/cert-manager, ../base/alerts",
             "certManager.enabled=true,alerts.enabled=true",
         ),
@@ -219,7 +247,8 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
         run(
             hubspoke(&["manifests", "--out", &folder.path("base")])
                 .args(sources)
-                .args(flags),
+                .args(flags)
+                .args(["--kubernetes-version", version]),
             "",
         )
         .exits(0);
@@ -233,10 +262,24 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
                 .exits(0)
                 .out,
         );
-        let rendered = helm(&["template", "hook", &chart, "-n", "team", "--set", values])
-            .exits(0)
-            .out;
+        let rendered = helm(&[
+            "template",
+            "hook",
+            &chart,
+            "-n",
+            "team",
+            "--set",
+            values,
+            "--kube-version",
+            version,
+        ])
+        .exits(0)
+        .out;
         assert_eq!(sorted(&rendered).len(), base.len(), "{values}");
+        assert_eq!(
+            rendered.contains("ValidatingAdmissionPolicy"),
+            flags.is_empty() && !version.contains("1.29")
+        );
         let mut grants = base
             .iter()
             .filter(|object| object["webhooks"].is_array() || object["rules"].is_array());
@@ -275,12 +318,15 @@ fn the_chart_equals_the_kustomize_base_and_is_accepted() {
             "x-hook.far.svc",
             "secretName: x-hook-tls",
             "name: x-hook-self",
+            "value: x-0-hook-guard",
+            "value: x-hook-last-good",
+            "policyName: x-hook-ownership",
         ]);
     assert_eq!(
         (
             outer.out.matches("inject-ca-from: far/x-hook").count(),
-            outer.out.contains("HUBSPOKE_")
+            outer.out.contains("$(HUBSPOKE_")
         ),
-        (3, false)
+        (4, false)
     );
 }

@@ -1,68 +1,25 @@
 use std::{
     collections::BTreeSet,
-    io,
-    net::{Shutdown, TcpListener, TcpStream},
     sync::{
         Mutex, RwLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread::{self, sleep},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use serde_json::{Value, json};
 
 use super::{BACKUPS, BINARY};
-use crate::support::{apiserver::*, http::Connection, install::*, process::*, *};
+use crate::support::{
+    apiserver::*, http::Connection, install::*, process::*, proxy::*, things::*, *,
+};
 
 const LIFETIMES: [&str; 3] = [
     "--cert-lifetime=8s",
     "--ca-lifetime=24s",
     "--shutdown-grace=3s",
 ];
-
-/// Spreads new connections over the replicas that were ready at any time in the last second.
-fn proxy(address: &str, hosts: &[String], goes_on: &(dyn Fn() -> bool + Sync)) {
-    let listener = TcpListener::bind(address).unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let (mut ready_at, mut probed, mut turn) =
-        (vec![None::<Instant>; hosts.len()], Instant::now(), 0);
-    while goes_on() {
-        if probed.elapsed() > Duration::from_millis(100) {
-            probed = Instant::now();
-            for (host, ready_at) in hosts.iter().zip(&mut ready_at) {
-                if http::get(&format!("{host}:8081"), "/readyz")
-                    .is_ok_and(|probe| probe.status == 200)
-                {
-                    *ready_at = Some(Instant::now());
-                }
-            }
-        }
-        let Ok((client, _)) = listener.accept() else {
-            sleep(Duration::from_millis(2));
-            continue;
-        };
-        let ready: Vec<_> = hosts
-            .iter()
-            .zip(&ready_at)
-            .filter(|(_, at)| at.is_some_and(|at| at.elapsed() < Duration::from_secs(1)))
-            .collect();
-        turn += 1;
-        let Some(Ok(server)) = ready
-            .get(turn % ready.len().max(1))
-            .map(|(host, _)| TcpStream::connect(format!("{host}:9443")))
-        else {
-            continue;
-        };
-        for (mut from, mut to) in [
-            (client.try_clone().unwrap(), server.try_clone().unwrap()),
-            (server, client),
-        ] {
-            to.set_nodelay(true).unwrap();
-            thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
-        }
-    }
-}
 
 fn managers(object: &Value) -> BTreeSet<&str> {
     object["metadata"]["managedFields"]
@@ -71,14 +28,6 @@ fn managers(object: &Value) -> BTreeSet<&str> {
         .flatten()
         .filter_map(|entry| entry["manager"].as_str())
         .collect()
-}
-
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(false, SeqCst);
-    }
 }
 
 #[test]
@@ -239,4 +188,75 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
         "in {rounds:?} writes"
     );
     assert!(rounds.load(SeqCst) > 100);
+}
+
+#[test]
+fn killing_a_replica_may_fail_a_write_but_loses_no_field_and_no_owner() {
+    let cluster = Cluster::start();
+    let pod = install(
+        &cluster,
+        hubspoke(&["manifests", "-c", THINGS]),
+        &[things_crd("v2")],
+    );
+    let hosts = [211, 212].map(|host| format!("{}.{host}", cluster.network));
+    let service = format!("{}:9443", pod.cluster_ip);
+    let (running, written) = (AtomicBool::new(true), AtomicUsize::new(0));
+    let goes_on = || running.load(SeqCst);
+    let write = |kind: usize, round: usize| match kind {
+        0 => cluster.apply_thing(
+            "old",
+            &thing("v1", "t", json!({"size": round, "legacy": "l"})),
+        ),
+        1 => {
+            let spec = json!({"zone": format!("z{round}"), "tier": "t"});
+            cluster.apply_thing("new", &thing("v3", "t", spec))
+        }
+        _ => {
+            // Without policies nothing covers the status, where the guard is not called.
+            let is_status = round.is_multiple_of(2) && cluster.has_policies();
+            let path = at("things", "v2", if is_status { "t/status" } else { "t" });
+            let text = round.to_string();
+            let patch = json!({"spec": {"image": text}, "status": {"phase": text}});
+            cluster.call("PATCH", &path, MERGE, &patch)
+        }
+    };
+    let is_whole = |object: &Value| {
+        contains(&owned_by(object, "old"), &["f:size", "f:legacy"]);
+        contains(&owned_by(object, "new"), &["f:zone", "f:tier"]);
+    };
+
+    thread::scope(|scope| {
+        let _stop = Stop(&running);
+        scope.spawn(|| proxy(&service, &hosts, &goes_on));
+        let start = |host: &String| pod.start(BINARY, host, &[]).ready();
+        let mut replicas: Vec<Server> = hosts.iter().map(start).collect();
+        cluster.wait_until_things_are_guarded();
+        for kind in [0, 1] {
+            wait_for("the first write", || write(kind, 0).is_ok());
+        }
+        let writers = [0, 1, 2].map(|kind| {
+            let (write, written) = (&write, &written);
+            scope.spawn(move || {
+                for round in (1..100_000).take_while(|_| goes_on()) {
+                    if let Ok(object) = write(kind, round) {
+                        is_whole(&object);
+                        written.fetch_add(1, SeqCst);
+                    }
+                }
+            })
+        });
+        for host in hosts.iter().cycle().take(8) {
+            let goal = written.load(SeqCst) + 30;
+            wait_for("more writes", || {
+                written.load(SeqCst) > goal || writers.iter().any(|writer| writer.is_finished())
+            });
+            // Dropping a process sends it SIGKILL.
+            drop(replicas.remove(0));
+            sleep(Duration::from_millis(500));
+            replicas.push(start(host));
+        }
+        let (old, new) = (cluster.thing("v1", "t"), cluster.thing("v3", "t"));
+        is_whole(&new);
+        assert_eq!([&old["spec"]["legacy"], &new["spec"]["tier"]], ["l", "t"]);
+    });
 }

@@ -6,6 +6,8 @@ mod cost;
 mod edits;
 mod engine;
 mod files;
+mod guard;
+mod limits;
 mod rules;
 mod server;
 mod shipped;

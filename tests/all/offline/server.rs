@@ -8,51 +8,7 @@ use std::{
 use hubspoke::{Converter, Kind, Webhook};
 use serde_json::{Value, json};
 
-use crate::support::{http::Connection, install::serve_by_url, process::*, *};
-
-struct Fixture {
-    server: Server,
-    certificate: String,
-    folder: Folder,
-}
-
-impl Fixture {
-    fn start(flags: &[&str]) -> Self {
-        let folder = Folder::new();
-        let (server, _, certificate) = serve_by_url(
-            hubspoke(&[&["serve", "-c", "examples/quickstart/crd.yaml"], flags].concat()),
-            &folder,
-        );
-        Self {
-            server,
-            certificate,
-            folder,
-        }
-    }
-
-    fn connect(&self) -> Connection {
-        Connection::open(
-            &self.server.address,
-            Some((
-                &self.certificate,
-                self.server.address.split(':').next().unwrap(),
-            )),
-        )
-        .unwrap()
-    }
-
-    fn convert(&self, body: &str) -> http::Response {
-        self.connect()
-            .request("POST", "/convert?timeout=30s", "", body)
-            .unwrap()
-    }
-}
-
-const RULES: [&str; 2] = ["-c", "examples/quickstart/conversion.yaml"];
-
-fn small() -> String {
-    review(&[object("Backup", "v1", "b", json!({"keep": 1}))], "v2")
-}
+use crate::support::{http::Connection, process::*, served::*, *};
 
 #[test]
 fn with_no_flags_it_prints_a_curl_line_that_works() {
@@ -157,7 +113,7 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
     {
         assert!(
             exposed.contains(name)
-                || ["overflows", "ca_bundle", "admission"]
+                || ["overflows", "ca_bundle", "admission", "guard_armed"]
                     .iter()
                     .any(|rare| name.contains(rare)),
             "{name}"
@@ -179,32 +135,10 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
 }
 
 #[test]
-fn overload_gets_a_429_and_small_reviews_still_pass() {
-    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-in-flight=16Mi"]);
-    let large = small() + &" ".repeat(1 << 20);
-    let mut holder = fixture.connect();
-    holder
-        .write(&format!(
-            "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
-            large.len()
-        ))
-        .unwrap();
-    assert_eq!(holder.response().unwrap().status, 100);
-
-    let refused = fixture.convert(&large);
-    assert!(refused.status == 429 && refused.head.contains("retry-after: 1"));
-    assert_eq!(fixture.convert(&small()).status, 200);
-    holder.write(&large).unwrap();
-    assert_eq!(holder.response().unwrap().status, 200);
-    wait_for("the share to be given back", || {
-        fixture.convert(&large).status == 200
-    });
-}
-
-#[test]
 fn past_the_limit_a_connection_waits_for_another_to_end() {
     let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-connections=1"]);
     let mut first = fixture.connect();
+    first.request("POST", "/convert", "", &small()).unwrap();
     thread::scope(|scope| {
         let second = scope.spawn(|| fixture.convert(&small()));
         (0..50).for_each(|_| {
@@ -221,7 +155,7 @@ fn past_the_limit_a_connection_waits_for_another_to_end() {
                 fixture.server.metric(&["reviews_total"]),
                 second.is_finished()
             ),
-            (50.0, false)
+            (51.0, false)
         );
         drop(first);
         assert_eq!(second.join().unwrap().status, 200);
@@ -269,7 +203,7 @@ fn a_review_of_100_mb_peaks_under_two_and_a_half_times_its_size() {
 }
 
 #[test]
-fn a_slow_function_delays_no_other_review() {
+fn a_slow_function_delays_no_other_review_and_overload_gets_a_429() {
     let ((entered, has_entered), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
     let released = Mutex::new(released);
     let up = move |object: Value| {
@@ -287,6 +221,7 @@ fn a_slow_function_delays_no_other_review() {
             .build()
             .unwrap(),
     )
+    .max_in_flight(2 << 20)
     .router();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
@@ -304,24 +239,23 @@ fn a_slow_function_delays_no_other_review() {
         .into_future(),
     );
 
-    let send = |name: &str| {
-        Connection::open(&address, None)
-            .unwrap()
-            .request(
-                "POST",
-                "/convert",
-                "",
-                &review(&[object("Backup", "v1", name, json!({}))], "v2"),
-            )
-            .unwrap()
+    let send = |name: &str, padding: usize| {
+        let body = review(&[object("Backup", "v1", name, json!({}))], "v2") + &" ".repeat(padding);
+        let mut connection = Connection::open(&address, None).unwrap();
+        connection.request("POST", "/convert", "", &body).unwrap()
     };
     thread::scope(|scope| {
-        let slow = scope.spawn(|| send("slow"));
+        let slow = scope.spawn(|| send("slow", 1 << 20));
         has_entered.recv().unwrap();
-        assert!(send("quick").status == 200 && !slow.is_finished());
+        let refused = send("large", 1 << 20);
+        let quick = send("quick", 0);
+        let was_slow = !slow.is_finished();
         drop(release);
+        assert!(refused.status == 429 && refused.head.contains("retry-after: 1"));
+        assert!(quick.status == 200 && was_slow);
         assert_eq!(slow.join().unwrap().status, 200);
     });
+    assert_eq!(send("large", 1 << 20).status, 200);
 }
 
 #[test]

@@ -247,6 +247,16 @@ impl Cluster {
         });
     }
 
+    /// Such as `v1.34.3`.
+    pub(crate) fn version(&self) -> String {
+        let version = self.get("/version");
+        version["gitVersion"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn has_policies(&self) -> bool {
+        self.get("/version")["minor"].as_str().unwrap() >= "30"
+    }
+
     pub(crate) fn aim(&self, mut command: Command) -> Command {
         command
             .env("KUBECONFIG", &self.kubeconfig)

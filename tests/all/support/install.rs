@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
-    apiserver::{Cluster, webhook},
+    apiserver::{APPLY, Cluster, webhook},
     command, files_in,
     process::{Server, certificate, network},
     read, run,
@@ -27,6 +27,12 @@ pub(crate) struct Pod {
 
 /// Applies an overlay with its own namespace and name prefix, which owns the CRDs.
 pub(crate) fn install(cluster: &Cluster, mut manifests: Command, crds: &[Value]) -> Pod {
+    manifests.args(["--kubernetes-version", &cluster.version()]);
+    install_as_it_is(cluster, manifests, crds)
+}
+
+/// The same, for a binary that takes no version.
+pub(crate) fn install_as_it_is(cluster: &Cluster, mut manifests: Command, crds: &[Value]) -> Pod {
     let folder = &cluster.folder;
     run(manifests.args(["--out", &folder.path("base")]), "").exits(0);
     // No kube-proxy maps the Service's port to the pod's, and only root could listen on 443.
@@ -44,10 +50,9 @@ pub(crate) fn install(cluster: &Cluster, mut manifests: Command, crds: &[Value])
     );
     folder.write("overlay/kustomization.yaml", overlay);
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"});
-    cluster.create(
-        "/api/v1/namespaces",
-        &json!({"metadata": {"name": NAMESPACE, "labels": labels}}),
-    );
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}});
+    let path = format!("/api/v1/namespaces/{NAMESPACE}?fieldManager=test");
+    cluster.call("PATCH", &path, APPLY, &namespace).unwrap();
     let applied = cluster
         .kubectl(&["apply", "-k", &folder.path("overlay")], "")
         .exits(0);
@@ -68,6 +73,7 @@ impl Pod {
         let container = &spec["containers"][0];
         let variable = |entry: &Value| match entry["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
             Some("metadata.namespace") => (text(&entry["name"]), namespace.to_owned()),
+            Some("metadata.name") => (text(&entry["name"]), name.to_owned()),
             _ => (text(&entry["name"]), text(&entry["value"])),
         };
         let variables: Vec<(String, String)> = container["env"]
@@ -134,9 +140,14 @@ impl Pod {
             .args(&self.arguments)
             .args(flags)
             .envs(self.variables.iter().cloned())
+            .env("HOSTNAME", pod_name(host))
             .env("KUBECONFIG", &self.kubeconfig);
         Server::start(&mut command, host)
     }
+}
+
+pub(crate) fn pod_name(host: &str) -> String {
+    format!("pod-{}", host.replace('.', "-"))
 }
 
 /// Serves with a certificate from files. Also gives a CRD's `spec.conversion` for it, and the certificate.

@@ -2,6 +2,9 @@ pub(crate) mod apiserver;
 pub(crate) mod http;
 pub(crate) mod install;
 pub(crate) mod process;
+pub(crate) mod proxy;
+pub(crate) mod served;
+pub(crate) mod things;
 
 use std::{
     fs,

@@ -9,6 +9,7 @@
 {{- $_ := set $on $name (and (or $default (has $name $.Values.plugins.enable)) (not (has $name $.Values.plugins.disable))) -}}
 {{- end -}}
 {{- $result := dict "crds" $all.crds "files" $all.files -}}
+{{- if and $all.crds (get $on "hubspoke-guard") }}{{ $_ := set $result "guard" $all.guard }}{{ end -}}
 {{- range $part := list "lookups" "Mutating" "Validating" -}}
 {{- $wanted := list -}}
 {{- range $entry := get $all $part -}}

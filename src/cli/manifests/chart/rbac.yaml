@@ -15,6 +15,19 @@ rules:
   {{- end }}
 ---
 {{ include "hubspoke.binding" (dict "release" .Release "kind" "ClusterRole" "role" "reader") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .Release.Name }}-last-good
+  namespace: {{ quote .Release.Namespace }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ .Release.Name }}-last-good]
+    verbs: [get, list, watch, create, patch]
+---
+{{ include "hubspoke.binding" (dict "release" .Release "kind" "Role" "role" "last-good") }}
 {{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -3,8 +3,8 @@ imagePullSecrets: []
 replicas: 2
 resources:
   requests: {cpu: 50m, memory: 32Mi}
-  # Three times --max-in-flight, and room for the rest.
-  limits: {memory: 1200Mi}
+  # Three times --max-in-flight, and 640Mi for the worst single object.
+  limits: {memory: 1700Mi}
 # More flags for `hubspoke serve`.
 extraArgs: []
 priorityClassName: ""

@@ -18,6 +18,13 @@ spec:
     - {name: https, port: 443, targetPort: https}
     - {name: metrics, port: 8081, targetPort: health}
 ---
+# The server keeps the last good rules here.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "__NAME__-last-good"
+  namespace: "__NAMESPACE__"
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -73,9 +80,16 @@ spec:
             - name: NAMESPACE
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}
-            # kustomize rewrites only whole values, so the name stands apart from the argument.
+            - name: HOSTNAME
+              valueFrom:
+                fieldRef: {apiVersion: v1, fieldPath: metadata.name}
+            # kustomize rewrites only whole values, so these names stand apart from the arguments.
             - name: SERVICE
               value: "__NAME__"
+            - name: HUBSPOKE_GUARD_CONFIGURATION
+              value: "0-__NAME__-guard"
+            - name: HUBSPOKE_LAST_GOOD_RULES
+              value: "__NAME__-last-good"
           ports:
             - {name: https, containerPort: 9443}
             - {name: health, containerPort: 8081}
@@ -88,8 +102,8 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 50m, memory: 32Mi}
-            # Three times --max-in-flight, and room for the rest.
-            limits: {memory: 1200Mi}
+            # Three times --max-in-flight, and 640Mi for the worst single object.
+            limits: {memory: 1700Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -98,4 +112,5 @@ spec:
             - {name: rules, mountPath: /etc/hubspoke/rules, readOnly: true}
       volumes:
         - name: rules
-          configMap: {name: "__NAME__-rules"}
+          # Without it a pod starts on the last good rules.
+          configMap: {name: "__NAME__-rules", optional: true}

@@ -13,7 +13,7 @@ use crate::{
         budget::{Budget, step_weight, weight},
         identity::{Column, Mark, Marks, ShownList},
     },
-    json::{Node, Path, Step, is_too_deep_inside},
+    json::{Node, Path, Step, count_values, is_too_deep_inside},
 };
 
 const FORMAT: i128 = 1;
@@ -90,7 +90,8 @@ impl<'a> Decoder<'a> {
             TINFLStatus::HasMoreOutput => TooCostly,
             _ => Spoiled,
         })?;
-        let left = self.inflated_values_left.checked_sub(count_values(&bytes));
+        let values = count_values(&bytes, VALUES_PER_CONTAINER);
+        let left = self.inflated_values_left.checked_sub(values);
         self.inflated_values_left = left.ok_or(TooCostly)?;
         String::from_utf8(bytes).map_err(|_| Spoiled)
     }
@@ -240,21 +241,4 @@ fn count(node: &Node) -> Result<usize, Unreadable> {
         .as_integer()
         .and_then(|number| u32::try_from(number).ok());
     number.map(|number| number as usize).ok_or(Spoiled)
-}
-
-/// About how many values JSON text has, without building them.
-fn count_values(text: &[u8]) -> usize {
-    let mut values = 0;
-    let mut is_in_string = false;
-    let mut bytes = text.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => _ = bytes.next(),
-            b'"' => is_in_string = !is_in_string,
-            b',' if !is_in_string => values += 1,
-            b'[' | b'{' if !is_in_string => values += VALUES_PER_CONTAINER,
-            _ => {}
-        }
-    }
-    values
 }

@@ -10,6 +10,8 @@ mod fit;
 mod name;
 mod store;
 
+use std::collections::BTreeMap;
+
 use super::{Pace, Record};
 use crate::{
     engine::metadata,
@@ -68,6 +70,29 @@ pub(crate) fn decode_all(object: &Node) -> Vec<(&str, &str, Option<Record>)> {
         decoded.push((key, version, decoder.decode(&annotation).ok()));
     }
     decoded
+}
+
+/// An object's annotations for its own kind, by key.
+pub(crate) type Kept = BTreeMap<Text, Text>;
+
+pub(crate) fn kept(object: &Node) -> Kept {
+    let own = own_annotations(object).into_iter();
+    own.map(|(.., annotation)| (annotation.key, annotation.value))
+        .collect()
+}
+
+/// The object with these annotations in place of its own.
+pub(crate) fn with_kept(object: &Node, kept: &Kept) -> Node {
+    let mut result = without_kept(object, None);
+    if !kept.is_empty() {
+        let mut all = metadata::entries(&result, "annotations").to_vec();
+        all.retain(|(key, _)| !kept.contains_key(key));
+        for (key, value) in kept {
+            all.push((key.clone(), Node::String(value.clone())));
+        }
+        metadata::set_entries(&mut result, "annotations", all);
+    }
+    result
 }
 
 /// The object without the annotations in which values are kept, for all versions or for one.

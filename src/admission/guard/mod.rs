@@ -1,0 +1,200 @@
+//! The guard: our annotations are the server's, not the client's.
+//!
+//! Conversion sees one object, and is not called for a write through the storage version. So it
+//! cannot tell that `kubectl replace` has dropped an annotation, or that an export has brought back
+//! an old one. Admission has the stored object too.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`create`], [`update`] | What becomes of the annotations in each |
+//! | [`mod@write`] | Who changed an annotation: the client, the API server, or an earlier webhook |
+//! | [`refresh`] | Brings annotations up to date with an edit |
+//! | [`vet`] | Holds new hidden values to their own version's schema |
+//! | [`nulls`] | Mends the `null` that an apply leaves for a struct with hidden fields |
+//! | [`registration`] | The webhook and the policy, as the API server is told of them |
+
+mod create;
+mod nulls;
+mod refresh;
+pub(crate) mod registration;
+mod update;
+mod vet;
+mod write;
+
+use std::collections::BTreeSet;
+
+use super::Verdict;
+use crate::{
+    converter::Converter,
+    engine::{Failure, Report, Route, Version, lossless, split_api_version},
+    json::{Node, Text},
+    ownership,
+};
+
+/// Among the plugins, which can be switched by name.
+pub(crate) const NAME: &str = "hubspoke-guard";
+
+pub(crate) const PATH: &str = "/hubspoke-guard/mutate";
+
+/// Where the manifests of 0.1 call the guard, from a validating webhook. An upgrade of the image
+/// alone leaves that in place.
+pub(super) const VALIDATING_PATH: &str = "/hubspoke-guard";
+
+/// One request, and the version that it is in.
+struct Case<'a> {
+    route: &'a Route,
+    version: &'a Version,
+    /// `null` in a create.
+    stored: &'a Node,
+    sent: &'a Node,
+    manager: &'a str,
+}
+
+/// The object as it should be stored.
+struct Mended {
+    object: Node,
+    /// The annotations of which the client's change did not stand.
+    undone: Vec<Text>,
+}
+
+/// The object as it should be stored, if the request is one for the guard.
+pub(super) fn mutate(
+    converter: &Converter,
+    request: &Node,
+    verdict: &mut Verdict,
+) -> Result<Option<Node>, Failure> {
+    let Some(case) = Case::of(converter, request)? else {
+        return Ok(None);
+    };
+    let Mended { mut object, undone } = case.mend(verdict)?;
+    if !undone.is_empty() {
+        ownership::repair(case.route, case.stored, case.sent, &mut object);
+        verdict.warn(match case.stored {
+            Node::Null => create::warning(&undone),
+            _ => update::warning(&undone),
+        });
+    }
+    Ok(Some(object))
+}
+
+/// What is left of the guard where it may not change the object.
+pub(super) fn validate(
+    converter: &Converter,
+    request: &Node,
+    verdict: &mut Verdict,
+) -> Result<(), Failure> {
+    let Some(case) = Case::of(converter, request)? else {
+        return Ok(());
+    };
+    let status = case.status_keys(case.sent);
+    for key in case.mend(verdict)?.undone {
+        if status.contains(&key) {
+            let message = "status is written through the status subresource";
+            verdict.forbidden(annotation_field(&key), message);
+        } else {
+            let key = key.as_str();
+            verdict.warn(format!("this write changes or loses the field in {key}"));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Case<'a> {
+    fn of(converter: &'a Converter, request: &'a Node) -> Result<Option<Self>, Failure> {
+        let text = |path: &[&str]| request.at(path).and_then(Node::as_str).unwrap_or_default();
+        let sent = request.get("object").unwrap_or(&Node::Null);
+        let stored = match text(&["operation"]) {
+            "CREATE" => &Node::Null,
+            "UPDATE" => request.get("oldObject").unwrap_or(&Node::Null),
+            _ => return Ok(None),
+        };
+        // On a subresource the API server keeps the stored annotations itself.
+        if !text(&["subResource"]).is_empty() {
+            return Ok(None);
+        }
+        let api_version = text(&["object", "apiVersion"]);
+        let (group, version) = split_api_version(api_version);
+        let crd = format!("{}.{group}", text(&["resource", "resource"]));
+        if converter.route_of(sent).is_none() && !converter.has_definition(&crd) {
+            return Ok(None);
+        }
+        let route = converter.route_for(sent, api_version)?;
+        Ok(route.version(version).ok().map(|version| Self {
+            route,
+            version,
+            stored,
+            sent,
+            manager: text(&["options", "fieldManager"]),
+        }))
+    }
+
+    fn mend(&self, verdict: &mut Verdict) -> Result<Mended, Failure> {
+        match self.stored {
+            Node::Null => create::mend(self, verdict),
+            _ => update::mend(self, verdict),
+        }
+    }
+
+    fn convert(&self, object: &Node, to: &Version) -> Result<Node, Failure> {
+        self.route
+            .convert(object, &to.api_version, &mut Report::default())
+    }
+
+    /// The version whose values an annotation holds, if the CRD has it.
+    fn owner_of(&self, key: &str) -> Option<&'a Version> {
+        let (version, ..) = lossless::split_key(key)?;
+        self.route.version(version).ok()
+    }
+
+    /// Each version once.
+    fn owners_of<'k>(&self, keys: impl Iterator<Item = &'k Text>) -> Vec<&'a Version> {
+        let mut owners: Vec<&Version> = keys.filter_map(|key| self.owner_of(key)).collect();
+        owners.sort_by_key(|owner| &owner.name);
+        owners.dedup_by_key(|owner| &owner.name);
+        owners
+    }
+
+    fn has_status_subresource(&self) -> bool {
+        let version = self.route.crd.version(&self.version.name);
+        version.is_some_and(|version| version.has_status_subresource)
+    }
+
+    /// The annotations that hold status, where this request may not write any.
+    fn status_keys(&self, object: &Node) -> BTreeSet<Text> {
+        let mut keys = BTreeSet::new();
+        if self.has_status_subresource() {
+            for (key, _, record) in lossless::decode_all(object) {
+                let path = record.map(|record| record.path).unwrap_or_default();
+                if path.first().is_some_and(|step| step.is_field("status")) {
+                    keys.insert(key.into());
+                }
+            }
+        }
+        keys
+    }
+
+    /// The object with the status that the API server will give it, whatever was sent.
+    fn with_final_status(&self, object: &Node) -> Node {
+        let mut object = object.clone();
+        if self.has_status_subresource() {
+            match self.stored.get("status") {
+                Some(status) => object.set("status", status.clone()),
+                None => _ = object.remove("status"),
+            }
+        }
+        object
+    }
+}
+
+fn annotation_field(key: &str) -> String {
+    format!("metadata.annotations[{key}]")
+}
+
+/// The first key, and how many more there are. A warning is cut off after 256 characters.
+fn some_of(keys: &[Text]) -> String {
+    let first = keys.first().map_or("", Text::as_str);
+    match keys.len() {
+        0 | 1 => first.to_owned(),
+        count => format!("{first} and {} more", count - 1),
+    }
+}

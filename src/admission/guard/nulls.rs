@@ -1,0 +1,45 @@
+//! When an applier gives up the last field that it can see in a struct, the API server leaves `null`
+//! there, and then refuses its own result. With one version, another manager's field would have kept
+//! the struct in being.
+
+use super::{Case, write::Write};
+use crate::{
+    engine::lossless::{self, Change, Edit},
+    json::{Node, Path},
+    ownership::Places,
+    schema::{Schema, Type},
+};
+
+/// The sent object, with an empty struct or list for each such `null`.
+pub(super) fn filled(case: &Case<'_>, write: &Write<'_>) -> Node {
+    let schema = &case.version.schema;
+    let mut edits = Vec::new();
+    find(case.sent, schema, &mut Vec::new(), &mut edits);
+    if let Some(applier) = &write.applier {
+        // A `null` that was really applied is refused with one version too.
+        let places = Places::new(case.sent, schema);
+        edits.retain(|edit| !applier.owns(&places, &edit.path));
+    }
+    lossless::apply(case.sent, &edits)
+}
+
+fn find(value: &Node, schema: &Schema, path: &mut Path, edits: &mut Vec<Edit>) {
+    if value.is_null() && !schema.nullable {
+        let empty = match schema.of_type {
+            Type::Object => Node::empty_object(),
+            Type::Array => Node::list(Vec::new()),
+            _ => return,
+        };
+        return edits.push(Edit::plain(path.clone(), Change::Set(empty)));
+    }
+    if schema.children().next().is_none() || !value.may_mention("null") {
+        return;
+    }
+    for (step, child) in value.children() {
+        if let Some(inner) = schema.step(&step) {
+            path.push(step);
+            find(child, inner, path, edits);
+            path.pop();
+        }
+    }
+}

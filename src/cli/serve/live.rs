@@ -1,0 +1,97 @@
+//! What the cluster has said about the configured CRDs.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use kube::api::DynamicObject;
+
+use crate::{
+    cluster::api::{self, Trouble},
+    schema::{Crd, ServiceName},
+};
+
+enum Heard {
+    /// With its uid and generation.
+    Exists(String, Arc<Crd>),
+    Missing,
+    Forbidden,
+    /// The API server did not answer, and a file stands in until it does.
+    Unreachable,
+}
+
+#[derive(Default)]
+pub(super) struct LiveCrds(BTreeMap<String, Heard>);
+
+impl LiveCrds {
+    /// Takes in what a watch says, and tells whether that is news.
+    pub(super) fn learn(
+        &mut self,
+        name: &str,
+        news: Result<Option<DynamicObject>, Trouble>,
+        may_do_without: bool,
+    ) -> bool {
+        let heard = match (news, self.0.get(name)) {
+            (Ok(None), Some(Heard::Missing)) => return false,
+            (Ok(None), _) => Heard::Missing,
+            (Ok(Some(object)), known) => {
+                let metadata = &object.metadata;
+                let generation = format!("{:?} {:?}", metadata.uid, metadata.generation);
+                if matches!(known, Some(Heard::Exists(seen, _)) if *seen == generation) {
+                    return false;
+                }
+                let crd = api::parse_crd(object);
+                crd.map_or(Heard::Missing, |crd| {
+                    Heard::Exists(generation, Arc::new(crd))
+                })
+            }
+            // One CRD that may not be read does not hold the others back. An API server that is away does.
+            (Err(Trouble::Forbidden { .. }), None) => Heard::Forbidden,
+            (Err(Trouble::Failed { .. }), None) if may_do_without => Heard::Unreachable,
+            (Err(_), _) => return false,
+        };
+        self.0.insert(name.to_owned(), heard);
+        true
+    }
+
+    pub(super) fn forget_all_but(&mut self, names: &[String]) {
+        self.0.retain(|name, _| names.contains(name));
+    }
+
+    pub(super) fn has_heard_of(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub(super) fn first_forbidden(&self) -> Option<&str> {
+        let mut all = self.0.iter();
+        all.find_map(|(name, heard)| matches!(heard, Heard::Forbidden).then_some(name.as_str()))
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Arc<Crd>> {
+        match self.0.get(name)? {
+            Heard::Exists(_, crd) => Some(crd),
+            _ => None,
+        }
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<Crd>> {
+        self.0
+            .keys()
+            .filter_map(|name| self.get(name))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether the API server may send us objects of this CRD. `service` is ours, if that is known.
+    pub(super) fn may_call_us(&self, name: &str, service: Option<&ServiceName>) -> bool {
+        match self.0.get(name) {
+            None | Some(Heard::Unreachable) => true,
+            Some(Heard::Missing | Heard::Forbidden) => false,
+            Some(Heard::Exists(_, crd)) => {
+                let named = ServiceName::of(&crd.conversion["webhook"]["clientConfig"]);
+                let is_anothers = named
+                    .zip(service)
+                    .is_some_and(|(named, ours)| named != *ours);
+                crd.conversion["strategy"] == "Webhook" && !is_anothers
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! Each row of "Limits and sizing" in `docs/operations.md`. A server's peak memory is held to a cap,
+//! and every read gives up after 90 seconds.
+
+use std::{
+    io::Read,
+    net::TcpStream,
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{http::Connection, process::*, served::*, things::*, *};
+
+const MIB: usize = 1 << 20;
+
+/// An idle server of a debug build takes about half of this.
+const LITTLE: usize = 64 * MIB;
+
+impl Fixture {
+    #[track_caller]
+    fn stayed_under(&self, cap: usize) {
+        let peak = self.server.process.memory("VmHWM");
+        assert!(peak < cap, "{} MiB", peak / MIB);
+    }
+
+    /// A connection that has announced a body, and has been told to send it.
+    fn announce(&self, length: usize) -> Connection {
+        let mut connection = self.connect();
+        let head = format!(
+            "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
+        );
+        connection.write(&head).unwrap();
+        assert_eq!(connection.response().unwrap().status, 100);
+        connection
+    }
+}
+
+fn with_steps(step: Value, count: usize) -> Value {
+    thing("v2", "t", json!({"steps": vec![step; count]}))
+}
+
+fn admission(object: &str) -> String {
+    let request = json!({"uid": "u", "operation": "CREATE", "object": "OBJECT"});
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    review.to_string().replace("\"OBJECT\"", object)
+}
+
+#[test]
+fn a_body_past_its_limit_is_refused() {
+    let fixture = Fixture::start(&RULES);
+    let mut connection = fixture.connect();
+    let head = format!(
+        "POST /convert HTTP/1.1\r\nHost: a\r\nContent-Length: {}\r\n\r\n",
+        256 * MIB + 1
+    );
+    connection.write(&head).unwrap();
+    assert_eq!(connection.response().unwrap().status, 413);
+
+    for (object, limit) in [
+        (format!("{{\"a\":\"{}\"}}", "x".repeat(8 * MIB)), "8 MiB"),
+        (
+            format!("{{\"a\":[{}1]}}", "1,".repeat(1_000_000)),
+            "a million values",
+        ),
+    ] {
+        let mut connection = fixture.connect();
+        let refusal = connection.request("POST", "/hubspoke-guard/mutate", "", &admission(&object));
+        let refusal = refusal.unwrap();
+        assert!(
+            refusal.status == 400 && refusal.body.contains(limit),
+            "{refusal:?}"
+        );
+    }
+    fixture.stayed_under(LITTLE);
+}
+
+#[test]
+fn twenty_dear_reviews_at_once_take_the_memory_of_about_one() {
+    let fixture = Fixture::start(&["-c", THINGS]);
+    let dear = review(&[with_steps(json!({"user": 1}), 127_000)], "v1");
+    assert!(dear.len() > 1_390_000);
+    thread::scope(|scope| {
+        let all: Vec<_> = (0..20)
+            .map(|_| scope.spawn(|| fixture.convert(&dear).status))
+            .collect();
+        let batch = review(&vec![thing("v1", "t", json!({"size": 1})); 2], "v2");
+        assert_eq!(fixture.convert(&batch).status, 200);
+        let statuses: Vec<u16> = all.into_iter().map(|one| one.join().unwrap()).collect();
+        assert!(
+            statuses.contains(&200) && statuses.iter().all(|status| matches!(status, 200 | 429))
+        );
+    });
+    fixture.stayed_under(320 * MIB);
+}
+
+#[test]
+fn small_reviews_that_inflate_take_turns_too() {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+
+    let fixture = Fixture::start(&["-c", THINGS]);
+    let record = json!({"v": 1, "value": vec![json!({}); 200_000], "noPlace": true});
+    let deflated = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 9);
+    let mut bomb = thing("v1", "t", json!({}));
+    bomb["metadata"]["annotations"]["v2.thing.hubspoke.dev/spec.steps"] =
+        json!({"v": 1, "deflate": BASE64_STANDARD.encode(deflated)})
+            .to_string()
+            .into();
+    let plain = review(&[bomb], "v2");
+    for body in [plain.replace("deflate", "\\u0064eflate"), plain] {
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| assert!(matches!(fixture.convert(&body).status, 200 | 429)));
+            }
+        });
+    }
+    fixture.stayed_under(200 * MIB);
+}
+
+#[test]
+fn stalled_uploads_make_room_oldest_first() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-in-flight=16Mi"]);
+    let padded = |size: usize| small() + &" ".repeat(size - small().len());
+    let mut stalled: Vec<Connection> = (0..64).map(|_| fixture.announce(MIB / 4)).collect();
+
+    assert_eq!(fixture.convert(&small()).status, 200);
+    let evicted = stalled[0].response().unwrap();
+    assert!(evicted.status == 429 && evicted.head.contains("retry-after: 1"));
+    stalled[1].write(&padded(MIB / 4)).unwrap();
+    assert_eq!(stalled[1].response().unwrap().status, 200);
+
+    wait_for("room for a large review", || {
+        fixture.convert(&padded(4 * MIB)).status == 200
+    });
+    fixture.stayed_under(LITTLE);
+}
+
+#[test]
+fn silent_connections_make_room_and_proven_ones_stay() {
+    let fixture = Fixture::start(&RULES);
+    let mut proven = fixture.connect();
+    assert_eq!(
+        proven
+            .request("POST", "/convert", "", &small())
+            .unwrap()
+            .status,
+        200
+    );
+    let mut unfinished = fixture.announce(100);
+    let silent: Vec<Connection> = (0..520).map(|_| fixture.connect()).collect();
+    assert_eq!(fixture.convert(&small()).status, 200);
+    assert!(unfinished.response().is_err());
+    assert_eq!(
+        proven
+            .request("POST", "/convert", "", &small())
+            .unwrap()
+            .status,
+        200
+    );
+    drop(silent);
+
+    let health = &fixture.server.health;
+    let _silent: Vec<TcpStream> = (0..270)
+        .map(|_| TcpStream::connect(health).unwrap())
+        .collect();
+    assert_eq!(http::get(health, "/healthz").unwrap().status, 200);
+    fixture.stayed_under(LITTLE + 512 * MIB / 8);
+}
+
+#[test]
+fn nesting_an_object_and_an_answer_past_their_limits_are_refused() {
+    let fixture = Fixture::start(&RULES);
+    let nested = |levels: usize| {
+        let value = "[".repeat(levels) + &"]".repeat(levels);
+        fixture
+            .convert(&small().replace("\"keep\"", &format!("\"deep\":{value},\"keep\"")))
+            .status
+    };
+    assert_eq!([9_990, 10_001, 1_000_000].map(nested), [200, 400, 400]);
+
+    let large = object("Backup", "v1", "b", json!({"volume": "x".repeat(4 * MIB)}));
+    contains(
+        &fixture.convert(&review(&[large], "v2")).body,
+        &["Failure", "larger than 4 MiB"],
+    );
+
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    let record = json!({"v": 1, "value": "x".repeat(MIB), "noPlace": true});
+    let deflated = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 9);
+    let mut growing = object("Backup", "v1", "b", json!({}));
+    growing["metadata"]["annotations"]["v2.backup.hubspoke.dev/spec.volume"] =
+        json!({"v": 1, "deflate": BASE64_STANDARD.encode(deflated)})
+            .to_string()
+            .into();
+    let answer = fixture.convert(&review(&vec![growing; 500], "v2"));
+    assert!(
+        answer.body.contains("more than twice the review"),
+        "{:.300}",
+        answer.body
+    );
+    fixture.stayed_under(2 * LITTLE);
+}
+
+#[test]
+fn headers_are_held_to_64_kib() {
+    let fixture = Fixture::start(&RULES);
+    let status = |size: usize| {
+        let header = format!("X-Large: {}\r\n", "x".repeat(size));
+        let response = fixture
+            .connect()
+            .request("POST", "/convert", &header, &small());
+        response.ok().map(|response| response.status)
+    };
+    assert_eq!(status(63 << 10), Some(200));
+    // The connection may close before its answer is read.
+    for size in [64 << 10, 100 << 10, MIB] {
+        assert!(matches!(status(size), Some(431) | None), "{size}");
+    }
+    fixture.stayed_under(LITTLE);
+}
+
+#[test]
+fn every_wait_for_a_client_ends() {
+    let fixture = Fixture::start(&RULES);
+    let mut idle = fixture.connect();
+    assert_eq!(
+        idle.request("POST", "/convert", "", &small())
+            .unwrap()
+            .status,
+        200
+    );
+    let idle_since = Instant::now();
+    let mut no_handshake = TcpStream::connect(&fixture.server.address).unwrap();
+    no_handshake
+        .set_read_timeout(Some(Duration::from_secs(90)))
+        .unwrap();
+    let mut no_body = fixture.announce(100);
+
+    let one = object("Backup", "v1", "b", json!({"volume": "x".repeat(MIB)}));
+    let large = review(&vec![one; 30], "v2");
+    let mut unread = fixture.announce(large.len());
+    unread.write(&large).unwrap();
+
+    assert_eq!(no_handshake.read(&mut [0]).unwrap(), 0);
+    assert_eq!(no_body.response().unwrap().status, 408);
+    // A batch needs the whole workroom, so it passes only when the unread answer is gone.
+    wait_for("the unread answer to go", || {
+        fixture.convert(&large).status == 200
+    });
+    wait_for("the idle connection to close", || {
+        let ending = idle.response().unwrap_err().kind();
+        !matches!(
+            ending,
+            std::io::ErrorKind::WouldBlock | std::io::ErrorKind::TimedOut
+        )
+    });
+    assert!(
+        idle_since.elapsed() > Duration::from_secs(90),
+        "the API server must close first"
+    );
+    fixture.stayed_under(4 * LITTLE);
+}
