@@ -5,7 +5,8 @@
 //! | convert with rules or Rust functions | [`Converter`], [`Rules`], [`Kind`] |
 //! | prove a converter in a test | [`Converter::check`] |
 //! | default and validate | [`Admission`], [`Plugin`] |
-//! | serve from your own axum application | [`Webhook`], [`Certificates`] |
+//! | serve from inside your own operator | [`Server`], [`Tls`], [`Install`] |
+//! | bring your own listener too | [`Webhook`], [`Certificates`] |
 //! | have the whole command line with your own functions | `Cli`, with the default feature `cli` |
 //!
 //! The library installs no signal handler and no tracing subscriber. Without the `cli` feature,
@@ -19,10 +20,13 @@ mod authoring;
 #[cfg(feature = "cli")]
 mod cli;
 mod cluster;
+mod config;
 mod converter;
 mod engine;
 mod expr;
+mod files;
 mod go_regex;
+mod install;
 mod json;
 mod ownership;
 mod pki;
@@ -40,7 +44,8 @@ pub use cli::Cli;
 pub use cluster::{Certificates, ServingCertificate};
 pub use converter::{Builder, Converter, Kind};
 pub use engine::Failure;
+pub use install::Install;
 pub use problem::{Problem, Problems};
 pub use review::BadReview;
 pub use rules::Rules;
-pub use server::Webhook;
+pub use server::{Server, ServerBuilder, ServerError, Tls, Webhook};

@@ -1,6 +1,6 @@
 //! Gathers plugins, orders them and switches them on and off.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde_json::json;
 
@@ -23,6 +23,19 @@ pub struct AdmissionBuilder {
     plugins: Vec<Parts>,
     order: Vec<String>,
     switches: Vec<(String, bool)>,
+}
+
+impl fmt::Debug for AdmissionBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AdmissionBuilder")
+            .field(
+                "plugins",
+                &Vec::from_iter(self.plugins.iter().map(|plugin| &plugin.name)),
+            )
+            .field("order", &self.order)
+            .field("switches", &self.switches)
+            .finish_non_exhaustive()
+    }
 }
 
 impl AdmissionBuilder {
@@ -106,7 +119,7 @@ impl AdmissionBuilder {
     }
 
     /// Whether the last word on a plugin turns it on.
-    fn switch(&self, plugin: &str) -> Option<bool> {
+    pub(crate) fn switch(&self, plugin: &str) -> Option<bool> {
         let last = self.switches.iter().rfind(|(name, _)| name == plugin);
         last.map(|(_, is_on)| *is_on)
     }

@@ -1,12 +1,13 @@
 //! Runs a request through the plugins.
 
 use std::{
+    fmt,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
 use super::{
-    AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict, guard, objects::Thrifty,
+    AdmissionBuilder, Call, Objects, Phase, Resource, Spec, Verdict, guard, objects::MissLimiter,
     spec::Stage, unseen,
 };
 use crate::{
@@ -49,6 +50,18 @@ pub(crate) struct Decision {
     pub(crate) failure: Option<String>,
 }
 
+impl fmt::Debug for Admission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admission")
+            .field(
+                "enabled",
+                &Vec::from_iter(self.enabled.iter().map(|plugin| &plugin.name)),
+            )
+            .field("has_guard", &self.has_guard)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Admission {
     /// Starts with no plugins.
     pub fn builder() -> AdmissionBuilder {
@@ -89,7 +102,7 @@ impl Admission {
     ) -> Decision {
         let (object, objects) = (
             request.get("object").cloned().unwrap_or_default(),
-            &Thrifty::new(objects),
+            &MissLimiter::new(objects),
         );
         let mut decision = Decision {
             object,

@@ -54,7 +54,7 @@ impl Objects for Vec<serde_json::Value> {
 }
 
 /// Asks for no missing object twice in one review, and for only so many.
-pub(super) struct Thrifty<'a> {
+pub(super) struct MissLimiter<'a> {
     source: &'a dyn Objects,
     /// The answers that were no object.
     misses: Mutex<HashMap<Key, Result<(), String>>>,
@@ -62,7 +62,7 @@ pub(super) struct Thrifty<'a> {
 
 type Key = (Resource, Option<String>, String);
 
-impl<'a> Thrifty<'a> {
+impl<'a> MissLimiter<'a> {
     pub(super) fn new(source: &'a dyn Objects) -> Self {
         Self {
             source,
@@ -71,7 +71,7 @@ impl<'a> Thrifty<'a> {
     }
 }
 
-impl Objects for Thrifty<'_> {
+impl Objects for MissLimiter<'_> {
     fn get(
         &self,
         resource: &Resource,

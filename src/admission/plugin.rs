@@ -1,6 +1,10 @@
 //! Plugins that are Rust functions.
 
-use std::{fmt::Display, marker::PhantomData, sync::Arc};
+use std::{
+    fmt::{self, Display},
+    marker::PhantomData,
+    sync::Arc,
+};
 
 use kube::Resource;
 use serde::{Serialize, de::DeserializeOwned};
@@ -34,6 +38,15 @@ pub(super) struct Parts {
     pub(super) spec: Value,
     pub(super) mutate: Option<Body>,
     pub(super) validate: Option<Body>,
+}
+
+impl<K> fmt::Debug for Plugin<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plugin")
+            .field("name", &self.parts.name)
+            .field("spec", &self.parts.spec)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Plugin {

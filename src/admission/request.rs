@@ -1,5 +1,8 @@
 //! An admission request, as a Rust plugin sees it.
 
+use std::fmt;
+
+use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -44,9 +47,36 @@ impl<'a, K: DeserializeOwned> Request<'a, K> {
     }
 }
 
+/// It leaves out the objects, whose values do not belong in a log.
+impl<K> fmt::Debug for Request<'_, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("operation", &self.operation)
+            .field("namespace", &self.namespace())
+            .field("dry_run", &self.dry_run())
+            .finish_non_exhaustive()
+    }
+}
+
 impl<K> Request<'_, K> {
-    /// A field of the request by its name in Kubernetes, such as `namespace`, `subResource`,
-    /// `dryRun` or `userInfo`. `null` if it is absent.
+    /// The object's namespace. `None` if its kind has none.
+    pub fn namespace(&self) -> Option<&str> {
+        let namespace = self.call.request.get("namespace")?.as_str();
+        namespace.filter(|namespace| !namespace.is_empty())
+    }
+
+    /// Who is asking. It is empty in a review that does not say.
+    pub fn user_info(&self) -> UserInfo {
+        let user = self.call.request.get("userInfo");
+        user.and_then(|user| typed(user).ok()).unwrap_or_default()
+    }
+
+    /// Whether nothing will be stored, so that the plugin must have no side effect.
+    pub fn dry_run(&self) -> bool {
+        self.call.request.get("dryRun") == Some(&Node::Bool(true))
+    }
+
+    /// Any field of the request by its name in Kubernetes, such as `subResource`. `null` if it is absent.
     pub fn field(&self, name: &str) -> Value {
         self.call
             .request

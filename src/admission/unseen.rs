@@ -25,7 +25,7 @@ pub(super) fn spare(route: &Route, before: &Node, after: Node) -> Node {
 /// `None` if the plugin has replaced none of `owner`'s.
 fn spare_version(route: &Route, before: &Node, after: &Node, owner: &str) -> Option<Node> {
     let (here, there) = (
-        before.get("apiVersion")?.as_str()?,
+        before.api_version()?,
         &route.version(owner).ok()?.api_version,
     );
     let convert = |object: &Node, to: &str| route.convert(object, to, &mut Report::default()).ok();

@@ -60,7 +60,7 @@ impl Findings {
         {
             lints::crd(route, self);
             hidden::check(definition, route, self);
-            for leg in &definition.legs {
+            for leg in &definition.spokes {
                 let Ok(hop) = route.hop(&leg.spoke) else {
                     continue;
                 };

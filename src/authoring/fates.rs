@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     engine::{
-        Hop, Reason, Route, Version,
+        Hop, Reason, Route, Unsupported, Version,
         trace::{Tracer, is_identity, leaves},
     },
     json::{Finder, Pattern, Segment},
-    rules::Conversion,
+    rules::Transform,
     schema::{MisfitReason, Schema},
 };
 
@@ -57,7 +57,7 @@ pub(crate) fn fates(
     route: &Route,
     from: &Version,
     to: &Version,
-) -> Result<BTreeMap<Pattern, Fate>, String> {
+) -> Result<BTreeMap<Pattern, Fate>, Unsupported> {
     let hops = route.hops(&from.name, &to.name)?;
     let mut fates: BTreeMap<Pattern, Fate> = schema_leaves(&from.schema)
         .into_iter()
@@ -172,8 +172,8 @@ fn stated(hops: &[Hop<'_>], path: &Pattern, target: Option<&Pattern>) -> String 
     rules
         .into_iter()
         .flatten()
-        .find(|rule| !matches!(rule.conversion, Conversion::Same | Conversion::Scope(_)))
-        .map(|rule| rule.conversion.to_string())
+        .find(|rule| !matches!(rule.transform, Transform::Same | Transform::Scope(_)))
+        .map(|rule| rule.transform.to_string())
         .unwrap_or_default()
 }
 

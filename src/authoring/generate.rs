@@ -10,7 +10,7 @@ use crate::{
     engine::{Route, Version},
     go_regex,
     json::{Node, Pattern, Segment, Text},
-    rules::{Builtin, Conversion, RuleMapping},
+    rules::{Builtin, RuleMapping, Transform},
     schema::{Schema, Type},
 };
 
@@ -75,7 +75,7 @@ impl<'a> Generator<'a> {
                         rule.whole.spoke.len()
                     };
                     if let ([path], values @ [_, ..]) =
-                        (&paths[..], &taken_by(&rule.conversion, in_spoke, parts)[..])
+                        (&paths[..], &taken_by(&rule.transform, in_spoke, parts)[..])
                     {
                         hints.insert((version.as_str(), path), values.to_vec());
                     }
@@ -248,7 +248,7 @@ impl<'a> Generator<'a> {
 
     fn count(&mut self, schema: &Schema, style: Style) -> usize {
         let (least, most) = schema
-            .limits
+            .constraints
             .as_ref()
             .map_or((None, None), |limits| (limits.min_size, limits.max_size));
         (if style == Style::Full {
@@ -308,7 +308,7 @@ impl<'a> Generator<'a> {
     }
 
     fn integer(&mut self, schema: &Schema, style: Style, attempt: usize) -> Node {
-        let limits = schema.limits.as_deref();
+        let limits = schema.constraints.as_deref();
         let bounds = limits
             .into_iter()
             .flat_map(|limits| limits.minimum.into_iter().chain(limits.maximum))
@@ -331,7 +331,7 @@ impl<'a> Generator<'a> {
     }
 
     fn text(&mut self, schema: &Schema, style: Style, attempt: usize) -> String {
-        let limits = schema.limits.as_deref();
+        let limits = schema.constraints.as_deref();
         let mut text = match (
             schema.format(),
             limits.and_then(|limits| limits.pattern.as_ref()),
@@ -410,39 +410,39 @@ fn spell(hir: &Hir, rng: &mut Rng, out: &mut String) {
 }
 
 /// Some values that a conversion takes on one side. `parts` is the number of paths on the other.
-fn taken_by(conversion: &Conversion, in_spoke: bool, parts: usize) -> Vec<Node> {
+fn taken_by(conversion: &Transform, in_spoke: bool, parts: usize) -> Vec<Node> {
     let texts = |texts: &[&str]| texts.iter().map(|text| Node::string(*text)).collect();
     match (conversion, in_spoke) {
-        (Conversion::Builtin(Builtin::Table { rows, .. }), _) => rows
+        (Transform::Builtin(Builtin::Table { rows, .. }), _) => rows
             .iter()
             .map(|row| -> &Value {
                 if in_spoke { &row.spoke } else { &row.hub }
             })
             .map(Node::from)
             .collect(),
-        (Conversion::Builtin(Builtin::Duration(_)), true) => {
+        (Transform::Builtin(Builtin::Duration(_)), true) => {
             texts(&["90s", "10m", "1h30m0s", "1500ms"])
         }
-        (Conversion::Builtin(Builtin::Quantity { .. }), true) => {
+        (Transform::Builtin(Builtin::Quantity { .. }), true) => {
             texts(&["512Mi", "2", "250m", "1.5Gi"])
         }
-        (Conversion::Builtin(Builtin::StringNumber), true) => texts(&["12", "0", "007"]),
-        (Conversion::Builtin(Builtin::Json | Builtin::Yaml(_)), true) => {
+        (Transform::Builtin(Builtin::StringNumber), true) => texts(&["12", "0", "007"]),
+        (Transform::Builtin(Builtin::Json | Builtin::Yaml(_)), true) => {
             texts(&["{\"key0\": \"a\"}", "{}"])
         }
-        (Conversion::Builtin(Builtin::ApiGroup(_)), true) => texts(&["example.com/v1", "v1"]),
-        (Conversion::Builtin(Builtin::ApiGroup(_)), false) => texts(&["example.com"]),
-        (Conversion::Builtin(Builtin::Split(separator)), true) => {
+        (Transform::Builtin(Builtin::ApiGroup(_)), true) => texts(&["example.com/v1", "v1"]),
+        (Transform::Builtin(Builtin::ApiGroup(_)), false) => texts(&["example.com"]),
+        (Transform::Builtin(Builtin::Split(separator)), true) => {
             vec![Node::string(vec!["12"; parts.max(2)].join(separator))]
         }
-        (Conversion::Reverse(inner), _) => taken_by(inner, !in_spoke, parts),
-        (Conversion::Chain(steps), _) => if in_spoke {
+        (Transform::Reverse(inner), _) => taken_by(inner, !in_spoke, parts),
+        (Transform::Chain(steps), _) => if in_spoke {
             steps.first()
         } else {
             steps.last()
         }
         .map_or_else(Vec::new, |step| taken_by(step, in_spoke, parts)),
-        (Conversion::FirstOf(choices), _) => choices
+        (Transform::FirstOf(choices), _) => choices
             .iter()
             .flat_map(|choice| taken_by(choice, in_spoke, parts))
             .collect(),

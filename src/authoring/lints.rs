@@ -11,12 +11,12 @@ use super::{
     types::misfit,
 };
 use crate::{
-    converter::Leg,
+    converter::SpokeDefinition,
     engine::{Hop, Route},
     json::{Node, Pattern, Segment},
     problem::Problem,
-    rules::{Conversion, Rule, RuleMapping, Sides},
-    schema::{Bound, Limits, Schema, Type, Violation},
+    rules::{Rule, RuleMapping, Sides, Transform},
+    schema::{Bound, Constraints, Schema, Type, Violation},
 };
 
 /// How many paths one message lists.
@@ -73,7 +73,7 @@ pub(super) fn rule_at<'a>(hop: &Hop<'a>, path: &Pattern) -> Option<&'a Arc<Rule>
         .map(|(_, rule)| rule)
 }
 
-pub(super) fn leg(route: &Route, leg: &Leg, hop: &Hop<'_>, findings: &mut Findings) {
+pub(super) fn leg(route: &Route, leg: &SpokeDefinition, hop: &Hop<'_>, findings: &mut Findings) {
     let before = findings.errors.len();
     leg.rules
         .iter()
@@ -116,7 +116,7 @@ pub(super) fn leg(route: &Route, leg: &Leg, hop: &Hop<'_>, findings: &mut Findin
 
 struct Lint<'a> {
     route: &'a Route,
-    leg: &'a Leg,
+    leg: &'a SpokeDefinition,
     /// The rules whose types have been found wrong already.
     reported: &'a [String],
 }
@@ -162,10 +162,7 @@ impl Lint<'_> {
                 exposed.push(path.to_string());
             }
             if let (Fate::Kept, Some(rule)) = (fate, rule)
-                && matches!(
-                    rule.conversion,
-                    Conversion::Cel(_) | Conversion::Function(_)
-                )
+                && matches!(rule.transform, Transform::Cel(_) | Transform::Function(_))
                 && rule.whole.oriented(hop.direction).0.contains(path)
             {
                 findings.warnings.push(self.stuck(hop, path, rule));
@@ -311,7 +308,7 @@ fn is_required(root: &Schema, path: &Pattern) -> bool {
 fn is_unbounded(schema: &Schema) -> bool {
     let grows = schema.items.is_some() || schema.values.is_some();
     let has_bound = schema
-        .limits
+        .constraints
         .as_ref()
         .is_some_and(|limits| limits.max_size.is_some());
     schema.preserves_unknown
@@ -321,10 +318,10 @@ fn is_unbounded(schema: &Schema) -> bool {
 
 /// The limits of `target` that some value of `source` breaks.
 fn tighter(source: &Schema, target: &Schema) -> Vec<Violation> {
-    let none = Limits::default();
+    let none = Constraints::default();
     let (ours, theirs) = (
-        source.limits.as_deref().unwrap_or(&none),
-        target.limits.as_deref().unwrap_or(&none),
+        source.constraints.as_deref().unwrap_or(&none),
+        target.constraints.as_deref().unwrap_or(&none),
     );
     if !ours.choices.is_empty() {
         return ours

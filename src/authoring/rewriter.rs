@@ -257,15 +257,8 @@ fn pieces(text: &str) -> Vec<&str> {
 
 /// For places of the converted object, where they came from.
 fn moves(route: &Route, before: &Node, after: &Node) -> HashMap<Path, Path> {
-    let [from, to] = [before, after].map(|object| {
-        split_api_version(
-            object
-                .get("apiVersion")
-                .and_then(Node::as_str)
-                .unwrap_or_default(),
-        )
-        .1
-    });
+    let [from, to] =
+        [before, after].map(|object| split_api_version(object.api_version().unwrap_or_default()).1);
     let (hops, mut found) = (route.hops(from, to).unwrap_or_default(), HashMap::new());
     let Ok(tracer) = Tracer::new(&hops, before) else {
         return found;

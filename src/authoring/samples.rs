@@ -28,17 +28,11 @@ impl Findings {
         };
         let name = object_name(object);
         let problem = |message: String| Problem::new(format!("{name}: {message}")).at(position);
-        let version = split_api_version(
-            object
-                .get("apiVersion")
-                .and_then(Node::as_str)
-                .unwrap_or_default(),
-        )
-        .1;
+        let version = split_api_version(object.api_version().unwrap_or_default()).1;
         let from = match route.version(version) {
             Ok(from) => from,
             Err(unknown) => {
-                self.errors.push(problem(unknown));
+                self.errors.push(problem(unknown.to_string()));
                 return true;
             }
         };
@@ -103,10 +97,7 @@ impl Findings {
         stored: &Node,
         theirs: &Node,
     ) {
-        let to = theirs
-            .get("apiVersion")
-            .and_then(Node::as_str)
-            .unwrap_or_default();
+        let to = theirs.api_version().unwrap_or_default();
         let Ok(ours) = converter.convert_node(stored, to, &mut Report::default()) else {
             return;
         };

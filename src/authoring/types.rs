@@ -4,7 +4,7 @@ use super::joins::conversion;
 use crate::{
     engine::Hop,
     problem::Problem,
-    rules::{Builtin, Conversion, Rule, Sides},
+    rules::{Builtin, Rule, Sides, Transform},
     schema::Type,
 };
 
@@ -22,8 +22,8 @@ pub(super) fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
         }
     });
     let problem = |message: String| Problem::new(message).at(&rule.position);
-    if let (Conversion::Same, Some((spoke, ours)), Some((hub, theirs))) =
-        (&rule.conversion, &found.spoke, &found.hub)
+    if let (Transform::Same, Some((spoke, ours)), Some((hub, theirs))) =
+        (&rule.transform, &found.spoke, &found.hub)
     {
         let help = conversion(
             schemas.spoke.at(spoke)?,
@@ -51,15 +51,15 @@ pub(super) fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
         (false, schemas.hub, found.hub),
     ] {
         let Some((path, found)) = found else { continue };
-        let (wanted, values) = expects(&rule.conversion, in_spoke);
+        let (wanted, values) = expects(&rule.transform, in_spoke);
         if !overlap(wanted, found) {
             let problem = problem(format!(
                 "the type of `{path}` is {}, and {} needs {} there",
                 found.name(),
-                rule.conversion,
+                rule.transform,
                 wanted.name()
             ));
-            let backwards = overlap(expects(&rule.conversion, !in_spoke).0, found);
+            let backwards = overlap(expects(&rule.transform, !in_spoke).0, found);
             return Some(if backwards {
                 problem.with_help(
                     "a conversion reads from spoke to hub; turn it round with `{reverse: ...}`",
@@ -89,19 +89,19 @@ pub(super) fn misfit(rule: &Rule, hop: &Hop<'_>) -> Option<Problem> {
 }
 
 /// The type that a conversion has on one side, and the values that it is certain to write there.
-fn expects(conversion: &Conversion, in_spoke: bool) -> (Type, Vec<&serde_json::Value>) {
+fn expects(transform: &Transform, in_spoke: bool) -> (Type, Vec<&serde_json::Value>) {
     fn side<T>(sides: &Sides<T>, in_spoke: bool) -> &T {
         if in_spoke { &sides.spoke } else { &sides.hub }
     }
-    match conversion {
-        Conversion::Builtin(Builtin::Table { rows, .. }) => (
+    match transform {
+        Transform::Builtin(Builtin::Table { rows, .. }) => (
             Type::Any,
             rows.iter().map(|row| side(row, in_spoke)).collect(),
         ),
-        Conversion::Builtin(builtin) => (*side(&builtin.types(), in_spoke), Vec::new()),
-        Conversion::Constant(value) => (Type::Any, vec![value]),
-        Conversion::Reverse(inner) => expects(inner, !in_spoke),
-        Conversion::Chain(steps) => if in_spoke {
+        Transform::Builtin(builtin) => (*side(&builtin.types(), in_spoke), Vec::new()),
+        Transform::Constant(value) => (Type::Any, vec![value]),
+        Transform::Reverse(inner) => expects(inner, !in_spoke),
+        Transform::Chain(steps) => if in_spoke {
             steps.first()
         } else {
             steps.last()

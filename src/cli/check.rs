@@ -6,15 +6,16 @@ use serde_json::{Value, json};
 
 use super::{
     Cli, Error, Outcome,
-    configuration::{Configuration, Sources, Switches},
     connect::{self, Cluster},
-    files,
     output::{self, Colour, Format},
+    sources::{Sources, Switches},
 };
 use crate::{
     authoring::Findings,
     cluster::{api, pages::Pages},
+    config::Configuration,
     converter::Converter,
+    files,
     json::Node,
     problem::{Problem, Problems},
     schema::Crd,
@@ -54,7 +55,10 @@ pub(super) struct Arguments {
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let seed = arguments.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let (configuration, mistakes) = arguments.sources.load_anyway(cli, &arguments.switches)?;
+    let (configuration, mistakes) = arguments
+        .sources
+        .setup(cli, &arguments.switches)
+        .load_anyway()?;
     let mut findings = Findings {
         errors: mistakes,
         ..Findings::default()

@@ -9,11 +9,10 @@ use std::{
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 use super::{
-    Cli, Error, Outcome,
-    configuration::{Sources, Switches},
-    files, output,
+    Cli, Error, Outcome, output,
+    sources::{Sources, Switches},
 };
-use crate::{authoring::rewriter::Rewriter, problem::Problems, yaml};
+use crate::{authoring::rewriter::Rewriter, files, problem::Problems, yaml};
 
 /// Rewrite manifests in another version, keeping their comments, order and quoting
 #[derive(clap::Args)]
@@ -139,5 +138,5 @@ fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         file.as_file().sync_all()?;
         file.persist(real).map(drop).map_err(|error| error.error)
     };
-    write().map_err(files::failed("write", path))
+    Ok(write().map_err(files::failed("write", path))?)
 }

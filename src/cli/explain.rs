@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::{
-    Cli, Error, Outcome,
-    configuration::{Sources, Switches},
-    files, output,
+    Cli, Error, Outcome, output,
+    sources::{Sources, Switches},
 };
 use crate::{
     authoring::{
@@ -18,6 +17,7 @@ use crate::{
         lossless::{self, Change},
         object_name,
     },
+    files,
     json::{Node, Pattern},
     yaml,
 };

@@ -7,10 +7,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     Cli, Error, Outcome,
-    configuration::{Sources, Switches},
     connect::{self, Cluster},
-    files,
     output::{self, counted},
+    sources::{Sources, Switches},
 };
 use crate::{
     cluster::{
@@ -18,6 +17,7 @@ use crate::{
         migrate::{Migration, Survey},
     },
     engine::{Route, object_name},
+    files,
     problem::{Problem, Problems},
     yaml,
 };

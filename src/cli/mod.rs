@@ -1,12 +1,10 @@
 //! The command line.
 
 mod check;
-mod configuration;
 mod connect;
 mod convert;
 mod doctor;
 mod explain;
-mod files;
 mod logging;
 mod manifests;
 mod migrate;
@@ -14,6 +12,7 @@ mod output;
 mod replay;
 mod scaffold;
 mod serve;
+mod sources;
 
 use std::{io::ErrorKind, process::ExitCode};
 
@@ -40,7 +39,7 @@ type Outcome = Result<bool, Error>;
 ///     Cli::new().conversion(functions).main()
 /// }
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cli {
     conversion: Builder,
     admission: AdmissionBuilder,

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, files, output};
-use crate::{authoring::scaffold::scaffold, problem::Problems, rules::Rules};
+use super::{Outcome, output};
+use crate::{authoring::scaffold::scaffold, files, problem::Problems, rules::Rules};
 
 /// Draft rules from the schemas of a CRD's versions
 #[derive(clap::Args)]

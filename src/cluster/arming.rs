@@ -13,13 +13,14 @@ use futures_util::StreamExt;
 use kube::{Client, api::Patch};
 use serde_json::{Value, json};
 
-use super::{Holder, api, bundle_of, watch_one};
+use super::{InjectionTarget, api, bundle_of, watch_one};
 use crate::{admission::guard::registration, schema::ServiceName, throttle::warn_rarely};
 
 /// The pods that can answer the guard, separated by commas. It goes when the rules come.
 const SIGNATURES: &str = "hubspoke.dev/guard-replicas";
 
 const TICK: Duration = Duration::from_millis(500);
+const ROLLOUT_POLL: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -50,7 +51,7 @@ pub(crate) struct Arming {
 
 impl Arming {
     pub(crate) async fn run(self) {
-        let resource = Holder::Guard(String::new()).resource();
+        let resource = InjectionTarget::Guard(String::new()).resource();
         let mut changes = watch_one(&self.client, &resource, None, &self.configuration);
         let mut configuration = Value::Null;
         loop {
@@ -115,6 +116,8 @@ impl Arming {
             annotations[SIGNATURES] = Vec::from_iter(signed).join(",").into();
             let changes = vec![set("/metadata/annotations", annotations)];
             self.write(configuration, changes).await?;
+        } else {
+            tokio::time::sleep(ROLLOUT_POLL).await;
         }
         Ok(())
     }
@@ -170,7 +173,7 @@ impl Arming {
     ) -> Result<bool, api::Trouble> {
         let version = configuration["metadata"]["resourceVersion"].clone();
         changes.push(set("/metadata/resourceVersion", version));
-        let resource = Holder::Guard(String::new()).resource();
+        let resource = InjectionTarget::Guard(String::new()).resource();
         let written = async {
             let patch = serde_json::from_value(changes.into()).map_err(kube::Error::SerdeError)?;
             api::api(&self.client, &resource, None)

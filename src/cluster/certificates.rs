@@ -1,11 +1,11 @@
 //! The task that makes, shares, renews and injects certificates.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use kube::Client;
 use tokio::sync::watch;
 
-use super::{Holder, ServingCertificate, keeper::Keeper};
+use super::{InjectionTarget, ServingCertificate, keeper::Keeper};
 use crate::{
     pki::Lifetimes,
     problem::{Problem, Problems},
@@ -25,12 +25,23 @@ use crate::{
 /// # Ok(()) }
 /// ```
 pub struct Certificates {
-    pub(super) client: Client,
-    pub(super) service: ServiceName,
+    pub(crate) client: Client,
+    pub(crate) service: ServiceName,
     pub(super) secret: String,
     cert_lifetime: Duration,
     ca_lifetime: Duration,
-    pub(crate) holders: watch::Sender<Vec<Holder>>,
+    pub(crate) targets: watch::Sender<Vec<InjectionTarget>>,
+}
+
+impl fmt::Debug for Certificates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Certificates")
+            .field("service", &self.service)
+            .field("secret", &self.secret)
+            .field("cert_lifetime", &self.cert_lifetime)
+            .field("ca_lifetime", &self.ca_lifetime)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Certificates {
@@ -48,7 +59,7 @@ impl Certificates {
             service,
             cert_lifetime,
             ca_lifetime,
-            holders: watch::Sender::default(),
+            targets: watch::Sender::default(),
         }
     }
 
@@ -72,21 +83,21 @@ impl Certificates {
 
     /// Injects into this CRD, whenever it exists and names our Service.
     pub fn crd(self, name: &str) -> Self {
-        self.holder(Holder::Crd(name.to_owned()))
+        self.target(InjectionTarget::Crd(name.to_owned()))
     }
 
     /// The same for a MutatingWebhookConfiguration.
     pub fn mutating_configuration(self, name: &str) -> Self {
-        self.holder(Holder::Mutating(name.to_owned()))
+        self.target(InjectionTarget::Mutating(name.to_owned()))
     }
 
     /// The same for a ValidatingWebhookConfiguration.
     pub fn validating_configuration(self, name: &str) -> Self {
-        self.holder(Holder::Validating(name.to_owned()))
+        self.target(InjectionTarget::Validating(name.to_owned()))
     }
 
-    fn holder(self, holder: Holder) -> Self {
-        self.holders.send_modify(|holders| holders.push(holder));
+    fn target(self, target: InjectionTarget) -> Self {
+        self.targets.send_modify(|targets| targets.push(target));
         self
     }
 

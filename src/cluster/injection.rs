@@ -16,7 +16,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Holder {
+pub(crate) enum InjectionTarget {
     Crd(String),
     Mutating(String),
     Validating(String),
@@ -26,7 +26,7 @@ pub(crate) enum Holder {
     FormerGuard(String),
 }
 
-impl Holder {
+impl InjectionTarget {
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Crd(name) | Self::Mutating(name) | Self::Validating(name) => name,
@@ -53,7 +53,7 @@ impl Holder {
     }
 }
 
-impl fmt::Display for Holder {
+impl fmt::Display for InjectionTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.resource().kind, self.name())
     }
@@ -116,7 +116,7 @@ impl Slots {
     pub(super) async fn inject(
         &self,
         client: &Client,
-        holder: &Holder,
+        holder: &InjectionTarget,
         bundle: &[Certificate],
     ) -> kube::Result<DynamicObject> {
         let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));

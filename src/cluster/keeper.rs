@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use kube::api::DynamicObject;
 
 use super::{
-    Certificates, Holder, ServingCertificate,
+    Certificates, InjectionTarget, ServingCertificate,
     api::{self, Trouble},
     injection::Slots,
     secret::{self, Secret},
@@ -88,7 +88,7 @@ pub(super) struct Keeper {
     tick: Duration,
     call_timeout: Duration,
     secret: Known<Secret>,
-    holders: BTreeMap<Holder, Known<Slots>>,
+    holders: BTreeMap<InjectionTarget, Known<Slots>>,
 }
 
 impl Keeper {
@@ -116,7 +116,7 @@ impl Keeper {
             client,
             service,
             secret,
-            holders,
+            targets: holders,
             ..
         } = &self.settings;
         let (client, mut wanted) = (client.clone(), holders.subscribe());
@@ -148,7 +148,7 @@ impl Keeper {
         }
     }
 
-    fn learn(&mut self, holder: &Holder, news: Result<Option<DynamicObject>, Trouble>) {
+    fn learn(&mut self, holder: &InjectionTarget, news: Result<Option<DynamicObject>, Trouble>) {
         let news = match news {
             // Otherwise manifests without the guard would hold up every change of the CA.
             Err(Trouble::Forbidden { .. }) if holder.is_optional() => Ok(None),
@@ -290,7 +290,7 @@ impl Keeper {
         // The guard is not armed before it has its bundle, so readiness does not hang on it.
         let mut needed = Vec::new();
         for (holder, target) in self.holders.keys().zip(targets) {
-            if !matches!(holder, Holder::Guard(_)) && is_ours(&target) {
+            if !matches!(holder, InjectionTarget::Guard(_)) && is_ours(&target) {
                 needed.push(target);
             }
         }

@@ -15,7 +15,7 @@ mod serving;
 mod watch;
 
 pub use certificates::Certificates;
-pub(crate) use injection::{Holder, bundle_of};
+pub(crate) use injection::{InjectionTarget, bundle_of};
 pub(crate) use lookups::Lookups;
 pub use serving::ServingCertificate;
 pub(crate) use watch::watch_one;

@@ -12,7 +12,7 @@ use rustls::{
 };
 
 use super::api;
-use crate::pki::{self, Pair, Time};
+use crate::pki::{self, Identity, Time};
 
 /// A rustls certificate resolver that follows every renewal, and tells whether it is ready.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +20,7 @@ pub struct ServingCertificate(Arc<RwLock<Status>>);
 
 #[derive(Debug, Default)]
 pub(crate) struct Status {
-    pub(crate) leaf: Option<Pair>,
+    pub(crate) leaf: Option<Identity>,
     pub(crate) authority_end: Option<Time>,
     /// Whether the API server has been seen to trust it. Nothing takes that back: a replica that
     /// turned unready over one bundle would take the other CRDs down.
@@ -78,7 +78,7 @@ impl ServingCertificate {
     }
 
     /// Serves a certificate whose trust is someone else's concern.
-    pub(crate) fn set(&self, leaf: Pair) {
+    pub(crate) fn set(&self, leaf: Identity) {
         self.update(|status| (status.leaf, status.trusted) = (Some(leaf), true));
     }
 }

@@ -1,6 +1,6 @@
 //! Gathers what a converter is made of.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -18,6 +18,16 @@ pub struct Builder {
     kinds: Vec<Definition>,
     pub(crate) rules: Rules,
     functions: NamedFunctions,
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("kinds", &self.kinds)
+            .field("documents", &self.rules.documents.len())
+            .field("functions", &self.functions.keys())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Builder {

@@ -1,6 +1,6 @@
 //! What an author says about one CRD, and where that and the CRD itself disagree.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, fmt, sync::Arc};
 
 use crate::{
     engine::{Mapping, Route, Spoke, Statements},
@@ -14,7 +14,7 @@ use crate::{
 pub(crate) struct Definition {
     pub(crate) crd: String,
     pub(crate) hub: String,
-    pub(crate) legs: Vec<Leg>,
+    pub(crate) spokes: Vec<SpokeDefinition>,
     /// Each with its version.
     pub(crate) dropped: Vec<(String, Pattern, Option<Position>)>,
     /// Each with its version.
@@ -25,7 +25,7 @@ pub(crate) struct Definition {
 
 /// A spoke and how it was written.
 #[derive(Clone)]
-pub(crate) struct Leg {
+pub(crate) struct SpokeDefinition {
     pub(crate) spoke: Spoke,
     /// `None` for Rust functions.
     pub(crate) rules: Option<Arc<RuleMapping>>,
@@ -33,7 +33,20 @@ pub(crate) struct Leg {
     via_position: Option<Position>,
 }
 
-impl Leg {
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Definition")
+            .field("crd", &self.crd)
+            .field("hub", &self.hub)
+            .field(
+                "spokes",
+                &Vec::from_iter(self.spokes.iter().map(|leg| &leg.spoke.version)),
+            )
+            .finish_non_exhaustive()
+    }
+}
+
+impl SpokeDefinition {
     pub(super) fn new(version: String, parent: String, mapping: Arc<dyn Mapping>) -> Self {
         Self {
             spoke: Spoke {
@@ -51,7 +64,7 @@ impl Leg {
 impl From<Document> for Definition {
     fn from(document: Document) -> Self {
         let ((crd, position), (hub, hub_position)) = (document.crd, document.hub);
-        let (mut legs, mut dropped) = (Vec::new(), Vec::new());
+        let (mut spokes, mut dropped) = (Vec::new(), Vec::new());
         let mut list_keys = Vec::new();
         for spoke in document.spokes {
             let ((version, position), (via, via_position)) = (spoke.version, spoke.via.unzip());
@@ -70,8 +83,8 @@ impl From<Document> for Definition {
             for (version, keys) in [(&version, &stated.spoke), (&parent, &stated.hub)] {
                 list_keys.extend(keys.iter().map(|key| (version.clone(), key.clone())));
             }
-            let leg = Leg::new(version, parent, spoke.mapping.clone());
-            legs.push(Leg {
+            let leg = SpokeDefinition::new(version, parent, spoke.mapping.clone());
+            spokes.push(SpokeDefinition {
                 rules: Some(spoke.mapping),
                 position: Some(position),
                 via_position,
@@ -81,7 +94,7 @@ impl From<Document> for Definition {
         Self {
             crd,
             hub,
-            legs,
+            spokes,
             dropped,
             list_keys,
             position: Some(position),
@@ -97,7 +110,7 @@ impl Definition {
             let message = format!("{} has two hubs, {} and {}", self.crd, self.hub, other.hub);
             problems.push(Problem::new(message).at(other.hub_position.as_ref()));
         }
-        self.legs.extend(other.legs);
+        self.spokes.extend(other.spokes);
         self.dropped.extend(other.dropped);
         self.list_keys.extend(other.list_keys);
     }
@@ -111,26 +124,26 @@ impl Definition {
                 problem.with_help("it is the plural and the group, such as widgets.example.com"),
             );
         }
-        let leg = |version: &str| self.legs.iter().find(|leg| leg.spoke.version == version);
+        let leg = |version: &str| self.spokes.iter().find(|leg| leg.spoke.version == version);
         for (
             index,
-            Leg {
+            SpokeDefinition {
                 spoke,
                 position,
                 via_position,
                 ..
             },
-        ) in self.legs.iter().enumerate()
+        ) in self.spokes.iter().enumerate()
         {
             let problem = |message: String| Problem::new(message).at(position.as_ref());
             let mut way = std::iter::successors(leg(&spoke.parent), |next| leg(&next.spoke.parent))
-                .take(self.legs.len());
+                .take(self.spokes.len());
             if spoke.version == self.hub {
                 problems.push(problem(format!(
                     "{} is the hub of {}, so it cannot be a spoke",
                     self.hub, self.crd
                 )));
-            } else if let Some(other) = self.legs[..index]
+            } else if let Some(other) = self.spokes[..index]
                 .iter()
                 .find(|other| other.spoke.version == spoke.version)
             {
@@ -148,7 +161,7 @@ impl Definition {
                 .at(via_position.as_ref());
                 problems.push(problem.suggest(
                     &spoke.parent,
-                    self.legs.iter().map(|leg| leg.spoke.version.as_str()),
+                    self.spokes.iter().map(|leg| leg.spoke.version.as_str()),
                 ));
             } else if spoke.parent != self.hub
                 && way.any(|next| next.spoke.version == spoke.version)
@@ -164,7 +177,7 @@ impl Definition {
     /// The versions and paths that only one of this and the CRD has.
     pub(super) fn gaps(&self, crd: &Crd, gaps: &mut Vec<Problem>) {
         let spokes = self
-            .legs
+            .spokes
             .iter()
             .map(|leg| ("spoke", &leg.spoke.version, &leg.position));
         let named: Vec<_> = spokes
@@ -216,7 +229,7 @@ impl Definition {
         for (version, path, position) in &self.dropped {
             paths.push((version.as_str(), path, position.as_ref()));
         }
-        for Leg { spoke, rules, .. } in &self.legs {
+        for SpokeDefinition { spoke, rules, .. } in &self.spokes {
             for rule in rules.iter().flat_map(|mapping| &mapping.rules) {
                 for path in &rule.whole.spoke {
                     paths.push((&spoke.version, path, Some(&rule.position)));
@@ -246,7 +259,7 @@ impl Definition {
                 list_keys.push((key.list.clone(), key.fields.clone()));
             }
         }
-        let spokes = self.legs.iter().map(|leg| leg.spoke.clone()).collect();
+        let spokes = self.spokes.iter().map(|leg| leg.spoke.clone()).collect();
         Route::new(crd, self.hub.clone(), spokes, &stated)
     }
 }

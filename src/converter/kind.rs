@@ -1,14 +1,21 @@
 //! One CRD's conversions, as Rust functions.
 
-use std::{fmt::Display, marker::PhantomData, sync::Arc};
+use std::{
+    fmt::{self, Display},
+    marker::PhantomData,
+    sync::Arc,
+};
 
 use kube::Resource;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Definition, Leg};
+use super::{Definition, SpokeDefinition};
 use crate::{
-    engine::functions::{Function, Functions, typed},
+    engine::{
+        FunctionError,
+        functions::{Function, Functions, typed},
+    },
     problem::Problem,
     rules::ListKey,
 };
@@ -39,6 +46,14 @@ pub struct Kind<H = Value> {
     hub: PhantomData<fn(H) -> H>,
 }
 
+impl<H> fmt::Debug for Kind<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kind")
+            .field("definition", &self.definition)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Kind {
     /// The kind whose hub is the version of `H`, such as a struct that derives `CustomResource`.
     pub fn hub<H: Resource<DynamicType = ()>>() -> Kind<H> {
@@ -67,7 +82,7 @@ impl<H> Kind<H> {
     /// Adds the version of `S`. Its structs may have required fields: the partial objects of
     /// server-side apply are filled in for the call, and what came of the filling is taken out.
     pub fn spoke<S, E1: Display, E2: Display>(
-        mut self,
+        self,
         to_hub: impl Fn(S) -> Result<H, E1> + Send + Sync + 'static,
         to_spoke: impl Fn(H) -> Result<S, E2> + Send + Sync + 'static,
     ) -> Self
@@ -75,21 +90,37 @@ impl<H> Kind<H> {
         S: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
         H: Serialize + DeserializeOwned,
     {
-        if crd_name::<S>() != self.definition.crd {
-            self.problems.push(Problem::new(format!(
-                "a spoke of {} has a type of {}",
-                self.definition.crd,
-                crd_name::<S>()
-            )));
-        }
-        self.leg(
-            &S::version(&()),
-            Functions {
-                to_hub: typed(to_hub),
-                to_spoke: typed(to_spoke),
-                are_typed: true,
-            },
-        )
+        let hub = self.definition.hub.clone();
+        self.typed_leg(hub, to_hub, to_spoke)
+    }
+
+    /// Adds the version of `S`, which has `From` or `TryFrom` to the hub and back:
+    /// `Kind::hub::<v2::Widget>().spoke_from::<v1::Widget>()`.
+    pub fn spoke_from<S>(self) -> Self
+    where
+        S: Resource<DynamicType = ()>
+            + Serialize
+            + DeserializeOwned
+            + TryFrom<H, Error: Display>
+            + 'static,
+        H: Serialize + DeserializeOwned + TryFrom<S, Error: Display> + 'static,
+    {
+        self.spoke(H::try_from, S::try_from)
+    }
+
+    /// Adds the version of `S`, whose functions lead to another spoke, `P`, and back. An old version
+    /// then needs no new functions when the hub moves on.
+    pub fn via<P, S, E1: Display, E2: Display>(
+        mut self,
+        to_parent: impl Fn(S) -> Result<P, E1> + Send + Sync + 'static,
+        to_spoke: impl Fn(P) -> Result<S, E2> + Send + Sync + 'static,
+    ) -> Self
+    where
+        P: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
+        S: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
+    {
+        self.check_type::<P>();
+        self.typed_leg(P::version(&()).into_owned(), to_parent, to_spoke)
     }
 
     /// Adds a version whose functions take whole objects as JSON. Any field may be absent or `null`.
@@ -99,14 +130,13 @@ impl<H> Kind<H> {
         to_hub: impl Fn(Value) -> Result<Value, E1> + Send + Sync + 'static,
         to_spoke: impl Fn(Value) -> Result<Value, E2> + Send + Sync + 'static,
     ) -> Self {
-        self.leg(
-            version,
-            Functions {
-                to_hub: on_json(to_hub),
-                to_spoke: on_json(to_spoke),
-                are_typed: false,
-            },
-        )
+        let functions = Functions {
+            to_hub: on_json(to_hub),
+            to_spoke: on_json(to_spoke),
+            are_typed: false,
+        };
+        let hub = self.definition.hub.clone();
+        self.leg(version, hub, functions)
     }
 
     /// Never keeps the field at `path` of `version` in an annotation.
@@ -150,11 +180,42 @@ impl<H> Kind<H> {
         self
     }
 
-    fn leg(mut self, version: &str, functions: Functions) -> Self {
-        let parent = self.definition.hub.clone();
-        self.definition
-            .legs
-            .push(Leg::new(version.to_owned(), parent, Arc::new(functions)));
+    fn typed_leg<S, P, E1: Display, E2: Display>(
+        mut self,
+        parent: String,
+        to_parent: impl Fn(S) -> Result<P, E1> + Send + Sync + 'static,
+        to_spoke: impl Fn(P) -> Result<S, E2> + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
+        P: Serialize + DeserializeOwned,
+    {
+        self.check_type::<S>();
+        let functions = Functions {
+            to_hub: typed(to_parent),
+            to_spoke: typed(to_spoke),
+            are_typed: true,
+        };
+        self.leg(&S::version(&()), parent, functions)
+    }
+
+    fn check_type<T: Resource<DynamicType = ()>>(&mut self) {
+        if crd_name::<T>() != self.definition.crd {
+            let message = format!(
+                "a spoke of {} has a type of {}",
+                self.definition.crd,
+                crd_name::<T>()
+            );
+            self.problems.push(Problem::new(message));
+        }
+    }
+
+    fn leg(mut self, version: &str, parent: String, functions: Functions) -> Self {
+        self.definition.spokes.push(SpokeDefinition::new(
+            version.to_owned(),
+            parent,
+            Arc::new(functions),
+        ));
         self
     }
 }
@@ -166,5 +227,7 @@ fn crd_name<T: Resource<DynamicType = ()>>() -> String {
 fn on_json<E: Display>(
     function: impl Fn(Value) -> Result<Value, E> + Send + Sync + 'static,
 ) -> Function {
-    Box::new(move |_, object, _| function(object).map_err(|error| error.to_string()))
+    Box::new(move |_, object, _| {
+        function(object).map_err(|error| FunctionError::Said(error.to_string()))
+    })
 }

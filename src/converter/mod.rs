@@ -10,12 +10,12 @@ use std::{fmt, sync::Arc};
 use serde_json::Value;
 
 use crate::{
-    engine::{Cause, Failure, Report, Route, split_api_version},
+    engine::{Failure, Report, Route, Unsupported, split_api_version},
     json::Node,
     yaml::Tree,
 };
 pub use builder::Builder;
-pub(crate) use definition::{Definition, Leg, missing_path};
+pub(crate) use definition::{Definition, SpokeDefinition, missing_path};
 pub use kind::Kind;
 
 /// Converts the objects of any number of CRDs between their versions, and loses nothing.
@@ -92,29 +92,19 @@ impl Converter {
     }
 
     pub(crate) fn route_for(&self, object: &Node, api_version: &str) -> Result<&Route, Failure> {
-        self.route_of(object).ok_or_else(|| {
-            let names = |bound: bool| {
-                let kinds = self
-                    .kinds
-                    .iter()
-                    .filter(|(_, route)| route.is_some() == bound);
-                kinds
-                    .map(|(definition, _)| definition.crd.as_str())
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            };
-            let mut cause = format!(
-                "no conversion is configured for its kind; there are: [{}]",
-                names(true)
-            );
-            if !names(false).is_empty() {
-                cause += &format!(
-                    ", and these whose CRD has not been found: [{}]",
-                    names(false)
-                );
+        if let Some(route) = self.route_of(object) {
+            return Ok(route);
+        }
+        let mut served = Vec::new();
+        let mut awaited = Vec::new();
+        for (definition, route) in self.kinds.iter() {
+            match route {
+                Some(_) => served.push(definition.crd.clone()),
+                None => awaited.push(definition.crd.clone()),
             }
-            Failure::new(object, api_version, Cause::Unsupported(cause))
-        })
+        }
+        let cause = Unsupported::Kind { served, awaited };
+        Err(Failure::new(object, api_version, cause.into()))
     }
 }
 

@@ -9,16 +9,19 @@ pub struct Failure {
     pub(crate) object: String,
     pub(crate) from: String,
     pub(crate) to: String,
-    pub(crate) cause: Cause,
+    pub(crate) cause: Box<Cause>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Cause {
-    #[error("{0}")]
-    Unsupported(String),
-    /// The text is the author's and may quote values, so it is never logged.
-    #[error("{0}")]
-    Function(String),
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
+    #[error(transparent)]
+    Function(#[from] MapError),
+    #[error("it is larger than 4 MiB")]
+    ObjectTooLarge,
+    #[error("the answer has grown to more than twice the review; send fewer objects at once")]
+    AnswerTooLarge,
     #[error(
         "the fields that {storage} cannot hold do not fit in 256 KiB of annotations, even compressed, \
          and the largest is {field}; make it smaller, or give it a place in {storage}"
@@ -32,17 +35,93 @@ pub(crate) enum Cause {
     Marked { storage: String },
 }
 
+/// There is no way between two versions.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Unsupported {
+    #[error("the target is not in the group {group}")]
+    OtherGroup { group: String },
+    #[error("the CRD {crd} has no version {version:?}")]
+    NoSuchVersion { crd: String, version: String },
+    #[error("{version:?} is neither the hub nor a spoke of {crd}")]
+    NotASpoke { crd: String, version: String },
+    #[error(
+        "no conversion is configured for its kind; there are: [{}]{}",
+        served.join(", "),
+        awaited_clause(awaited)
+    )]
+    Kind {
+        served: Vec<String>,
+        /// The CRDs that have rules, and have not been found.
+        awaited: Vec<String>,
+    },
+}
+
+fn awaited_clause(awaited: &[String]) -> String {
+    if awaited.is_empty() {
+        return String::new();
+    }
+    format!(
+        ", and these whose CRD has not been found: [{}]",
+        awaited.join(", ")
+    )
+}
+
+/// A Rust function gave no object. Rules never fail: they leave a value out.
+///
+/// The text is the author's and may quote values, so it is never logged.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum MapError {
+    #[error("the function to {to} failed: {cause}")]
+    Failed { to: String, cause: FunctionError },
+    #[error("the function to {to} panicked: {message}")]
+    Panicked { to: String, message: String },
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum FunctionError {
+    /// The author's own error.
+    #[error("{0}")]
+    Said(String),
+    #[error("its result is not an object")]
+    NotAnObject,
+    #[error("its type cannot hold {path}: {message}")]
+    Unreadable { path: String, message: String },
+    /// The function was given made-up text for required fields that the object lacks.
+    #[error("{cause} (with placeholders at {})", places.join(", "))]
+    WithPlaceholders {
+        cause: Box<FunctionError>,
+        places: Vec<String>,
+    },
+}
+
 impl Failure {
+    /// The object, as `Kind namespace/name`.
+    pub fn object(&self) -> &str {
+        &self.object
+    }
+
+    /// The `apiVersion` that the object had.
+    pub fn source_api_version(&self) -> &str {
+        &self.from
+    }
+
+    /// The `apiVersion` that was asked for.
+    pub fn target_api_version(&self) -> &str {
+        &self.to
+    }
+
+    /// What went wrong. If it is the error of a Rust function, it may quote the object's values.
+    pub fn reason(&self) -> String {
+        self.cause.to_string()
+    }
+
     pub(crate) fn new(object: &Node, to: &str, cause: Cause) -> Self {
-        let from = object
-            .get("apiVersion")
-            .and_then(Node::as_str)
-            .unwrap_or("no apiVersion");
+        let from = object.api_version().unwrap_or("no apiVersion");
         Self {
             object: object_name(object),
             from: shortened(from),
             to: shortened(to),
-            cause,
+            cause: Box::new(cause),
         }
     }
 }

@@ -5,7 +5,9 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use super::{Direction, Mapping, Note, Reason, Release, Route, lossless::Identities, metadata};
+use super::{
+    Direction, MapError, Mapping, Note, Reason, Release, Route, lossless::Identities, metadata,
+};
 use crate::{
     json::{Node, Pattern},
     schema::Schema,
@@ -63,14 +65,14 @@ impl Hop<'_> {
     }
 
     /// Maps and prunes. Nothing is kept or restored, and `apiVersion` stays as it was.
-    pub(crate) fn run(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    pub(crate) fn run(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         // What can be stored must stay so. What apply has left half done, it expects back as it was.
         let can_be_stored = LazyCell::new(|| !self.from.schema.has_strays(object));
         self.map(object, skipped, &mut || *can_be_stored)
     }
 
     /// As [`Self::run`], for an object that was cut down to follow one of its fields.
-    pub(crate) fn trace(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    pub(crate) fn trace(&self, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         self.map(object, skipped, &mut || false)
     }
 
@@ -79,18 +81,17 @@ impl Hop<'_> {
         object: &Node,
         skipped: &mut Vec<Note>,
         drops_stray: &mut dyn FnMut() -> bool,
-    ) -> Result<Node, String> {
+    ) -> Result<Node, MapError> {
         let mapped = catch_unwind(AssertUnwindSafe(|| self.mapping.map(self, object, skipped)));
         let mut result = mapped.unwrap_or_else(|panic| {
             let text = panic
                 .downcast_ref::<String>()
                 .map(String::as_str)
                 .or(panic.downcast_ref::<&str>().copied());
-            Err(format!(
-                "the function to {} panicked: {}",
-                self.to.name,
-                text.unwrap_or("no message")
-            ))
+            Err(MapError::Panicked {
+                to: self.to.name.clone(),
+                message: text.unwrap_or("no message").to_owned(),
+            })
         })?;
         for misfit in self.to.schema.prune(&mut result, drops_stray) {
             let path = Pattern::of_path(&misfit.path);
@@ -101,11 +102,11 @@ impl Hop<'_> {
     }
 
     /// As [`Self::run`], for the engine's own trials.
-    pub(crate) fn there(&self, object: &Node) -> Result<Node, String> {
+    pub(crate) fn there(&self, object: &Node) -> Result<Node, MapError> {
         self.run(object, &mut Vec::new())
     }
 
-    pub(crate) fn back(&self, object: &Node) -> Result<Node, String> {
+    pub(crate) fn back(&self, object: &Node) -> Result<Node, MapError> {
         self.reversed().there(object)
     }
 }

@@ -11,7 +11,7 @@ pub(crate) mod trace;
 
 use crate::json::{Node, Step};
 pub use failure::Failure;
-pub(crate) use failure::{Cause, object_name};
+pub(crate) use failure::{Cause, FunctionError, MapError, Unsupported, object_name};
 pub(crate) use hop::{Hop, Statements, Version};
 pub(crate) use report::{Note, Reason, Report};
 pub(crate) use route::{Route, Spoke, split_api_version};
@@ -56,7 +56,7 @@ pub(crate) enum Release {
 /// What rules and Rust functions have in common: a spoke's way to its hub and back.
 pub(crate) trait Mapping: Send + Sync {
     /// The result may hold fields that the target lacks. Values that were left out go to `skipped`.
-    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String>;
+    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError>;
 
     /// Lets tools that know rules look at them.
     fn as_any(&self) -> &dyn std::any::Any;

@@ -3,11 +3,14 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Cause, Direction, Failure, Hop, Mapping, Release, Report, Statements, Version,
+    Cause, Direction, Failure, Hop, Mapping, Release, Report, Statements, Unsupported, Version,
     lossless::{self, Identities, Pace, Store},
     metadata,
 };
 use crate::{json::Node, schema::Crd};
+
+/// How much of an unknown version's name an error quotes. A real one is a DNS label.
+const MAX_QUOTED_VERSION: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Spoke {
@@ -88,19 +91,11 @@ impl Route {
         api_version: &str,
         report: &mut Report,
     ) -> Result<Node, Cause> {
-        let from = split_api_version(
-            object
-                .get("apiVersion")
-                .and_then(Node::as_str)
-                .unwrap_or_default(),
-        )
-        .1;
+        let from = split_api_version(object.api_version().unwrap_or_default()).1;
         let (group, to) = split_api_version(api_version);
         if group != self.crd.group {
-            return Err(Cause::Unsupported(format!(
-                "the target is not in the group {}",
-                self.crd.group
-            )));
+            let group = self.crd.group.clone();
+            return Err(Unsupported::OtherGroup { group }.into());
         }
         let mut object = object.clone();
         if !object.get("metadata").is_some_and(Node::is_object) {
@@ -122,22 +117,21 @@ impl Route {
             lossless::unmark(&mut object);
         }
         let mut store = Store::take(&mut object, &self.key_domain);
-        let hops = self.hops(from, to).map_err(Cause::Unsupported)?;
+        let hops = self.hops(from, to)?;
         // The metadata is the API server's own, so only what rules change in it needs pruning.
-        if let Some((stamp, hop)) = object
+        if let Some((pruned_for, hop)) = object
             .get("metadata")
-            .and_then(Node::stamp)
+            .and_then(Node::pruned_for)
             .zip(hops.first())
         {
-            stamp.set(
+            pruned_for.set(
                 hop.to
                     .schema
                     .field("metadata")
                     .map_or(0, |metadata| metadata.shape),
             );
         }
-        let mut object = lossless::cross_all(&hops, &object, &mut store, report, pace)
-            .map_err(Cause::Function)?;
+        let mut object = lossless::cross_all(&hops, &object, &mut store, report, pace)?;
         if let Err(overflow) = store.put(&mut object, pace) {
             if to == storage {
                 return Err(Cause::TooLarge {
@@ -160,7 +154,7 @@ impl Route {
     }
 
     /// Up towards the hub until the two ways meet, then down.
-    pub(crate) fn hops(&self, from: &str, to: &str) -> Result<Vec<Hop<'_>>, String> {
+    pub(crate) fn hops(&self, from: &str, to: &str) -> Result<Vec<Hop<'_>>, Unsupported> {
         let (mut up, mut down) = (self.way_to_hub(from)?, self.way_to_hub(to)?);
         while up
             .last()
@@ -180,11 +174,11 @@ impl Route {
     }
 
     /// The hop from a spoke to its parent.
-    pub(crate) fn hop<'a>(&'a self, spoke: &'a Spoke) -> Result<Hop<'a>, String> {
+    pub(crate) fn hop<'a>(&'a self, spoke: &'a Spoke) -> Result<Hop<'a>, Unsupported> {
         let mut all = self.spokes.iter().zip(&self.identities);
         let (_, identities) = all
             .find(|(known, _)| known.version == spoke.version)
-            .ok_or_else(|| format!("{} is not a spoke of {}", spoke.version, self.crd.name))?;
+            .ok_or_else(|| self.not_a_spoke(&spoke.version))?;
         Ok(Hop {
             mapping: spoke.mapping.as_ref(),
             direction: Direction::ToHub,
@@ -196,24 +190,28 @@ impl Route {
         })
     }
 
-    pub(crate) fn version(&self, name: &str) -> Result<&Version, String> {
+    pub(crate) fn version(&self, name: &str) -> Result<&Version, Unsupported> {
         let version = self.versions.iter().find(|version| version.name == name);
-        version.ok_or_else(|| format!("the CRD {} has no version {name:.64?}", self.crd.name))
+        version.ok_or_else(|| Unsupported::NoSuchVersion {
+            crd: self.crd.name.clone(),
+            version: name.chars().take(MAX_QUOTED_VERSION).collect(),
+        })
     }
 
-    fn way_to_hub(&self, start: &str) -> Result<Vec<&Spoke>, String> {
+    fn not_a_spoke(&self, version: &str) -> Unsupported {
+        Unsupported::NotASpoke {
+            crd: self.crd.name.clone(),
+            version: version.chars().take(MAX_QUOTED_VERSION).collect(),
+        }
+    }
+
+    fn way_to_hub(&self, start: &str) -> Result<Vec<&Spoke>, Unsupported> {
         let (mut way, mut version) = (Vec::new(), start);
         while version != self.hub {
             let spoke = self.spokes.iter().find(|spoke| spoke.version == version);
             let spoke = spoke
                 .filter(|_| way.len() < self.spokes.len())
-                .ok_or_else(|| {
-                    let version: String = version.chars().take(64).collect();
-                    format!(
-                        "{version:?} is neither the hub nor a spoke of {}",
-                        self.crd.name
-                    )
-                })?;
+                .ok_or_else(|| self.not_a_spoke(version))?;
             way.push(spoke);
             version = &spoke.parent;
         }

@@ -2,7 +2,7 @@
 //! the mapping, so it works for Rust functions as it does for rules.
 
 use super::{
-    Hop, Note,
+    Hop, MapError, Note,
     lossless::{self, Change, Edit},
 };
 use crate::json::{Node, Path, Step, merge_fields};
@@ -56,7 +56,7 @@ pub(crate) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub(crate) fn new(hops: &'a [Hop<'a>], source: &'a Node) -> Result<Self, String> {
+    pub(crate) fn new(hops: &'a [Hop<'a>], source: &'a Node) -> Result<Self, MapError> {
         let mut skipped = Vec::new();
         let result = hops.iter().try_fold(source.clone(), |object, hop| {
             hop.trace(&object, &mut skipped)

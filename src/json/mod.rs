@@ -3,6 +3,7 @@
 
 mod compare;
 mod node;
+mod patch;
 mod path;
 mod pattern;
 mod read;
@@ -14,6 +15,7 @@ mod write;
 
 pub(crate) use compare::{is_blank, merge_fields, same_but_for_blanks};
 pub(crate) use node::{Cursor, Field, Node};
+pub(crate) use patch::Patch;
 pub(crate) use path::{Finder, ItemKeys, Path, Step};
 pub(crate) use pattern::{Pattern, Segment, write_name};
 pub(crate) use read::{Reader, Token};

@@ -36,7 +36,7 @@ pub(crate) enum Node {
 pub(crate) struct Lazy<T> {
     raw: Option<Text>,
     children: OnceCell<Vec<T>>,
-    stamp: Cell<u64>,
+    pruned_for: Cell<u64>,
     /// How many containers lie around the text in its document.
     depth: u16,
 }
@@ -46,7 +46,7 @@ impl<T: Clone> Lazy<T> {
         Rc::new(Self {
             raw: None,
             children: children.into(),
-            stamp: Cell::new(0),
+            pruned_for: Cell::new(0),
             depth: 0,
         })
     }
@@ -57,7 +57,7 @@ impl<T: Clone> Lazy<T> {
         Rc::new(Self {
             raw: Some(raw),
             children,
-            stamp: Cell::new(0),
+            pruned_for: Cell::new(0),
             depth,
         })
     }
@@ -96,7 +96,7 @@ impl<T: Clone> Lazy<T> {
         *lazy = Self {
             raw: None,
             children: children.into(),
-            stamp: Cell::new(0),
+            pruned_for: Cell::new(0),
             depth: 0,
         };
         result
@@ -167,6 +167,21 @@ impl Node {
         names
             .iter()
             .try_fold(self, |node, name| node.get(name.as_ref()))
+    }
+
+    /// An object's `apiVersion`.
+    pub(crate) fn api_version(&self) -> Option<&str> {
+        self.get("apiVersion")?.as_str()
+    }
+
+    /// An object's `kind`.
+    pub(crate) fn kind(&self) -> Option<&str> {
+        self.get("kind")?.as_str()
+    }
+
+    /// An object's `metadata.name`.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.at(&["metadata", "name"])?.as_str()
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -312,10 +327,10 @@ impl Node {
     }
 
     /// A note that a container keeps until it changes. It starts as zero.
-    pub(crate) fn stamp(&self) -> Option<&Cell<u64>> {
+    pub(crate) fn pruned_for(&self) -> Option<&Cell<u64>> {
         match self {
-            Self::List(lazy) => Some(&lazy.stamp),
-            Self::Object(lazy) => Some(&lazy.stamp),
+            Self::List(lazy) => Some(&lazy.pruned_for),
+            Self::Object(lazy) => Some(&lazy.pruned_for),
             _ => None,
         }
     }

@@ -16,6 +16,13 @@ use crate::{
 /// A path as `fieldsV1` spells it: `f:name`, `k:{"key":1}`, `v:"member"`.
 pub(super) type Keys = Vec<String>;
 
+/// On average. A path of twenty ordinary steps takes less.
+const BYTES_PER_PATH: usize = 1024;
+const LEAST_BYTES: usize = 256 << 10;
+
+/// Twice what the largest managedFields that etcd takes come to, if their paths are ordinary.
+const MOST_BYTES: usize = 48 << 20;
+
 fn decode(fields: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
     for (key, child) in fields.fields().unwrap_or_default() {
         if key.as_str() == "." {
@@ -47,6 +54,26 @@ pub(super) fn owned(entry: &Node) -> BTreeSet<Keys> {
         &mut found,
     );
     found
+}
+
+/// Whether the entries can be read as sets of paths in memory that is in proportion to their text. One
+/// long key above many leaves is repeated in the path of each.
+pub(super) fn are_tractable(entries: &[Node]) -> bool {
+    fn measure(fields: &Node, above: usize, leaves: &mut usize) -> usize {
+        *leaves += 1;
+        let mut bytes = above;
+        for (key, child) in fields.fields().unwrap_or_default() {
+            let own = above + size_of::<String>() + key.len();
+            bytes = bytes.saturating_add(measure(child, own, leaves));
+        }
+        bytes
+    }
+    let mut leaves = 0;
+    let mut bytes = 0_usize;
+    for fields in entries.iter().filter_map(|entry| entry.get("fieldsV1")) {
+        bytes = bytes.saturating_add(measure(fields, 0, &mut leaves));
+    }
+    bytes <= (leaves * BYTES_PER_PATH).clamp(LEAST_BYTES, MOST_BYTES)
 }
 
 pub(super) fn encode(paths: &[&Keys], depth: usize) -> Node {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     entries,
-    field_sets::{Keys, Locator, encode, owned, spell},
+    field_sets::{Keys, Locator, are_tractable, encode, owned, spell},
     identity,
 };
 use crate::{
@@ -33,7 +33,11 @@ impl<'a> Places<'a> {
     }
 }
 
+/// There are none if reading them would take too much memory.
 pub(crate) fn owners(object: &Node) -> Vec<Owner<'_>> {
+    if !are_tractable(entries(object)) {
+        return Vec::new();
+    }
     let read = |entry| Owner {
         entry,
         paths: owned(entry),

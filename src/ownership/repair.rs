@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{
     Owner, entries,
-    field_sets::{Keys, Locator},
+    field_sets::{Keys, Locator, are_tractable},
     owners, summary,
 };
 use crate::{
@@ -25,7 +25,8 @@ struct Moments<T> {
 /// Sets the managedFields of `mended`, which the guard has made of `sent`, to what they would be had
 /// the client sent that. `stored` is `null` in a create.
 pub(crate) fn repair(route: &Route, stored: &Node, sent: &Node, mended: &mut Node) {
-    if is_wiped(route, stored, sent) {
+    let can_be_read = are_tractable(entries(stored)) && are_tractable(entries(sent));
+    if !can_be_read || is_wiped(route, stored, sent) {
         return;
     }
     let before = owners(stored);

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine::{
-        Hop, Report, Route, Version, lossless,
+        Failure, Hop, Report, Route, Version, lossless,
         trace::{Tracer, is_identity},
     },
     json::{Node, Path, Step},
@@ -277,12 +277,13 @@ pub(crate) fn retire(
     object: &Node,
     from: &Version,
     to: &Version,
-) -> Result<Vec<Node>, String> {
-    let old = route
-        .convert(object, &from.api_version, &mut Report::default())
-        .map_err(|failure| failure.to_string())?;
-    let hops = route.hops(&from.name, &to.name)?;
-    let plain = Tracer::new(&hops, &old)?.result;
+) -> Result<Vec<Node>, Failure> {
+    let old = route.convert(object, &from.api_version, &mut Report::default())?;
+    let failed = |cause| Failure::new(&old, &to.api_version, cause);
+    let hops = route.hops(&from.name, &to.name);
+    let hops = hops.map_err(|error| failed(error.into()))?;
+    let tracer = Tracer::new(&hops, &old).map_err(|error| failed(error.into()))?;
+    let plain = tracer.result;
     let kept = lossless::decode_all(&old)
         .into_iter()
         .map(|(key, owner, leaf)| (key, (owner, leaf)))
@@ -300,7 +301,7 @@ pub(crate) fn retire(
     let mut merged: Vec<(Node, BTreeSet<Keys>)> = Vec::new();
     for entry in entries(object) {
         let (mut entry, mut paths) = (entry.clone(), owned(entry));
-        if entry.get("apiVersion").and_then(Node::as_str) == Some(&from.api_version) {
+        if entry.api_version() == Some(&from.api_version) {
             paths = translator.paths(&paths);
             entry.set("apiVersion", Node::string(to.api_version.as_str()));
         }

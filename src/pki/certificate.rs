@@ -127,13 +127,13 @@ pub(crate) fn bundle_text<'a>(certificates: impl IntoIterator<Item = &'a Certifi
 
 /// A certificate and the key that belongs to it.
 #[derive(Clone)]
-pub(crate) struct Pair {
+pub(crate) struct Identity {
     pub(crate) certificate: Certificate,
     pub(crate) tls: Arc<CertifiedKey>,
     pub(super) key_pem: String,
 }
 
-impl Pair {
+impl Identity {
     /// `chain` starts with the key's own certificate.
     pub(crate) fn parse(chain: &[u8], key: &[u8]) -> Result<Self, Error> {
         let chain = CertificateDer::pem_slice_iter(chain).collect::<Result<Vec<_>, _>>();
@@ -210,7 +210,7 @@ impl Pair {
     }
 }
 
-impl fmt::Debug for Pair {
+impl fmt::Debug for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.12}", self.certificate.fingerprint())
     }

@@ -8,7 +8,7 @@ mod state;
 
 use std::time::Duration;
 
-pub(crate) use certificate::{Certificate, Error, Pair, bundle_text, parse_bundle, provider};
+pub(crate) use certificate::{Certificate, Error, Identity, bundle_text, parse_bundle, provider};
 pub(crate) use plan::{Action, Replica, Target, View};
 pub(crate) use state::State;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Certificate, Error, Lifetimes, Pair, State, Time};
+use super::{Certificate, Error, Identity, Lifetimes, State, Time};
 
 /// What is known of an object that may hold a `caBundle` for our Service.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +61,7 @@ pub(crate) struct Replica {
     host: String,
     lifetimes: Lifetimes,
     /// The leaf being served, and its CA. They outlast a deleted Secret.
-    pub(crate) serving: Option<(Pair, Option<Certificate>)>,
+    pub(crate) serving: Option<(Identity, Option<Certificate>)>,
     /// Whether that leaf is this replica's alone.
     is_on_its_own: bool,
     /// Since when, by this replica's own clock, every bundle has been seen to hold the next CA.
@@ -86,7 +86,7 @@ impl Replica {
             .current
             .as_ref()
             .map(|current| current.certificate.clone());
-        let is_outlasted = |leaf: &&Pair| {
+        let is_outlasted = |leaf: &&Identity| {
             let own = self
                 .serving
                 .as_ref()
@@ -147,7 +147,7 @@ impl Replica {
         Ok(true)
     }
 
-    fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Pair> {
+    fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Identity> {
         state.leaf.as_ref().filter(|leaf| {
             leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host)
         })
@@ -266,7 +266,7 @@ impl Replica {
         let issues = matches!(change, Change::Switch | Change::NewLeaf);
         match change {
             Change::NewAuthority => {
-                state.next = Some(Pair::authority(now, self.lifetimes.authority)?)
+                state.next = Some(Identity::authority(now, self.lifetimes.authority)?)
             }
             Change::NoteForeign(foreign) => state.foreign = foreign,
             Change::NewLeaf => {}

@@ -226,7 +226,9 @@ fn leaves_are_renewed_without_touching_a_bundle() {
 
 #[test]
 fn others_certificates_stay_for_the_overlap_and_then_go() {
-    let foreign = Pair::authority(START, 9000 * SECOND).unwrap().certificate;
+    let foreign = Identity::authority(START, 9000 * SECOND)
+        .unwrap()
+        .certificate;
     let mut world = World::new(2, std::slice::from_ref(&foreign));
     world.run(70, |world| {
         assert!(

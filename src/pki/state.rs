@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Certificate, Pair, SECOND, Time, bundle_text, parse_bundle};
+use super::{Certificate, Identity, SECOND, Time, bundle_text, parse_bundle};
 
 const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     /// What every replica serves.
-    pub(crate) leaf: Option<Pair>,
-    pub(crate) current: Option<Pair>,
+    pub(crate) leaf: Option<Identity>,
+    pub(crate) current: Option<Identity>,
     /// A CA that is being added to the bundles, and has signed nothing yet.
-    pub(crate) next: Option<Pair>,
+    pub(crate) next: Option<Identity>,
     /// Earlier CAs, whose leaves a slow replica may still serve.
     pub(crate) previous: Vec<Certificate>,
     /// Others' certificates in the bundles, by fingerprint, each with the start of its overlap.
@@ -28,7 +28,7 @@ impl State {
     pub(crate) fn read(data: &BTreeMap<String, Vec<u8>>) -> Self {
         let bytes = |key: &str| data.get(key).map_or(&[][..], Vec::as_slice);
         let pair = |name: &str| {
-            Pair::parse(bytes(&format!("{name}.crt")), bytes(&format!("{name}.key"))).ok()
+            Identity::parse(bytes(&format!("{name}.crt")), bytes(&format!("{name}.key"))).ok()
         };
         let notes: Value = serde_json::from_slice(bytes("state.json")).unwrap_or_default();
         let since = |(fingerprint, since): (&String, &Value)| {
@@ -41,7 +41,7 @@ impl State {
             .as_u64()
             .is_some_and(|format| format > FORMAT);
         let current = pair("ca");
-        let is_current = |leaf: &Pair| {
+        let is_current = |leaf: &Identity| {
             current
                 .as_ref()
                 .is_some_and(|current| leaf.certificate.is_from(&current.certificate))
@@ -146,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_leaf_from_another_ca_is_not_served() {
-        let [ours, other] = [(); 2].map(|()| Pair::authority(0, 9000).unwrap());
+        let [ours, other] = [(); 2].map(|()| Identity::authority(0, 9000).unwrap());
         let state = State {
             leaf: other.issue(&["a"], 0, 9000).ok(),
             current: Some(ours),

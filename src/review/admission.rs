@@ -7,7 +7,7 @@ use super::{BadReview, Envelope, conversion::MAX_OBJECT_BYTES};
 use crate::{
     admission::{Admission, Decision, Objects, Operation, PluginEvent},
     engine::split_api_version,
-    json::{Node, Step, count_values, is_larger_than, merge_fields},
+    json::{Node, Patch, count_values, is_larger_than},
 };
 
 /// The guard and the plugins hold several versions of two objects, at up to 600 bytes for a value.
@@ -61,17 +61,17 @@ pub(crate) fn answer(
     } = admission.decide(path, &review.request, objects, observe);
 
     let mut response = json!({"allowed": failure.is_none() && verdict.violations.is_empty()});
-    let mut patch = Vec::new();
+    let mut patch = Patch::default();
     if !verdict.violations.is_empty() {
         response["status"] = denial(&review.request, &verdict, failure);
     } else if let Some(message) = failure {
         response["status"] = json!({"status": "Failure", "code": 500, "reason": "InternalError", "message": message});
     } else if let Some(sent) = review.request.get("object") {
-        difference(Some(sent), Some(&object), &mut Vec::new(), &mut patch);
+        patch = Patch::between(sent, &object);
     }
     if !patch.is_empty() {
         response["patchType"] = "JSONPatch".into();
-        response["patch"] = BASE64_STANDARD.encode(Node::list(patch).compact()).into();
+        response["patch"] = BASE64_STANDARD.encode(patch.into_node().compact()).into();
     }
     if !verdict.warnings.is_empty() {
         response["warnings"] = verdict.warnings.into();
@@ -136,58 +136,4 @@ fn denial(request: &Node, verdict: &crate::admission::Verdict, failure: Option<S
         "message": format!("{} {name:?} is invalid: {listed}", [kind, group].join(".").trim_end_matches('.')),
         "details": {"group": group, "kind": kind, "name": name, "causes": causes},
     })
-}
-
-/// Appends a JSON patch. Lists keep their common start and end, so an insertion is one operation.
-fn difference(old: Option<&Node>, new: Option<&Node>, path: &mut Vec<Step>, patch: &mut Vec<Node>) {
-    if old == new {
-        return;
-    }
-    let mut within = |step: Step, old: Option<&Node>, new: Option<&Node>| {
-        path.push(step);
-        difference(old, new, path, patch);
-        path.pop();
-    };
-    if let [Some(old), Some(new)] = [old, new].map(|node| node?.fields()) {
-        return merge_fields(old, new)
-            .for_each(|(name, old, new)| within(Step::Field(name.clone()), old, new));
-    }
-    if let [Some(old), Some(new)] = [old, new].map(|node| node?.items()) {
-        let tail = old
-            .iter()
-            .rev()
-            .zip(new.iter().rev())
-            .take_while(|(old, new)| old == new)
-            .count();
-        let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
-        (0..new.len())
-            .chain((new.len()..old.len()).rev())
-            .for_each(|at| within(Step::Index(at), old.get(at), new.get(at)));
-        return;
-    }
-    let token = |step: &Step| match step {
-        Step::Field(name) | Step::Item(name) => {
-            format!("/{}", name.replace('~', "~0").replace('/', "~1"))
-        }
-        Step::Index(index) => format!("/{index}"),
-    };
-    let op = if old.is_none() {
-        "add"
-    } else {
-        new.map_or("remove", |_| "replace")
-    };
-    let fields = [
-        ("op", Some(Node::string(op))),
-        (
-            "path",
-            Some(Node::string(path.iter().map(token).collect::<String>())),
-        ),
-        ("value", new.cloned()),
-    ];
-    patch.push(Node::object(
-        fields
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.into(), value?)))
-            .collect(),
-    ));
 }

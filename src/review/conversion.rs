@@ -79,17 +79,11 @@ pub(crate) fn answer_at(
             )));
         }
         let (route, mut report) = (converter.route_for(&object, desired), Report::default());
-        let refuse = |cause: &str| {
-            Err(Failure::new(
-                &object,
-                desired,
-                Cause::Unsupported(cause.to_owned()),
-            ))
-        };
+        let refuse = |cause| Err(Failure::new(&object, desired, cause));
         let result = if object.is_larger_than(MAX_OBJECT_BYTES) {
-            refuse("it is larger than 4 MiB")
+            refuse(Cause::ObjectTooLarge)
         } else if out.len() > 2 * size + GROWTH_BYTES {
-            refuse("the answer has grown to more than twice the review; send fewer objects at once")
+            refuse(Cause::AnswerTooLarge)
         } else {
             route
                 .clone()

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    Conversion, ListKey, NamedFunctions, Rule, RuleMapping, Sides,
+    ListKey, NamedFunctions, Rule, RuleMapping, Sides, Transform,
     plan::Plan,
     read,
     sets::{Params, Set, Sets},
@@ -144,8 +144,8 @@ impl<'a> Expander<'a> {
         let mut constants = Sides::<Vec<Pattern>>::default();
         for rule in &rules {
             if matches!(
-                rule.conversion,
-                Conversion::Constant(_) | Conversion::Computed(_)
+                rule.transform,
+                Transform::Constant(_) | Transform::Computed(_)
             ) {
                 constants.spoke.extend_from_slice(&rule.whole.spoke);
                 constants.hub.extend_from_slice(&rule.whole.hub);
@@ -271,14 +271,14 @@ impl<'a> Expander<'a> {
         if nests {
             self.nested(tree, &inner);
         }
-        let conversion = match tree.get("as") {
+        let transform = match tree.get("as") {
             Some(steps) => {
-                self.conversion(steps, &inner.known(paths.map(|paths| paths.len() == 1)))?
+                self.transform(steps, &inner.known(paths.map(|paths| paths.len() == 1)))?
             }
             None if tree.get("at").is_some() && tree.get("whenAbsent").is_none() => return Some(()),
-            None => Conversion::Same,
+            None => Transform::Same,
         };
-        self.add(tree, &paths, conversion, site)
+        self.add(tree, &paths, transform, site)
     }
 
     fn constant(&mut self, tree: &Tree, paths: Sides<Vec<Pattern>>, site: &Site) -> Option<()> {
@@ -292,11 +292,11 @@ impl<'a> Expander<'a> {
                 "nest it under a rule for the items: `{at: 'list[]', rules: [...]}`",
             );
         }
-        let conversion = match tree.get("cel") {
-            Some(source) => Conversion::Computed(self.expression(source, site)?),
-            None => Conversion::Constant(tree.get("value")?.to_value()),
+        let transform = match tree.get("cel") {
+            Some(source) => Transform::Computed(self.expression(source, site)?),
+            None => Transform::Constant(tree.get("value")?.to_value()),
         };
-        self.add(tree, &paths, conversion, site)
+        self.add(tree, &paths, transform, site)
     }
 
     fn drop(&mut self, tree: &Tree, paths: &Sides<Vec<Pattern>>, site: &Site) -> Option<()> {
@@ -399,7 +399,7 @@ impl<'a> Expander<'a> {
         &mut self,
         tree: &Tree,
         paths: &Sides<Vec<Pattern>>,
-        conversion: Conversion,
+        transform: Transform,
         site: &Site,
     ) -> Option<()> {
         let absent = |side: &str| tree.at(&["whenAbsent", side]).map(Tree::to_value);
@@ -409,7 +409,7 @@ impl<'a> Expander<'a> {
                 paths.iter().map(|path| prefix.join(path)).collect()
             }),
             within: site.prefix.clone(),
-            conversion,
+            transform,
             when_absent: Sides {
                 spoke: absent("spoke"),
                 hub: absent("hub"),
@@ -503,7 +503,7 @@ impl<'a> Expander<'a> {
             spoke: vec![Pattern::default()],
             hub: vec![Pattern::default()],
         };
-        self.add(tree, &here, Conversion::Scope(self.recursive[&key]), site)
+        self.add(tree, &here, Transform::Scope(self.recursive[&key]), site)
     }
 
     fn set(&mut self, set: &Set<'_>, params: &Params, mut site: Site) -> Option<()> {

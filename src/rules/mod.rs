@@ -1,7 +1,6 @@
 //! The rule language: reads documents, and compiles their rules to a [`Mapping`].
 
 mod builtin;
-mod conversion;
 mod documents;
 mod expand;
 pub(crate) mod grammar;
@@ -12,23 +11,24 @@ mod run;
 mod sets;
 mod steps;
 pub(crate) mod syntax;
+mod transform;
 
 use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
 use crate::{
-    engine::{Direction, Hop, Mapping, Note},
+    engine::{Direction, Hop, MapError, Mapping, Note},
     json::{Node, Pattern, Step},
     problem::{Position, Problem},
     yaml::{Entry, Tree},
 };
 pub(crate) use builtin::Builtin;
-pub(crate) use conversion::{Conversion, NamedFunction};
 pub use documents::Rules;
 pub(crate) use list_key::ListKey;
 use plan::Plan;
 use sets::Sets;
+pub(crate) use transform::{NamedFunction, Transform};
 
 /// One thing for each end of a hop.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -67,7 +67,7 @@ pub(crate) struct Rule {
     within: Sides<Pattern>,
     /// From the root of the object; none where that is not known, as inside JSON text.
     pub(crate) whole: Sides<Vec<Pattern>>,
-    pub(crate) conversion: Conversion,
+    pub(crate) transform: Transform,
     pub(crate) when_absent: Sides<Option<Value>>,
     /// Whether other rules are nested under this one.
     pub(crate) is_parent: bool,
@@ -99,7 +99,7 @@ impl RuleMapping {
 }
 
 impl Mapping for RuleMapping {
-    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         Ok(run::Run::new(&self.plans, hop, object, skipped)
             .scope(0, hop.direction, object)
             .unwrap_or_default())

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Conversion, Rule, Sides};
+use super::{Rule, Sides, Transform};
 use crate::{
     engine::Direction,
     json::{ByName, Pattern, Segment, Step},
@@ -194,7 +194,7 @@ impl Plan {
         let sources: Vec<Source> = sources.into_iter().map(take).collect();
         // Rules that only carry nested ones say nothing that the others would contradict.
         let is_plain = |rule: &Rule| {
-            matches!(rule.conversion, Conversion::Same) && rule.when_absent == Sides::default()
+            matches!(rule.transform, Transform::Same) && rule.when_absent == Sides::default()
         };
         let is_frame = |part: &&Part<'_>| part.rule.is_parent && is_plain(part.rule);
         let mut direct = group.direct.iter().filter(|part| !is_frame(part));
@@ -207,8 +207,8 @@ impl Plan {
         else {
             return;
         };
-        let converted = inner
-            .filter(|_| own.is_some_and(|own| !matches!(own.rule.conversion, Conversion::Same)));
+        let converted =
+            inner.filter(|_| own.is_some_and(|own| !matches!(own.rule.transform, Transform::Same)));
         problems.extend(
             direct
                 .chain(converted)

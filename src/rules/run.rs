@@ -5,7 +5,7 @@ use std::{cell::OnceCell, collections::HashMap, sync::Arc};
 use foldhash::fast::FixedState;
 
 use super::{
-    Conversion, Sides,
+    Sides, Transform,
     plan::{Place, Plan, Source, Writer, Written},
 };
 use crate::{
@@ -171,8 +171,8 @@ impl<'a> Run<'a> {
         {
             Some(writer) => {
                 matches!(
-                    (&writer.sources[..], &writer.rule.conversion),
-                    ([Source { number: 0, .. }], Conversion::Same)
+                    (&writer.sources[..], &writer.rule.transform),
+                    ([Source { number: 0, .. }], Transform::Same)
                 )
             }
             None => !plan.root.taken,
@@ -328,8 +328,7 @@ impl<'a> Run<'a> {
         if writer.items.is_some() || writer.values.is_some() {
             return Some(self.each(writer, direction, input));
         }
-        if !writer.converts || (writer.targets == 1 && matches!(rule.conversion, Conversion::Same))
-        {
+        if !writer.converts || (writer.targets == 1 && matches!(rule.transform, Transform::Same)) {
             return Some(input);
         }
         let (targets, whole_targets) = (
@@ -350,7 +349,7 @@ impl<'a> Run<'a> {
                     .items()
                     .is_some_and(|items| items.len() <= writer.targets)
         };
-        let reason = match rule.conversion.apply(&input, direction, &spot, self) {
+        let reason = match rule.transform.apply(&input, direction, &spot, self) {
             Ok(result) if result.as_ref().is_none_or(fits) => return result,
             Ok(_) => "it does not give one part for each path".into(),
             Err(reason) => reason,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Conversion, Sides,
+    Sides, Transform,
     builtin::Builtin,
-    conversion::{Expression, PARENT, VARIABLES},
     expand::{Expander, Site},
     read, syntax,
+    transform::{Expression, PARENT, VARIABLES},
 };
 use crate::{
     expr::{Names, duration, quantity},
@@ -17,7 +17,7 @@ use crate::{
 };
 
 impl Expander<'_> {
-    pub(super) fn conversion(&mut self, tree: &Tree, site: &Site) -> Option<Conversion> {
+    pub(super) fn transform(&mut self, tree: &Tree, site: &Site) -> Option<Transform> {
         let entries = match &tree.content {
             Content::Scalar(word) => return self.named(word.as_str()?),
             Content::List(steps) => {
@@ -29,12 +29,12 @@ impl Expander<'_> {
                 let steps = steps
                     .iter()
                     .enumerate()
-                    .map(|(at, step)| self.conversion(step, &site.known(ends(at))));
+                    .map(|(at, step)| self.transform(step, &site.known(ends(at))));
                 return steps
                     .collect::<Vec<_>>()
                     .into_iter()
                     .collect::<Option<_>>()
-                    .map(Conversion::Chain);
+                    .map(Transform::Chain);
             }
             Content::Map(entries) => entries,
         };
@@ -49,7 +49,7 @@ impl Expander<'_> {
                 .iter()
                 .all(|entry| matches!(entry.key.as_str(), "rules" | "use" | "with"))
         {
-            return Some(Conversion::Scope(self.scope(tree, site)));
+            return Some(Transform::Scope(self.scope(tree, site)));
         }
         let [entry] = &entries[..] else {
             return self.refuse(
@@ -62,30 +62,30 @@ impl Expander<'_> {
         let mut all = |trees: &[Tree]| {
             trees
                 .iter()
-                .map(|tree| self.conversion(tree, &unknown))
+                .map(|tree| self.transform(tree, &unknown))
                 .collect::<Vec<_>>()
                 .into_iter()
                 .collect::<Option<Vec<_>>>()
         };
         match entry.key.as_str() {
-            "parts" => all(argument.items()?).map(Conversion::Parts),
-            "firstOf" => all(argument.items()?).map(Conversion::FirstOf),
-            "reverse" => Some(Conversion::Reverse(Box::new(
-                self.conversion(argument, &unknown)?,
+            "parts" => all(argument.items()?).map(Transform::Parts),
+            "firstOf" => all(argument.items()?).map(Transform::FirstOf),
+            "reverse" => Some(Transform::Reverse(Box::new(
+                self.transform(argument, &unknown)?,
             ))),
-            "each" => Some(Conversion::Each(Box::new(
-                self.conversion(argument, &unknown)?,
+            "each" => Some(Transform::Each(Box::new(
+                self.transform(argument, &unknown)?,
             ))),
             "cel" => {
                 let [spoke, hub] =
                     ["toHub", "toSpoke"].map(|name| self.expression(argument.get(name)?, site));
-                Some(Conversion::Cel(Box::new(Sides {
+                Some(Transform::Cel(Box::new(Sides {
                     spoke: spoke?,
                     hub: hub?,
                 })))
             }
             "function" => self.function(argument),
-            name => self.builtin(name, argument).map(Conversion::Builtin),
+            name => self.builtin(name, argument).map(Transform::Builtin),
         }
     }
 
@@ -106,7 +106,7 @@ impl Expander<'_> {
         })
     }
 
-    fn function(&mut self, argument: &Tree) -> Option<Conversion> {
+    fn function(&mut self, argument: &Tree) -> Option<Transform> {
         let name = argument.as_str()?;
         let function = self.functions.get(name);
         if function.is_none() {
@@ -117,7 +117,7 @@ impl Expander<'_> {
                 .push(problem.suggest(name, self.functions.keys().map(String::as_str)));
         }
         self.may_be_slow = true;
-        function.cloned().map(Conversion::Function)
+        function.cloned().map(Transform::Function)
     }
 
     fn builtin(&mut self, name: &str, argument: &Tree) -> Option<Builtin> {
@@ -189,9 +189,9 @@ impl Expander<'_> {
             }
         }
     }
-    fn named(&mut self, word: &str) -> Option<Conversion> {
-        Some(Conversion::Builtin(match word {
-            "same" => return Some(Conversion::Same),
+    fn named(&mut self, word: &str) -> Option<Transform> {
+        Some(Transform::Builtin(match word {
+            "same" => return Some(Transform::Same),
             "durationSeconds" => Builtin::Duration(duration::SECOND),
             "stringNumber" => Builtin::StringNumber,
             "itemList" => Builtin::ItemList,

@@ -1,6 +1,9 @@
 //! Finds all that the API server would refuse in a new object.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use super::{Schema, Violation, formats::has_format};
 use crate::{
@@ -21,6 +24,8 @@ pub(crate) struct Audit {
 pub(crate) struct Finding {
     pub(crate) path: Pattern,
     pub(crate) broken: Broken,
+    /// For a rule or a choice of branches, the words in it, among which are the fields that it reads.
+    pub(crate) words: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,9 +75,7 @@ struct Auditor<'a> {
 impl Auditor<'_> {
     fn visit(&mut self, schema: &Schema, value: &Node) {
         if value.is_null() {
-            return self.judge(Some(schema.nullable), || {
-                Broken::Constraint(Violation::Type)
-            });
+            return self.judge(Some(schema.nullable), Broken::Constraint(Violation::Type));
         }
         self.check_outside(schema, value);
         // A schemaless value can be large, and need not be opened.
@@ -95,7 +98,7 @@ impl Auditor<'_> {
             self.note(self.here(), Broken::Constraint(violation));
         }
         if let Some(text) = value.as_str() {
-            self.judge(has_format(text, schema.format()), || Broken::Format);
+            self.judge(has_format(text, schema.format()), Broken::Format);
         }
         if schema.list_keys.is_some() && schema.repeats_a_key(value.items().unwrap_or_default()) {
             self.note(self.here(), Broken::Constraint(Violation::ListKeys));
@@ -106,21 +109,32 @@ impl Auditor<'_> {
                 self.note(path, Broken::Required);
             }
         }
-        if let Some(logic) = &schema.logic {
-            self.judge(logic.allows(value), || Broken::Logic);
+        if let Some(number) = value.as_integer().filter(|_| schema.format() == "int32") {
+            self.judge(Some(i32::try_from(number).is_ok()), Broken::Format);
+        }
+        if let Some(logic) = &schema.logic
+            && self.is_refused(logic.allows(value))
+        {
+            self.note_with_words(self.here(), Broken::Logic, logic.field_names());
         }
         for rule in &schema.rules {
             let is_allowed = rule.allows(schema, value, &mut self.budget);
-            self.judge(is_allowed, || Broken::Rule(rule.message()));
+            if self.is_refused(is_allowed) {
+                self.note_with_words(self.here(), Broken::Rule(rule.message()), rule.words());
+            }
         }
     }
 
-    fn judge(&mut self, is_allowed: Option<bool>, broken: impl FnOnce() -> Broken) {
-        match is_allowed {
-            Some(true) => {}
-            Some(false) => self.note(self.here(), broken()),
-            None => self.audit.passed_over += 1,
+    fn judge(&mut self, is_allowed: Option<bool>, broken: Broken) {
+        if self.is_refused(is_allowed) {
+            self.note(self.here(), broken);
         }
+    }
+
+    /// A check without an answer is counted, and refuses nothing.
+    fn is_refused(&mut self, is_allowed: Option<bool>) -> bool {
+        self.audit.passed_over += usize::from(is_allowed.is_none());
+        is_allowed == Some(false)
     }
 
     fn here(&self) -> Pattern {
@@ -128,7 +142,15 @@ impl Auditor<'_> {
     }
 
     fn note(&mut self, path: Pattern, broken: Broken) {
-        let finding = Finding { path, broken };
+        self.note_with_words(path, broken, BTreeSet::new());
+    }
+
+    fn note_with_words(&mut self, path: Pattern, broken: Broken, words: BTreeSet<String>) {
+        let finding = Finding {
+            path,
+            broken,
+            words,
+        };
         *self.audit.findings.entry(finding).or_default() += 1;
     }
 }
@@ -144,7 +166,7 @@ mod tests {
         let schema = Schema::root(&json!({"type": "object", "properties": {"x": field}}));
         let audit = schema.audit(&Node::from(&json!({"x": value})));
         let findings = audit.findings.keys();
-        let lines = findings.map(|Finding { path, broken }| format!("{path}: {broken}"));
+        let lines = findings.map(|Finding { path, broken, .. }| format!("{path}: {broken}"));
         (lines.collect(), audit.passed_over)
     }
 
@@ -183,6 +205,8 @@ mod tests {
             "has(self.a__dash__b)",
             "self.ratio / 2.0 == 0.5",
             "self.tags == ['a', 'b']",
+            "self == {'ratio': 1.0}",
+            "type(self.ratio) == double",
             "has(self.wait) && self.wait > duration('1s')",
             "url('https://example.com').getHost() == 'x'",
         ] {

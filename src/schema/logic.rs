@@ -2,6 +2,8 @@
 //!
 //! Every answer here is `None` if it hangs on a format that we do not check.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Schema, formats::has_format};
@@ -30,6 +32,25 @@ impl Logic {
             one_of: branches("oneOf"),
             not: source.get("not").map(|not| Schema::parse(not, false)),
         })
+    }
+
+    /// The fields that the branches name.
+    pub(super) fn field_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        let mut branches: Vec<&Schema> = self
+            .all_of
+            .iter()
+            .chain(&self.any_of)
+            .chain(&self.one_of)
+            .chain(&self.not)
+            .collect();
+        while let Some(branch) = branches.pop() {
+            names.extend(branch.required.iter().cloned());
+            names.extend(branch.properties.keys().map(ToString::to_string));
+            names.extend(branch.logic.iter().flat_map(|logic| logic.field_names()));
+            branches.extend(branch.children().map(|(_, child)| child));
+        }
+        names
     }
 
     pub(super) fn allows(&self, value: &Node) -> Option<bool> {

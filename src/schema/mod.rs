@@ -16,12 +16,12 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 
 use crate::json::{ByName, ItemKeys, Pattern, Segment, Step, Text, Token};
-pub(crate) use audit::{Audit, Finding};
+pub(crate) use audit::{Audit, Broken, Finding};
 pub(crate) use crd::{Crd, ServiceName};
 use logic::Logic;
 pub(crate) use prune::MisfitReason;
 use rule::Rule;
-pub(crate) use validate::{Bound, Limits, Violation};
+pub(crate) use validate::{Bound, Constraints, Violation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -59,7 +59,7 @@ pub(crate) struct Schema {
     pub(crate) default: Option<Box<Value>>,
     pub(crate) example: Option<Box<Value>>,
     pub(crate) description: String,
-    pub(crate) limits: Option<Box<Limits>>,
+    pub(crate) constraints: Option<Box<Constraints>>,
     /// `x-kubernetes-validations`
     rules: Box<[Rule]>,
     logic: Option<Box<Logic>>,
@@ -190,7 +190,7 @@ impl Schema {
 
     /// The most characters, items or fields that a value may have.
     pub(crate) fn max_size(&self) -> Option<usize> {
-        self.limits.as_ref()?.max_size
+        self.constraints.as_ref()?.max_size
     }
 
     pub(crate) fn item_keys(&self) -> Option<ItemKeys> {
@@ -214,10 +214,14 @@ impl Schema {
     }
 
     pub(crate) fn format(&self) -> &str {
-        self.limits.as_ref().map_or("", |limits| &limits.format)
+        self.constraints
+            .as_ref()
+            .map_or("", |constraints| &constraints.format)
     }
 
     pub(crate) fn choices(&self) -> &[Value] {
-        self.limits.as_ref().map_or(&[], |limits| &limits.choices)
+        self.constraints
+            .as_ref()
+            .map_or(&[], |constraints| &constraints.choices)
     }
 }

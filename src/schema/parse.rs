@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use super::{Limits, Logic, Rule, Schema, Type};
+use super::{Constraints, Logic, Rule, Schema, Type};
 
 impl Schema {
     /// The schema of a whole object. Of its metadata, only labels and annotations are looked into.
@@ -80,7 +80,7 @@ impl Schema {
                 .as_str()
                 .unwrap_or_default()
                 .to_owned(),
-            limits: Limits::parse(source).map(Box::new),
+            constraints: Constraints::parse(source).map(Box::new),
             rules: Rule::parse_all(source),
             logic: Logic::parse(source).map(Box::new),
             ..Self::default()

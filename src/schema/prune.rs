@@ -116,8 +116,8 @@ impl Pruner<'_> {
             });
             return Pruned::Gone;
         }
-        match node.stamp() {
-            Some(stamp) if stamp.get() != schema.shape && !schema.takes_anything() => {
+        match node.pruned_for() {
+            Some(pruned_for) if pruned_for.get() != schema.shape && !schema.takes_anything() => {
                 self.container(schema, node)
             }
             _ => Pruned::Unchanged,
@@ -153,13 +153,13 @@ impl Pruner<'_> {
             );
             rebuilt(items, |_, item| item, |item| self.item(schema, item)).map(Node::list)
         };
-        if let Some(stamp) = pruned
+        if let Some(pruned_for) = pruned
             .as_ref()
             .unwrap_or(node)
-            .stamp()
+            .pruned_for()
             .filter(|_| self.strays_left == strays_before)
         {
-            stamp.set(schema.shape);
+            pruned_for.set(schema.shape);
         }
         pruned.map_or(Pruned::Unchanged, Pruned::Changed)
     }

@@ -3,7 +3,7 @@
 //! Kubernetes gives CEL the schema's types, and we give it those of the JSON. Where that could change
 //! the answer, there is none.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeSet, sync::OnceLock};
 
 use serde_json::Value;
 
@@ -97,20 +97,24 @@ impl Rule {
         Compiled::Runnable(program)
     }
 
+    pub(super) fn words(&self) -> BTreeSet<String> {
+        let words = self.source.split(|character| !is_in_word(character));
+        words.map(str::to_owned).collect()
+    }
+
     /// Whether the rule may touch a value, at or below the field `name`, whose type it would misread.
     fn needs_types(&self, name: &str, schema: &Schema) -> bool {
-        let is_misread = match schema.of_type {
-            Type::String if TYPED_FORMATS.contains(&schema.format()) => {
-                self.after(name).next().is_some()
-            }
-            // A whole number is an `int` to us, and would be divided as one.
-            Type::Number => self.source.contains('/') && self.after(name).next().is_some(),
-            // Sets and keyed lists are equal in any order, and `+` merges them.
-            Type::Array if schema.list_keys.is_some() => self
-                .after(name)
-                .any(|rest| !rest.starts_with(['.', '[', ')'])),
-            _ => false,
-        };
+        let is_used = self.after(name).next().is_some();
+        let is_used_whole = self
+            .after(name)
+            .any(|rest| !rest.starts_with(['.', '[', ')']));
+        // A whole number is an `int` to us, and would be divided, printed and typed as one.
+        let minds_numbers = ["/", "string(", "type("]
+            .iter()
+            .any(|text| self.source.contains(text));
+        let is_misread = (is_used && is_typed_string(schema))
+            || (is_used && minds_numbers && schema.of_type == Type::Number)
+            || (is_used_whole && compares_otherwise(schema));
         is_misread
             || schema.children().any(|(segment, child)| {
                 self.needs_types(segment.name().map_or(name, |own| own), child)
@@ -119,11 +123,28 @@ impl Rule {
 
     /// The text that follows each use of a name.
     fn after<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
         self.source.match_indices(name).filter_map(move |(at, _)| {
             let rest = &self.source[at + name.len()..];
-            let is_whole_word = !self.source[..at].ends_with(is_word) && !rest.starts_with(is_word);
+            let is_whole_word =
+                !self.source[..at].ends_with(is_in_word) && !rest.starts_with(is_in_word);
             is_whole_word.then_some(rest)
         })
     }
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn is_typed_string(schema: &Schema) -> bool {
+    schema.of_type == Type::String && TYPED_FORMATS.contains(&schema.format())
+}
+
+/// Whether values that differ as JSON can be equal: `1h` is `60m`, and sets and keyed lists have no order.
+fn compares_otherwise(schema: &Schema) -> bool {
+    is_typed_string(schema)
+        || schema.list_keys.is_some()
+        || schema
+            .children()
+            .any(|(_, child)| compares_otherwise(child))
 }

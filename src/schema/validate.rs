@@ -31,7 +31,7 @@ pub(crate) enum Violation {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Limits {
+pub(crate) struct Constraints {
     pub(crate) choices: Vec<Value>,
     pub(crate) minimum: Option<Bound>,
     pub(crate) maximum: Option<Bound>,
@@ -50,7 +50,7 @@ pub(crate) struct Bound {
     pub(crate) exclusive: bool,
 }
 
-impl Limits {
+impl Constraints {
     /// `None` if the schema sets none.
     pub(super) fn parse(source: &Value) -> Option<Self> {
         let bound = |name: &str, exclusive: &str| {
@@ -64,7 +64,7 @@ impl Limits {
                 .iter()
                 .find_map(|name| source[name].as_u64()?.try_into().ok())
         };
-        let limits = Self {
+        let constraints = Self {
             choices: source["enum"].as_array().cloned().unwrap_or_default(),
             minimum: bound("minimum", "exclusiveMinimum"),
             maximum: bound("maximum", "exclusiveMaximum"),
@@ -75,10 +75,11 @@ impl Limits {
             format: source["format"].as_str().unwrap_or_default().to_owned(),
             compiled: OnceLock::new(),
         };
-        let numeric = limits.minimum.or(limits.maximum).is_some() || limits.multiple_of.is_some();
-        let textual = limits.pattern.is_some() || !limits.format.is_empty();
-        let sized = limits.min_size.or(limits.max_size).is_some();
-        (numeric || textual || sized || !limits.choices.is_empty()).then_some(limits)
+        let numeric = constraints.minimum.or(constraints.maximum).is_some()
+            || constraints.multiple_of.is_some();
+        let textual = constraints.pattern.is_some() || !constraints.format.is_empty();
+        let sized = constraints.min_size.or(constraints.max_size).is_some();
+        (numeric || textual || sized || !constraints.choices.is_empty()).then_some(constraints)
     }
 
     /// The limit that the value breaks.
@@ -186,9 +187,9 @@ impl Schema {
         if !self.of_type.admits(node.token()) {
             return Err(Violation::Type);
         }
-        self.limits
+        self.constraints
             .as_ref()
-            .and_then(|limits| limits.broken_by(node))
+            .and_then(|constraints| constraints.broken_by(node))
             .map_or(Ok(()), Err)
     }
 

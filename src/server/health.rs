@@ -8,12 +8,32 @@ use axum::{
     routing::get,
 };
 use hyper_util::service::TowerToHyperService;
+use tokio::sync::watch;
 
-use super::{Webhook, listener::Routes};
+use super::{
+    Webhook,
+    listener::{Routes, Stage},
+};
 use crate::cluster::ServingCertificate;
 
 /// Says what is awaited, if anything.
 pub(crate) type Readiness = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
+
+/// Ready means serving, with every CRD read (nothing is `awaited`) and a trusted certificate.
+pub(super) fn readiness(
+    stage: &watch::Sender<Stage>,
+    awaited: watch::Receiver<Option<String>>,
+    certificate: ServingCertificate,
+) -> Readiness {
+    let stage = stage.subscribe();
+    Arc::new(
+        move || match (*stage.borrow(), awaited.borrow().as_deref()) {
+            (Stage::Serving, None) => certificate.readiness(),
+            (Stage::Serving, Some(what)) => Err(format!("waiting to read {what}")),
+            (Stage::Draining | Stage::Closing, _) => Err("shutting down".to_owned()),
+        },
+    )
+}
 
 pub(crate) fn routes(
     webhook: Webhook,

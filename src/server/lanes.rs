@@ -5,44 +5,64 @@
 
 use std::{io, num::NonZero, sync::Arc, thread};
 
-use tokio::runtime::{Builder, Handle};
+use tokio::{
+    runtime::{Builder, Handle},
+    sync::oneshot,
+};
 
 use super::STACK_BYTES;
 
-/// Each lane's runtime, shared with its open connections so that they can be counted.
-pub(crate) struct Lanes(Vec<Arc<Handle>>);
+/// One thread would leave a second core idle. A node's core count says nothing about a pod's share,
+/// and each thread costs memory.
+const FEWEST: usize = 2;
+const MOST: usize = 4;
+
+/// Dropping this ends the threads, and the connections on them.
+pub(crate) struct Lanes {
+    /// Each lane's runtime, shared with its open connections so that they can be counted.
+    handles: Vec<Arc<Handle>>,
+    _lifelines: Vec<oneshot::Sender<()>>,
+}
 
 impl Lanes {
-    /// The threads last as long as the process.
     pub(crate) fn start() -> io::Result<Self> {
-        let lane = |_| {
+        let cores = thread::available_parallelism().map_or(FEWEST, NonZero::get);
+        let mut handles = Vec::new();
+        let mut lifelines = Vec::new();
+        for _ in 0..cores.clamp(FEWEST, MOST) {
             let runtime = Builder::new_current_thread()
                 .thread_stack_size(STACK_BYTES)
                 .enable_all()
                 .build()?;
-            let handle = Arc::new(runtime.handle().clone());
-            let thread = thread::Builder::new()
+            handles.push(Arc::new(runtime.handle().clone()));
+            let (lifeline, cut) = oneshot::channel();
+            lifelines.push(lifeline);
+            thread::Builder::new()
                 .name("reviews".to_owned())
-                .stack_size(STACK_BYTES);
-            thread
-                .spawn(move || runtime.block_on(std::future::pending::<()>()))
-                .map(|_| handle)
-        };
-        // A node's core count says nothing about a pod's share, and each thread costs memory.
-        let count = thread::available_parallelism()
-            .map_or(2, NonZero::get)
-            .clamp(2, 4);
-        (0..count).map(lane).collect::<io::Result<_>>().map(Self)
+                .stack_size(STACK_BYTES)
+                .spawn(move || runtime.block_on(cut))?;
+        }
+        Ok(Self {
+            handles,
+            _lifelines: lifelines,
+        })
     }
 
     /// The runtime that this is called on, alone.
     pub(crate) fn current() -> Self {
-        Self(vec![Arc::new(Handle::current())])
+        Self {
+            handles: vec![Arc::new(Handle::current())],
+            _lifelines: Vec::new(),
+        }
     }
 
     /// Runs a connection on the lane that has the fewest.
     pub(super) fn spawn(&self, connection: impl Future<Output: Send> + Send + 'static) {
-        if let Some(lane) = self.0.iter().min_by_key(|lane| Arc::strong_count(lane)) {
+        if let Some(lane) = self
+            .handles
+            .iter()
+            .min_by_key(|lane| Arc::strong_count(lane))
+        {
             let counted = Arc::clone(lane);
             lane.spawn(async move { (connection.await, counted) });
         }

@@ -9,7 +9,6 @@ use crate::{
     admission::{Phase, PluginEvent},
     converter::Converter,
     engine::{Cause, Route, object_name, split_api_version},
-    json::Node,
     review::conversion::Event,
     throttle::warn_rarely,
 };
@@ -71,13 +70,7 @@ impl<'a> Observer<'a> {
             report,
             failure,
         } = *event;
-        let from = split_api_version(
-            object
-                .get("apiVersion")
-                .and_then(Node::as_str)
-                .unwrap_or_default(),
-        )
-        .1;
+        let from = split_api_version(object.api_version().unwrap_or_default()).1;
         let kind = route.map_or(UNKNOWN, |route| &route.crd.kind);
         let make = || {
             let version = |name: &str| {
@@ -136,7 +129,7 @@ impl<'a> Observer<'a> {
             }
         }
         if report.overflowed
-            || failure.is_some_and(|failure| matches!(failure.cause, Cause::TooLarge { .. }))
+            || failure.is_some_and(|failure| matches!(*failure.cause, Cause::TooLarge { .. }))
         {
             self.metrics
                 .overflows
@@ -149,7 +142,7 @@ impl<'a> Observer<'a> {
             );
         }
         if let Some(failure) = failure {
-            let cause = match &failure.cause {
+            let cause = match &*failure.cause {
                 Cause::Function(_) => {
                     "a function failed or panicked; the review's answer has its message".to_owned()
                 }

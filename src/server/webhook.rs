@@ -1,6 +1,7 @@
 //! The routes.
 
 use std::{
+    fmt,
     sync::{Arc, PoisonError, RwLock},
     time::Instant,
 };
@@ -14,10 +15,16 @@ use axum::{
     routing::any,
 };
 use bytes::Bytes;
+use hyper::{
+    body::Incoming,
+    service::{Service, service_fn},
+};
+use hyper_util::service::TowerToHyperService;
 
 use super::{
     Limits,
     limits::Refusal,
+    listener::Routes,
     metrics::{Metrics, label},
     observe::{Observer, SeriesCache},
     seats::Proof,
@@ -38,7 +45,8 @@ const CONVERT: &str = "/convert";
 /// Rules take less time on a body of this size than handing it to another thread would be worth.
 const INLINE_BYTES: usize = 64 * 1024;
 
-/// The webhook's routes, for mounting in an axum application. Clones share everything.
+/// The webhook's routes, for mounting in an axum application with a listener of your own. Clones
+/// share everything. [`Server`](super::Server) has the listener, the certificates and the guard too.
 ///
 /// ```
 /// let webhook = hubspoke::Webhook::new(hubspoke::Converter::default());
@@ -64,6 +72,23 @@ struct Snapshot {
     offline_objects: Arc<Vec<serde_json::Value>>,
     limits: Limits,
     workroom: Arc<Workroom>,
+}
+
+impl Snapshot {
+    fn answers(&self, path: &str) -> bool {
+        path == CONVERT || self.admission.paths().contains(&path)
+    }
+}
+
+impl fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let snapshot = self.snapshot();
+        f.debug_struct("Webhook")
+            .field("converter", &snapshot.converter)
+            .field("admission", &snapshot.admission)
+            .field("limits", &snapshot.limits)
+            .finish()
+    }
 }
 
 impl Webhook {
@@ -139,21 +164,31 @@ impl Webhook {
         self.0.metrics.render(certificate)
     }
 
-    /// Answers at every path, since a reload can add some.
-    #[cfg(feature = "cli")]
-    pub(crate) fn routes(&self) -> impl super::listener::Routes + use<> {
-        hyper_util::service::TowerToHyperService::new(axum::handler::Handler::with_state(
-            handle,
-            self.clone(),
-        ))
+    /// Answers at every path, since a reload can add some. Those that are not ours go to `others`.
+    pub(super) fn routes(&self, others: Option<Router>) -> impl Routes + use<> {
+        let webhook = self.clone();
+        service_fn(move |request: Request<Incoming>| {
+            let webhook = webhook.clone();
+            let path = request.uri().path();
+            let others = others.clone().filter(|_| !webhook.snapshot().answers(path));
+            async move {
+                let Some(others) = others else {
+                    return Ok(handle(State(webhook), request.map(Body::new)).await);
+                };
+                let proof = request.extensions().get::<Proof>().cloned();
+                let response = TowerToHyperService::new(others).call(request).await;
+                proof.inspect(Proof::give);
+                response
+            }
+        })
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn set_offline_objects(&self, objects: Vec<serde_json::Value>) {
+    /// Answers the plugins' look-ups from these objects.
+    pub(super) fn offline_objects(self, objects: Vec<serde_json::Value>) -> Self {
         self.change(|snapshot| snapshot.offline_objects = Arc::new(objects));
+        self
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn converter(&self) -> Converter {
         self.snapshot().converter.clone()
     }
@@ -294,10 +329,7 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
     let path = Some(request.uri().path())
         .filter(|path| *path != CONVERT)
         .map(str::to_owned);
-    if path
-        .as_deref()
-        .is_some_and(|path| !snapshot.admission.paths().contains(&path))
-    {
+    if !snapshot.answers(request.uri().path()) {
         let paths = snapshot
             .admission
             .paths()

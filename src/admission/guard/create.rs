@@ -1,6 +1,6 @@
 //! A new object keeps its hidden spec, so that a backup restores.
 
-use super::{Case, Mended, Verdict, refresh::refreshed, some_of, vet::vet};
+use super::{Case, Mended, Verdict, refresh::refreshed, refuse_status, some_of, vet::vet};
 use crate::{
     engine::{Failure, lossless},
     json::Text,
@@ -19,6 +19,12 @@ pub(super) fn mend(case: &Case<'_>, verdict: &mut Verdict) -> Result<Mended, Fai
         .partition(|(key, _)| is_hidden_spec(key));
 
     let object = case.with_final_status(&lossless::with_kept(case.sent, &kept));
+    // One may have been unreadable only because those that are dropped had used up the budget.
+    if !dropped.is_empty() {
+        for key in case.status_keys(&object) {
+            refuse_status(&key, verdict);
+        }
+    }
     let baseline = lossless::without_kept(&object, None);
     vet(case, &object, &baseline, verdict)?;
     Ok(Mended {

@@ -89,8 +89,7 @@ pub(super) fn validate(
     let status = case.status_keys(case.sent);
     for key in case.mend(verdict)?.undone {
         if status.contains(&key) {
-            let message = "status is written through the status subresource";
-            verdict.forbidden(annotation_field(&key), message);
+            refuse_status(&key, verdict);
         } else {
             let key = key.as_str();
             verdict.warn(format!("this write changes or loses the field in {key}"));
@@ -162,10 +161,19 @@ impl<'a> Case<'a> {
     /// The annotations that hold status, where this request may not write any.
     fn status_keys(&self, object: &Node) -> BTreeSet<Text> {
         let mut keys = BTreeSet::new();
-        if self.has_status_subresource() {
-            for (key, _, record) in lossless::decode_all(object) {
-                let path = record.map(|record| record.path).unwrap_or_default();
-                if path.first().is_some_and(|step| step.is_field("status")) {
+        if !self.has_status_subresource() {
+            return keys;
+        }
+        for version in self.route.crd.version_names() {
+            for (key, _, record) in lossless::decode_version(object, version) {
+                let is_status = match record {
+                    Some(record) => record
+                        .path
+                        .first()
+                        .is_some_and(|step| step.is_field("status")),
+                    None => key.contains("/status"),
+                };
+                if is_status {
                     keys.insert(key.into());
                 }
             }
@@ -186,8 +194,9 @@ impl<'a> Case<'a> {
     }
 }
 
-fn annotation_field(key: &str) -> String {
-    format!("metadata.annotations[{key}]")
+fn refuse_status(key: &str, verdict: &mut Verdict) {
+    let message = "status is written through the status subresource";
+    verdict.forbidden(format!("metadata.annotations[{key}]"), message);
 }
 
 /// The first key, and how many more there are. A warning is cut off after 256 characters.

@@ -5,7 +5,7 @@
 use super::{Case, write::Write};
 use crate::{
     engine::lossless::{self, Change, Edit},
-    json::{Node, Path},
+    json::{Node, Path, Step},
     ownership::Places,
     schema::{Schema, Type},
 };
@@ -24,7 +24,8 @@ pub(super) fn filled(case: &Case<'_>, write: &Write<'_>) -> Node {
 }
 
 fn find(value: &Node, schema: &Schema, path: &mut Path, edits: &mut Vec<Edit>) {
-    if value.is_null() && !schema.nullable {
+    let is_field = matches!(path.last(), Some(Step::Field(_)));
+    if is_field && value.is_null() && !schema.nullable {
         let empty = match schema.of_type {
             Type::Object => Node::empty_object(),
             Type::Array => Node::list(Vec::new()),

@@ -82,7 +82,7 @@ pub(crate) fn policy(definitions: &[Arc<Definition>]) -> Value {
             "operations": ["UPDATE"],
             "resources": [plural, format!("{plural}/status")],
         }));
-        let spokes = definition.legs.iter().map(|leg| &leg.spoke.version);
+        let spokes = definition.spokes.iter().map(|leg| &leg.spoke.version);
         let all = spokes.chain([&definition.hub]);
         let api_versions = all.map(|version| format!("{group}/{version}"));
         versions.insert(definition.crd.clone(), api_versions.collect());

@@ -1,15 +1,16 @@
 //! Refuses a new hidden value that its own version would refuse.
 //!
 //! The API server validates only the version that was written. What the object would break in
-//! another even without its new annotations is not their doing, and passes as it does in any write.
+//! another even without its new annotations passes, as it does in any write, unless it is a rule that
+//! names a field which they bring: `has(self.zone) && self.zone != ''` fails without any zone too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Case, Verdict};
 use crate::{
     engine::{Failure, Note, Reason, Report, Version, lossless},
-    json::Node,
-    schema::{Audit, Finding},
+    json::{Node, Segment, Step},
+    schema::{Audit, Broken, Finding, Violation},
 };
 
 const FIELD: &str = "metadata.annotations";
@@ -30,13 +31,50 @@ pub(super) fn vet(
         if faults.is_empty() {
             continue;
         }
-        faults.excuse(&Faults::of(case, baseline, owner)?);
+        faults.excuse_unrelated(Faults::of(case, baseline, owner)?);
+        faults
+            .findings
+            .retain(|finding, _| !is_left_out_by_the_writer(case, owner, finding));
         for beyond in versions_beyond(case, owner) {
             faults.excuse(&written_through(case, object, baseline, owner, beyond)?);
         }
         faults.refuse(owner, verdict);
     }
     Ok(())
+}
+
+/// A required field that the writer's version may show is no hidden value. Go leaves out a required
+/// `false`, and with it a struct that the hidden fields then bring back.
+fn is_left_out_by_the_writer(case: &Case<'_>, owner: &Version, finding: &Finding) -> bool {
+    if finding.broken != Broken::Required {
+        return false;
+    }
+    let step = |segment: &Segment| {
+        segment
+            .name()
+            .map_or(Step::Index(0), |name| Step::Field(name.into()))
+    };
+    let path: Vec<Step> = finding.path.0.iter().map(step).collect();
+    let hops = case.route.hops(&owner.name, &case.version.name);
+    let mut hops = hops.iter().flatten();
+    case.version.schema.at(&finding.path).is_some()
+        || hops.any(|hop| hop.mapping.may_move(hop.direction, &path))
+}
+
+/// Adds the names of the fields that `view` has, and `baseline` lacks or has otherwise.
+fn add_new_fields(view: &Node, baseline: Option<&Node>, names: &mut BTreeSet<String>) {
+    for (step, child) in view.children() {
+        let known = baseline.and_then(|baseline| baseline.child(&step));
+        if known == Some(child) {
+            continue;
+        }
+        if let Step::Field(name) = &step
+            && (known.is_none() || !child.is_object())
+        {
+            names.insert(name.to_string());
+        }
+        add_new_fields(child, known, names);
+    }
 }
 
 /// The served versions whose values pass through `owner` on their way here.
@@ -62,7 +100,7 @@ fn written_through(
     beyond: &Version,
 ) -> Result<Faults, Failure> {
     let mut there = Faults::of(case, object, beyond)?;
-    there.excuse(&Faults::of(case, baseline, beyond)?);
+    there.excuse_unrelated(Faults::of(case, baseline, beyond)?);
     if !there.findings.is_empty() {
         return Ok(Faults::default());
     }
@@ -73,6 +111,7 @@ fn written_through(
 /// What is wrong with an object in one version.
 #[derive(Default)]
 struct Faults {
+    view: Node,
     /// Kept values that were not restored.
     held_back: Vec<Note>,
     findings: BTreeMap<Finding, usize>,
@@ -90,10 +129,18 @@ impl Faults {
             passed_over,
         } = version.schema.audit(&view);
         let mut held_back = report.rejected;
-        held_back.retain(|note| note.version == version.name && note.reason != Reason::Undecided);
+        // A field that has left the schema is never restored, as a visible one would be pruned.
+        let is_harmless = |reason: &Reason| {
+            matches!(
+                reason,
+                Reason::Undecided | Reason::Invalid(Violation::UnknownField)
+            )
+        };
+        held_back.retain(|note| note.version == version.name && !is_harmless(&note.reason));
         held_back.sort();
         held_back.dedup();
         Ok(Self {
+            view,
             held_back,
             findings,
             passed_over,
@@ -102,6 +149,15 @@ impl Faults {
 
     fn is_empty(&self) -> bool {
         self.held_back.is_empty() && self.findings.is_empty()
+    }
+
+    fn excuse_unrelated(&mut self, mut baseline: Self) {
+        let mut new_fields = BTreeSet::new();
+        add_new_fields(&self.view, Some(&baseline.view), &mut new_fields);
+        baseline
+            .findings
+            .retain(|finding, _| finding.words.is_disjoint(&new_fields));
+        self.excuse(&baseline);
     }
 
     fn excuse(&mut self, known: &Self) {
@@ -116,7 +172,7 @@ impl Faults {
         for note in self.held_back {
             verdict.invalid(FIELD, format!("as {version}, {note}"));
         }
-        for Finding { path, broken } in self.findings.into_keys() {
+        for Finding { path, broken, .. } in self.findings.into_keys() {
             verdict.invalid(FIELD, format!("as {version}, {path}: {broken}"));
         }
     }

@@ -4,12 +4,12 @@
 //! managedFields, so a change that is not there came later: from the round trips of an apply, or from
 //! a webhook that ran before us.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use super::Case;
 use crate::{
     engine::{Version, lossless, split_api_version},
-    json::{Finder, Node, Path, Text},
+    json::{Finder, Node, Text},
     ownership::{MIGRATE_MANAGER, OVERRIDE_MANAGER, Owner, Places, is_wiped, owners},
 };
 
@@ -43,6 +43,10 @@ impl<'a> Write<'a> {
     /// An apply arrives as an update, in which its manager's entry has changed. One that changes only
     /// values, twice in a second, is taken for an update. It gives up nothing, so that does no harm.
     fn find_applier(&self) -> Option<&Owner<'a>> {
+        // An apply always names its manager.
+        if self.case.manager.is_empty() {
+            return None;
+        }
         let mut applier = None;
         for owner in &self.after {
             if owner.manager() != self.case.manager || !self.is_in_this_version(owner) {
@@ -98,8 +102,7 @@ impl<'a> Write<'a> {
         let sent = lossless::kept(self.case.sent);
         let mut status = self.case.status_keys(self.case.stored);
         status.extend(self.case.status_keys(self.case.sent));
-        let removed_by_others = self.removed_by_others(&sent);
-
+        let removed = self.removed_fields(&sent);
         let mut standings = Vec::new();
         for key in changed {
             let is_removed = !sent.contains_key(&key);
@@ -109,7 +112,7 @@ impl<'a> Write<'a> {
             } else if status.contains(&key) {
                 false
             } else if is_removed {
-                self.is_given_up(&key) || removed_by_others.contains(&key)
+                self.is_given_up(&key, &removed) || removed.still_owned.contains(&key)
             } else {
                 is_of_the_crd && self.is_set_by_others(&key)
             };
@@ -124,15 +127,16 @@ impl<'a> Write<'a> {
     }
 
     /// An applier gives up a hidden field that it had applied through another version, or as an
-    /// annotation.
-    fn is_given_up(&self, key: &str) -> bool {
-        let is_the_writers =
-            |owner: &&Owner<'_>| owner.is_applier() && owner.manager() == self.case.manager;
-        let Some(earlier) = self.before.iter().find(is_the_writers) else {
+    /// annotation. An update under the applier's name looks the same as the second, except that an
+    /// apply leaves what others own too.
+    fn is_given_up(&self, key: &Text, removed: &RemovedFields) -> bool {
+        let Some(earlier) = self.applier.as_ref().and_then(|now| self.earlier(now)) else {
             return false;
         };
-        self.applier.is_some()
-            && (!self.is_in_this_version(earlier) || earlier.owns_annotation(key))
+        let mut others = self.before.iter().filter(|owner| !owner.is(earlier));
+        let is_shared =
+            removed.had_an_owner.contains(key) || others.any(|owner| owner.owns_annotation(key));
+        !self.is_in_this_version(earlier) || (earlier.owns_annotation(key) && !is_shared)
     }
 
     fn is_set_by_others(&self, key: &str) -> bool {
@@ -144,46 +148,54 @@ impl<'a> Write<'a> {
         !self.after.is_empty() && !writers.any(|owner| owner.owns_annotation(key))
     }
 
-    /// The annotations whose field is gone and still has its owner. Had the client removed it, the API
-    /// server would have taken that away too.
-    fn removed_by_others(&self, sent: &lossless::Kept) -> BTreeSet<Text> {
-        let mut removed: HashMap<&str, Vec<(&str, Path)>> = HashMap::new();
-        for (key, version, record) in lossless::decode_all(self.case.stored) {
-            if let Some(record) = record.filter(lossless::Record::holds_a_value)
-                && !sent.contains_key(&key.into())
-            {
-                removed.entry(version).or_default().push((key, record.path));
-            }
+    fn removed_fields(&self, sent: &lossless::Kept) -> RemovedFields {
+        let stored = lossless::kept(self.case.stored);
+        let gone = stored.keys().filter(|key| !sent.contains_key(key));
+        let mut removed = RemovedFields::default();
+        for version in self.case.owners_of(gone) {
+            self.ask_owners(version, sent, &mut removed);
         }
-        let mut keys = BTreeSet::new();
-        for (version, records) in removed {
-            if let Ok(version) = self.case.route.version(version) {
-                keys.extend(self.still_owned(version, &records));
-            }
-        }
-        keys
+        removed
     }
 
-    fn still_owned(&self, version: &Version, records: &[(&str, Path)]) -> Vec<Text> {
+    /// Looks for the owners, in their own version, of the fields whose annotations were not sent.
+    fn ask_owners(&self, version: &Version, kept: &lossless::Kept, removed: &mut RemovedFields) {
         let is_there = |owner: &&Owner<'_>| owner.api_version() == version.api_version;
-        let owners: Vec<&Owner<'_>> = self.after.iter().filter(is_there).collect();
-        if owners.is_empty() {
-            return Vec::new();
+        if !self.before.iter().any(|owner| is_there(&owner)) {
+            return;
         }
         let view = |object: &Node| self.case.convert(object, version).ok();
         let Some((stored, sent)) = view(self.case.stored).zip(view(self.case.sent)) else {
-            return Vec::new();
+            return;
         };
         let stored_places = Places::new(&stored, &version.schema);
         let mut sent_places = Finder::new(&sent);
-        let mut keys = Vec::new();
-        for (key, path) in records {
-            if sent_places.get(path).is_none()
-                && owners.iter().any(|owner| owner.owns(&stored_places, path))
+        for (key, _, record) in lossless::decode_version(self.case.stored, &version.name) {
+            let key = Text::from(key);
+            let Some(record) = record.filter(|_| !kept.contains_key(&key)) else {
+                continue;
+            };
+            let is_owned = |owners: &[Owner<'_>]| {
+                let mut there = owners.iter().filter(is_there);
+                there.any(|owner| owner.owns(&stored_places, &record.path))
+            };
+            if is_owned(&self.before) {
+                removed.had_an_owner.insert(key.clone());
+            }
+            if record.holds_a_value()
+                && sent_places.get(&record.path).is_none()
+                && is_owned(&self.after)
             {
-                keys.push((*key).into());
+                removed.still_owned.insert(key);
             }
         }
-        keys
     }
+}
+
+/// Of the annotations that a write lacks, those whose field has an owner in its own version.
+#[derive(Default)]
+struct RemovedFields {
+    had_an_owner: BTreeSet<Text>,
+    /// Had the client removed the field, the API server would have taken its owner away too.
+    still_owned: BTreeSet<Text>,
 }

@@ -237,7 +237,7 @@ impl<'a> Trip<'a> {
     }
 
     fn without_dropped(&self, object: &Node) -> Node {
-        let api_version = object.get("apiVersion").and_then(Node::as_str);
+        let api_version = object.api_version();
         let mut versions = self.versions();
         let Some(version) = versions.find(|version| api_version == Some(&version.api_version))
         else {

@@ -12,7 +12,7 @@ use crate::{
         laws::{Breach, Law, Test},
     },
     engine::{
-        Hop, Mapping, Note, Report, Route,
+        Hop, MapError, Mapping, Note, Report, Route,
         lossless::{self, Pace, without_kept},
         trace::{leaves, with},
     },
@@ -164,7 +164,7 @@ fn no_spoiled_annotation_fails_a_conversion_or_makes_the_object_invalid() {
 struct Opaque(Arc<dyn Mapping>);
 
 impl Mapping for Opaque {
-    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         Ok(Node::from(
             &self
                 .0

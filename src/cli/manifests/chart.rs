@@ -3,13 +3,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Install, base, block};
+use super::{Plan, base, block};
 use crate::{
     admission::{
         Endpoint, Phase,
         guard::{self, registration},
     },
     cli::Error,
+    install,
 };
 
 const STATIC: [(&str, &str); 7] = [
@@ -88,7 +89,7 @@ const TLS_VOLUME: &str = "        {{- if .Values.certManager.enabled }}
           secret: {secretName: \"__NAME__-tls\"}
         {{- end }}\n";
 
-pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Error> {
+pub(super) fn files(plan: &Plan<'_>) -> Result<Vec<(String, String)>, Error> {
     let released = |text: String| {
         let text = text
             .replace("$(HUBSPOKE_SERVICE)", "__NAME__")
@@ -106,8 +107,8 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         "{{{{- if .Values.certManager.enabled }}}}\n{}{{{{- end }}}}\n",
         base::CERTIFICATES
     );
-    let switches = &install.arguments.switches;
-    let values = install
+    let switches = &plan.arguments.switches;
+    let values = plan
         .fill(include_str!("chart/values.yaml"))
         .replace("__ENABLE__", &block(&switches.enable_plugins, 4)?)
         .replace("__DISABLE__", &block(&switches.disable_plugins, 4)?)
@@ -117,12 +118,9 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         env!("CARGO_PKG_VERSION")
     );
     let made = [
-        ("Chart.yaml", install.fill(&about)),
+        ("Chart.yaml", plan.fill(&about)),
         ("values.yaml", values),
-        (
-            "configuration.json",
-            format!("{:#}\n", configuration(install)),
-        ),
+        ("configuration.json", format!("{:#}\n", configuration(plan))),
         ("templates/workload.yaml", released(workload)),
         ("templates/certificates.yaml", released(certificates)),
     ];
@@ -130,7 +128,7 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
         .map(|(path, text)| (path, text.to_owned()))
         .into_iter()
         .chain(made);
-    let rules = install
+    let rules = plan
         .rules
         .iter()
         .map(|(name, text)| (format!("chart/rules/{name}"), text.clone()));
@@ -141,8 +139,8 @@ pub(super) fn files(install: &Install<'_>) -> Result<Vec<(String, String)>, Erro
 }
 
 /// Every plugin is listed, since values can turn any on.
-fn configuration(install: &Install<'_>) -> Value {
-    let all = &install.admission.all;
+fn configuration(plan: &Plan<'_>) -> Value {
+    let all = &plan.configuration.admission().all;
     let endpoints = Endpoint::of(all, &mut Vec::new());
     let webhooks = |phase: Phase| {
         let entry = |endpoint: &Endpoint| json!({"plugins": endpoint.plugins, "path": endpoint.path, "needsExemptions": endpoint.needs_exemptions, "webhook": endpoint.webhook});
@@ -156,15 +154,15 @@ fn configuration(install: &Install<'_>) -> Value {
         .iter()
         .map(|plugin| (plugin.name.as_str(), plugin.on_by_default));
     json!({
-        "crds": install.crds,
-        "files": install.rules.keys().map(String::as_str).collect::<Value>(),
+        "crds": plan.crds,
+        "files": plan.rules.keys().map(String::as_str).collect::<Value>(),
         "plugins": plugins.chain([(guard::NAME, true)]).collect::<Value>(),
         "guard": {
             "path": guard::PATH,
             "webhook": registration::webhook(),
-            "policy": registration::policy(install.definitions),
+            "policy": registration::policy(&plan.configuration.definitions),
         },
-        "lookups": base::lookup_rules(all).into_iter().map(|(rule, plugins)| json!({"plugins": plugins, "rule": rule})).collect::<Value>(),
+        "lookups": install::lookup_rules(all).into_iter().map(|(rule, plugins)| json!({"plugins": plugins, "rule": rule})).collect::<Value>(),
         "Mutating": webhooks(Phase::Mutate),
         "Validating": webhooks(Phase::Validate),
     })

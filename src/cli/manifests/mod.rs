@@ -2,25 +2,19 @@
 
 mod base;
 mod chart;
-mod guard;
 
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use super::{
-    Cli, Error, Outcome,
-    configuration::{Sources, Switches},
-    files, output,
+    Cli, Error, Outcome, output,
+    sources::{Sources, Switches},
 };
 use crate::{
-    admission::{Admission, guard::registration},
-    cluster::last_good::RuleFiles,
-    converter::Definition,
-    schema::names,
-    yaml,
+    cluster::last_good::RuleFiles, config::Configuration, files, install::Install,
+    problem::Problem, schema::names, yaml,
 };
 
 const MAX_CONFIG_MAP_BYTES: usize = 1024 * 1024;
@@ -73,25 +67,17 @@ fn minor_version(text: &str) -> Result<u32, &'static str> {
     minor.ok_or("expected a version such as 1.29")
 }
 
-struct Install<'a> {
+/// What the files are made from.
+struct Plan<'a> {
     arguments: &'a Arguments,
     crds: Vec<&'a str>,
-    definitions: &'a [Arc<Definition>],
     /// The ConfigMap's keys and texts.
     rules: RuleFiles,
-    admission: &'a Admission,
+    configuration: &'a Configuration,
+    objects: Install,
 }
 
-impl Install<'_> {
-    fn has_guard(&self) -> bool {
-        self.admission.has_guard && !self.crds.is_empty()
-    }
-
-    fn has_policy(&self) -> bool {
-        let version = self.arguments.kubernetes_version;
-        self.has_guard() && version.is_none_or(|minor| minor >= registration::POLICIES_SINCE)
-    }
-
+impl Plan<'_> {
     /// The image comes last, as it alone can hold any text.
     fn fill(&self, template: &str) -> String {
         let Arguments {
@@ -120,14 +106,18 @@ fn block<T: serde::Serialize>(items: &[T], indent: usize) -> Result<String, Erro
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let configuration = arguments.sources.load(cli, &arguments.switches)?;
-    let install = Install {
+    let mut objects = Install::new(&arguments.namespace, &arguments.name);
+    if let Some(minor) = arguments.kubernetes_version {
+        objects = objects.kubernetes_minor(minor);
+    }
+    let plan = Plan {
         arguments,
         crds: configuration.crd_names().collect(),
-        definitions: &configuration.definitions,
         rules: configuration.rule_files()?,
-        admission: configuration.admission(),
+        configuration: &configuration,
+        objects,
     };
-    if install
+    if plan
         .rules
         .iter()
         .map(|(name, text)| name.len() + text.len())
@@ -136,7 +126,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     {
         return Err("the rules take more than a ConfigMap's 1 MiB".into());
     }
-    let all = [base::files(&install)?, chart::files(&install)?].concat();
+    let all = [base::files(&plan)?, chart::files(&plan)?].concat();
     let kustomization = fs::read_to_string(arguments.out.join("kustomization.yaml"));
     let is_ours =
         kustomization.is_ok_and(|text| text.starts_with("# Written by `hubspoke manifests`"));
@@ -153,6 +143,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     if configuration.lacking().is_empty() {
         configuration.bind(&[]).gaps.iter().for_each(output::warn);
     }
+    warn_of_lost_crds(&plan);
     for (path, text) in all {
         let path = arguments.out.join(path);
         fs::create_dir_all(path.parent().unwrap_or(&arguments.out))
@@ -167,19 +158,38 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
         arguments.namespace
     ));
     output::print(format!("kubectl apply -k {}\n", shell_word(out)))?;
-    if !install.crds.is_empty() {
+    if !plan.crds.is_empty() {
         output::say(format!(
             "A kustomization that owns the CRDs lists {} under `components`. Otherwise patch them:",
             out.join("crds").display()
         ));
     }
-    for name in &install.crds {
+    for name in &plan.crds {
         let patch = shell_word(&out.join(format!("patches/{name}.json")));
         output::print(format!(
             "kubectl patch crd {name} --type=merge --patch-file {patch}\n"
         ))?;
     }
     Ok(true)
+}
+
+/// An earlier run leaves a patch for each of its CRDs. The server refuses rules that forget one, but
+/// these manifests also take away its permission to read that CRD.
+fn warn_of_lost_crds(plan: &Plan<'_>) {
+    let patches = files::expand(&[plan.arguments.out.join("patches")], false);
+    for patch in patches.iter().flatten().filter(|patch| patch.is_file()) {
+        let crd = patch.file_stem().unwrap_or_default().to_string_lossy();
+        if !plan.crds.contains(&&*crd) {
+            let problem = Problem::new(format!(
+                "the rules no longer have {crd}, and applying this ends its conversion"
+            ));
+            let help = format!(
+                "if that is meant, take our Service out of the CRD first, and delete {}",
+                patch.display()
+            );
+            output::warn(problem.with_help(help));
+        }
+    }
 }
 
 fn shell_word(path: &Path) -> String {

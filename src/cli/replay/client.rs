@@ -9,10 +9,7 @@ use hyper_util::rt::TokioIo;
 use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
 
 use super::Arguments;
-use crate::{
-    cli::{Error, files},
-    pki, yaml,
-};
+use crate::{cli::Error, files, pki, yaml};
 
 pub(super) async fn send(
     url: &Uri,

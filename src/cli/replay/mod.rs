@@ -10,12 +10,12 @@ use std::{
 use axum::http::Uri;
 
 use super::{
-    Cli, Error, Outcome,
-    configuration::{Sources, Switches},
-    connect, files, output,
+    Cli, Error, Outcome, connect, output,
+    sources::{Sources, Switches},
 };
 use crate::{
     engine::{object_name, split_api_version},
+    files,
     json::Node,
     review,
     yaml::{self, Tree},
@@ -77,7 +77,7 @@ pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     review.write(&mut body);
     let answer = match (
         arguments.url.as_ref().zip(arguments.ca.as_ref()),
-        review.get("kind").and_then(Node::as_str),
+        review.kind(),
     ) {
         (Some((url, ca)), _) => connect::block_on(async {
             let sent = tokio::time::timeout(TIMEOUT, client::send(url, ca, arguments, body))
@@ -142,10 +142,7 @@ fn read(name: &str, path: &Path) -> Result<Vec<Node>, Error> {
 
 fn wrap(documents: &[Node], to: &str) -> Option<Node> {
     fn opened(document: &Node) -> &[Node] {
-        let is_list = document
-            .get("kind")
-            .and_then(Node::as_str)
-            .is_some_and(|kind| kind.ends_with("List"));
+        let is_list = document.kind().is_some_and(|kind| kind.ends_with("List"));
         document
             .get("items")
             .filter(|_| is_list)
@@ -156,7 +153,7 @@ fn wrap(documents: &[Node], to: &str) -> Option<Node> {
     let objects: Vec<Node> = documents.iter().flat_map(opened).cloned().collect();
     let group = objects
         .first()
-        .map_or(Some(""), |object| object.get("apiVersion")?.as_str())
+        .map_or(Some(""), |object| object.api_version())
         .map(split_api_version)?
         .0;
     let desired = if to.contains('/') {

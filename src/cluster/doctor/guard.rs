@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Doctor, Severity, some_of};
 use crate::{
     admission::{guard::registration, intercepts},
-    cluster::{Holder, api, bundle_of, pages::Pages},
+    cluster::{InjectionTarget, api, bundle_of, pages::Pages},
     pki::Certificate,
     schema::{Crd, ServiceName},
 };
@@ -26,7 +26,10 @@ pub(super) fn shows_us(source: &Value, crd: &Crd) -> bool {
 
 impl Doctor<'_> {
     pub(super) async fn guard(&mut self, crd: &Crd) {
-        match self.all(&Holder::Guard(String::new()).resource()).await {
+        match self
+            .all(&InjectionTarget::Guard(String::new()).resource())
+            .await
+        {
             Ok(configurations) => self.guard_webhook(crd, &configurations),
             Err(error) => self.skip("guard-missing", &error),
         }

@@ -8,7 +8,7 @@ use kube::Client;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Holder, api, pages::Pages};
+use super::{InjectionTarget, api, pages::Pages};
 use crate::{authoring::fates::schema_leaves, json::Pattern, problem::Problem, schema::Crd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -88,8 +88,8 @@ impl<'a> Doctor<'a> {
             }
         }
         for holder in [
-            Holder::Mutating(String::new()),
-            Holder::Validating(String::new()),
+            InjectionTarget::Mutating(String::new()),
+            InjectionTarget::Validating(String::new()),
         ] {
             doctor.admission(&holder, &groups).await;
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Doctor, Severity};
 use crate::{
     admission::{intercepts, lists},
-    cluster::{Holder, api, bundle_of, pages::Pages},
+    cluster::{InjectionTarget, api, bundle_of, pages::Pages},
     schema::ServiceName,
 };
 
@@ -13,7 +13,7 @@ const DAY: i64 = 24 * 3600 * 1000;
 
 impl Doctor<'_> {
     /// `groups` has the plural and group of the CRDs that were asked about, if any were.
-    pub(super) async fn admission(&mut self, holder: &Holder, groups: &[(&str, &str)]) {
+    pub(super) async fn admission(&mut self, holder: &InjectionTarget, groups: &[(&str, &str)]) {
         let resource = holder.resource();
         let mut pages = Pages::new(self.client, &resource);
         while let Some(page) = pages.next().await {

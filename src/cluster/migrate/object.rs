@@ -33,6 +33,18 @@ impl From<kube::Error> for Stop {
     }
 }
 
+impl From<crate::engine::Unsupported> for Stop {
+    fn from(error: crate::engine::Unsupported) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+impl From<crate::engine::Failure> for Stop {
+    fn from(error: crate::engine::Failure) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
 impl From<String> for Stop {
     fn from(reason: String) -> Self {
         Self::Refused(reason)
@@ -55,7 +67,7 @@ impl Migration<'_> {
         mut object: Node,
         agreed: &Survey,
     ) -> Result<Rewrite, String> {
-        let name = metadata(&object, "name").unwrap_or_default().to_owned();
+        let name = object.name().unwrap_or_default().to_owned();
         for _ in 0..MAX_CONFLICTS {
             let error = match self.attempt(&object, agreed).await {
                 Ok(outcome) => return Ok(outcome),
@@ -95,7 +107,7 @@ impl Migration<'_> {
         changes["resourceVersion"] = metadata(object, "resourceVersion").into();
         let (objects, name, patch) = (
             self.api(object, version),
-            metadata(object, "name").unwrap_or_default(),
+            object.name().unwrap_or_default(),
             Patch::Merge(json!({"metadata": changes})),
         );
         let params = kube::api::PatchParams {

@@ -99,7 +99,11 @@ impl Migration<'_> {
         else {
             return Ok(None);
         };
-        let to = &self.route.version(retired)?.api_version;
+        let to = &self
+            .route
+            .version(retired)
+            .map_err(|error| error.to_string())?
+            .api_version;
         let view = |object: &Node| {
             self.route
                 .convert(object, to, &mut Report::default())

@@ -6,13 +6,13 @@ mod unfit;
 
 use serde_json::Value;
 
-use super::{Hop, Mapping, Note};
+use super::{FunctionError, Hop, MapError, Mapping, Note};
 use crate::json::Node;
 pub(crate) use typed::typed;
 
 /// One direction of a pair of functions.
 pub(crate) type Function =
-    Box<dyn Fn(&Hop<'_>, Value, &mut Vec<Note>) -> Result<Value, String> + Send + Sync>;
+    Box<dyn Fn(&Hop<'_>, Value, &mut Vec<Note>) -> Result<Value, FunctionError> + Send + Sync>;
 
 pub(crate) struct Functions {
     pub(crate) to_hub: Function,
@@ -21,7 +21,12 @@ pub(crate) struct Functions {
 }
 
 impl Functions {
-    fn call(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    fn call(
+        &self,
+        hop: &Hop<'_>,
+        object: &Node,
+        skipped: &mut Vec<Note>,
+    ) -> Result<Node, MapError> {
         let mut input = object.clone();
         input.set("apiVersion", Node::string(hop.from.api_version.as_str()));
         // Often the larger half of an object, and in terms of other versions.
@@ -29,11 +34,13 @@ impl Functions {
             metadata.edit_fields(|fields| fields.retain(|field| &*field.0 != "managedFields"))
         });
         let function = hop.direction.orient(&self.to_hub, &self.to_spoke).0;
-        let failed = |cause: &str| format!("the function to {} failed: {cause}", hop.to.name);
-        let mut result =
-            Node::from(&function(hop, input.to_value(), skipped).map_err(|cause| failed(&cause))?);
+        let failed = |cause| MapError::Failed {
+            to: hop.to.name.clone(),
+            cause,
+        };
+        let mut result = Node::from(&function(hop, input.to_value(), skipped).map_err(failed)?);
         if !result.is_object() {
-            return Err(failed("its result is not an object"));
+            return Err(failed(FunctionError::NotAnObject));
         }
         for name in ["apiVersion", "kind", "metadata"] {
             match object.get(name) {
@@ -50,7 +57,7 @@ impl Mapping for Functions {
         self
     }
 
-    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, String> {
+    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         let result = self.call(hop, object, skipped)?;
         if !self.are_typed {
             return Ok(result);

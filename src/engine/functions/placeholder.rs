@@ -129,7 +129,7 @@ fn number(schema: &Schema, second: bool, pair: usize) -> Value {
     let bound = |bound: Option<crate::schema::Bound>, inwards: f64| {
         bound.map(|bound| bound.value + if bound.exclusive { inwards } else { 0.0 })
     };
-    let limits = schema.limits.as_deref();
+    let limits = schema.constraints.as_deref();
     let least = bound(limits.and_then(|limits| limits.minimum), 1.0)
         .unwrap_or(f64::MIN)
         .ceil();

@@ -19,7 +19,7 @@ use super::{
     unfit::{Place, Read},
 };
 use crate::{
-    engine::{Hop, Note, Reason},
+    engine::{FunctionError, Hop, Note, Reason},
     json::{Node, Pattern, Segment},
     schema::{Schema, Type, Violation},
 };
@@ -85,7 +85,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn finish(mut self) -> Result<Value, String> {
+    fn finish(mut self) -> Result<Value, FunctionError> {
         let mut gaps = Vec::new();
         let stop = match self.attempt(&Choice::default(), &mut gaps) {
             Ok(result) => return Ok(result),
@@ -128,16 +128,18 @@ impl Run<'_> {
         }
         let cause = match stop {
             Stop::Panicked(panic) => resume_unwind(panic),
-            Stop::Failed(cause) => cause,
-            Stop::Unreadable(error) => {
-                format!("its type cannot hold {}: {}", error.path(), error.inner())
-            }
+            Stop::Failed(message) => FunctionError::Said(message),
+            Stop::Unreadable(error) => FunctionError::Unreadable {
+                path: error.path().to_string(),
+                message: error.inner().to_string(),
+            },
         };
-        let lacking: Vec<String> = texts.iter().map(Pattern::to_string).collect();
-        Err(if lacking.is_empty() {
-            cause
-        } else {
-            format!("{cause} (with placeholders at {})", lacking.join(", "))
+        if texts.is_empty() {
+            return Err(cause);
+        }
+        Err(FunctionError::WithPlaceholders {
+            cause: Box::new(cause),
+            places: texts.iter().map(Pattern::to_string).collect(),
         })
     }
 

@@ -55,11 +55,11 @@ mod record;
 mod restore;
 mod validate;
 
-use super::{Hop, Report};
+use super::{Hop, MapError, Report};
 use crate::json::Node;
 pub(crate) use annotation::{
-    DOMAIN, Kept, OVERFLOW_LABEL, Store, decode_all, is_marked, kept, key_domain, mark, split_key,
-    unmark, with_kept, without_kept,
+    DOMAIN, Kept, OVERFLOW_LABEL, Store, decode_all, decode_version, is_marked, kept, key_domain,
+    mark, split_key, unmark, with_kept, without_kept,
 };
 pub(crate) use apply::apply;
 pub(crate) use budget::Pace;
@@ -71,15 +71,13 @@ pub(crate) use record::{Change, Edit, Record};
 use validate::Scrutiny;
 
 /// Takes an object over every hop, and updates its annotations in `store`.
-///
-/// An error is the message of a Rust function that failed.
 pub(super) fn cross_all<'a>(
     hops: &[Hop<'a>],
     sent: &Node,
     store: &mut Store<'a>,
     report: &mut Report,
     pace: &Pace,
-) -> Result<Node, String> {
+) -> Result<Node, MapError> {
     let Some((last, on_the_way)) = hops.split_last() else {
         return Ok(sent.clone());
     };
@@ -129,7 +127,7 @@ impl<'a> Journey<'a, '_> {
         hops: &[Hop<'a>],
         sent: &Node,
         scrutiny: Scrutiny,
-    ) -> Result<Node, String> {
+    ) -> Result<Node, MapError> {
         let mut object = sent.clone();
         for hop in hops {
             object = self.cross(hop, &object, scrutiny)?;
@@ -137,7 +135,7 @@ impl<'a> Journey<'a, '_> {
         Ok(object)
     }
 
-    fn cross(&mut self, hop: &Hop<'a>, sent: &Node, scrutiny: Scrutiny) -> Result<Node, String> {
+    fn cross(&mut self, hop: &Hop<'a>, sent: &Node, scrutiny: Scrutiny) -> Result<Node, MapError> {
         let known_notes = self.report.unconvertible.len();
         let converted = hop.run(sent, &mut self.report.unconvertible)?;
         let has_unconvertible = self.report.unconvertible.len() > known_notes;

@@ -116,9 +116,11 @@ fn with_a_certificate_from_files_the_live_crd_wins_over_an_older_one() {
 
     cluster.create_thing("v1", "t", json!({"added": "a"}));
     assert_eq!(cluster.thing("v2", "t")["spec"], json!({"added": "a"}));
+    let elsewhere = json!({"url": null, "service": {"namespace": "other", "name": "other"}});
+    let conversion = json!({"webhook": {"clientConfig": elsewhere}});
     cluster.merge(
         &format!("{CRDS}/{THINGS_CRD}"),
-        json!({"spec": {"conversion": null}}),
+        json!({"spec": {"conversion": conversion}}),
     );
     wait_for("the alert's metric", || {
         server.metric(&["ca_bundle_injected"]) == 0.0

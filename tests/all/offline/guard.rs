@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::{things::*, *};
 
-fn converter() -> Converter {
-    let rules = Rules::from_yaml(&read(THINGS)).unwrap();
+fn converter(text: &str) -> Converter {
+    let rules = Rules::from_yaml(text).unwrap();
     Converter::builder().rules(rules).build().unwrap()
 }
 
@@ -17,10 +17,14 @@ fn request(old: &Value, new: &Value, manager: &str) -> Value {
 }
 
 /// The response, and the object with its patch.
-fn answer(builder: AdmissionBuilder, mut request: Value) -> (Value, Value) {
+fn answer(builder: AdmissionBuilder, request: Value) -> (Value, Value) {
+    answer_with(&read(THINGS), builder, request)
+}
+
+fn answer_with(rules: &str, builder: AdmissionBuilder, mut request: Value) -> (Value, Value) {
     let review =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
-    let admission = builder.build(&converter()).unwrap();
+    let admission = builder.build(&converter(rules)).unwrap();
     let answer = admission.review(Some("/hubspoke-guard/mutate"), review.to_string(), &[]);
     let response = serde_json::from_str::<Value>(&answer.unwrap()).unwrap()["response"].take();
     let mut object = request["object"].take();
@@ -105,7 +109,7 @@ fn a_create_takes_nothing_but_the_spec_of_other_versions() {
 #[test]
 fn passing_for_an_apply_or_for_migrate_gives_no_right_to_write() {
     let owned = json!({"f:metadata": {"f:annotations": {format!("f:{ZONE_KEY}"): {}}}});
-    for manager in ["client", "hubspoke-migrate"] {
+    for manager in ["client", "hubspoke-migrate", ""] {
         let mut old = zone("z".into());
         let update = entry(manager, "Update", "v1", owned.clone());
         old["metadata"]["managedFields"] = json!([update]);
@@ -184,6 +188,108 @@ fn check_names_a_stored_field_that_is_dropped_and_a_hidden_password() {
             format!("{}{}", checked.out, checked.err).contains(&dropped),
             is_named,
             "{checked:?}"
+        );
+    }
+}
+
+#[test]
+fn a_hidden_value_answers_for_the_rules_that_name_it_and_for_no_others() {
+    let is_allowed = |keywords: &str, annotations: Value| {
+        let mut all = documents(&read(THINGS));
+        for version in [1, 2] {
+            let spec = &mut all[1]["spec"]["versions"][version]["schema"]["openAPIV3Schema"]["properties"]
+                ["spec"];
+            json_patch::merge(spec, &yaml(keywords));
+        }
+        let rules = format!("{}\n---\n{}", all[0], all[1]);
+        let create = request(&Value::Null, &annotated(annotations), "client");
+        answer_with(&rules, Admission::builder(), create).0["allowed"] == true
+    };
+    let hidden = |path: &str, value: &str| json!({format!("v2.thing.hubspoke.dev/spec.{path}"): format!(r#"{{"v":1,"value":{value},"noPlace":true}}"#)});
+    let in_europe =
+        "x-kubernetes-validations: [{rule: \"has(self.zone) && self.zone.startsWith('eu')\"}]";
+    for (keywords, path, value, expected) in [
+        (in_europe, "zone", "\"eu\"", true),
+        (in_europe, "zone", "\"us\"", false),
+        (in_europe, "tls.minVersion", "\"1\"", true),
+        (
+            "oneOf: [{required: [zone, image]}, {required: [steps]}]",
+            "zone",
+            "\"z\"",
+            false,
+        ),
+        (
+            "properties: {tls: {required: [enabled]}}",
+            "tls.minVersion",
+            "\"1\"",
+            true,
+        ),
+        (
+            "properties: {tls: {required: [key], properties: {key: {type: string}}}}",
+            "tls.minVersion",
+            "\"1\"",
+            false,
+        ),
+        (
+            "properties: {zone: null}",
+            "zone",
+            "\"left the schema\"",
+            true,
+        ),
+        (
+            "properties: {port: {type: integer, format: int32}}",
+            "port",
+            "1099511627776",
+            false,
+        ),
+    ] {
+        assert_eq!(
+            is_allowed(keywords, hidden(path, value)),
+            expected,
+            "{keywords}: {path} {value}"
+        );
+    }
+}
+
+#[test]
+fn status_is_not_smuggled_in_behind_a_costly_annotation() {
+    let deflated = |record: Value| {
+        let bytes = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 6);
+        json!({"v": 1, "deflate": BASE64_STANDARD.encode(bytes)}).to_string()
+    };
+    let costly = deflated(json!({"v": 1, "value": " ".repeat((4 << 20) - 30)}));
+    let ready = deflated(json!({"v": 1, "path": ["status", "ready"], "value": true}));
+    for first in [
+        "v0.thing.hubspoke.dev/a",
+        "v2.thing.hubspoke.dev/status.phase",
+    ] {
+        let (response, object) = guard(
+            &Value::Null,
+            &annotated(json!({first: costly, "v2.thing.hubspoke.dev/x_0": ready})),
+        );
+        assert!(
+            response["allowed"] == false || object["metadata"].get("annotations").is_none(),
+            "{first}"
+        );
+    }
+}
+
+#[test]
+fn an_update_under_an_appliers_name_gives_up_no_field_that_another_owns() {
+    let size = json!({"f:spec": {"f:size": {}}});
+    let mut both = size.clone();
+    both["f:metadata"] = json!({"f:annotations": {format!("f:{ZONE_KEY}"): {}}});
+    let applier = entry("git", "Apply", "v1", both);
+    let other = entry("other", "Update", "v2", json!({"f:spec": {"f:zone": {}}}));
+    let mut bare = thing("v1", "t", json!({"size": 1}));
+    bare["metadata"]["managedFields"] = json!([entry("git", "Apply", "v1", size)]);
+    for (entries, is_kept) in [(json!([applier, other]), true), (json!([applier]), false)] {
+        let mut old = zone("z".into());
+        old["metadata"]["managedFields"] = entries;
+        let (_, object) = answer(Admission::builder(), request(&old, &bare, "git"));
+        assert_eq!(
+            object["metadata"]["annotations"][ZONE_KEY].is_string(),
+            is_kept
         );
     }
 }

@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::support::{http::Connection, process::*, served::*, things::*, *};
@@ -38,6 +39,15 @@ impl Fixture {
 
 fn with_steps(step: Value, count: usize) -> Value {
     thing("v2", "t", json!({"steps": vec![step; count]}))
+}
+
+/// An annotation that holds `value`, compressed.
+fn deflated(value: Value) -> Value {
+    let record = json!({"v": 1, "value": value, "noPlace": true});
+    let bytes = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 9);
+    json!({"v": 1, "deflate": BASE64_STANDARD.encode(bytes)})
+        .to_string()
+        .into()
 }
 
 fn admission(object: &str) -> String {
@@ -97,16 +107,10 @@ fn twenty_dear_reviews_at_once_take_the_memory_of_about_one() {
 
 #[test]
 fn small_reviews_that_inflate_take_turns_too() {
-    use base64::{Engine, prelude::BASE64_STANDARD};
-
     let fixture = Fixture::start(&["-c", THINGS]);
-    let record = json!({"v": 1, "value": vec![json!({}); 200_000], "noPlace": true});
-    let deflated = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 9);
     let mut bomb = thing("v1", "t", json!({}));
     bomb["metadata"]["annotations"]["v2.thing.hubspoke.dev/spec.steps"] =
-        json!({"v": 1, "deflate": BASE64_STANDARD.encode(deflated)})
-            .to_string()
-            .into();
+        deflated(vec![json!({}); 200_000].into());
     let plain = review(&[bomb], "v2");
     for body in [plain.replace("deflate", "\\u0064eflate"), plain] {
         thread::scope(|scope| {
@@ -185,14 +189,9 @@ fn nesting_an_object_and_an_answer_past_their_limits_are_refused() {
         &["Failure", "larger than 4 MiB"],
     );
 
-    use base64::{Engine, prelude::BASE64_STANDARD};
-    let record = json!({"v": 1, "value": "x".repeat(MIB), "noPlace": true});
-    let deflated = miniz_oxide::deflate::compress_to_vec(record.to_string().as_bytes(), 9);
     let mut growing = object("Backup", "v1", "b", json!({}));
     growing["metadata"]["annotations"]["v2.backup.hubspoke.dev/spec.volume"] =
-        json!({"v": 1, "deflate": BASE64_STANDARD.encode(deflated)})
-            .to_string()
-            .into();
+        deflated("x".repeat(MIB).into());
     let answer = fixture.convert(&review(&vec![growing; 500], "v2"));
     assert!(
         answer.body.contains("more than twice the review"),
@@ -260,4 +259,24 @@ fn every_wait_for_a_client_ends() {
         "the API server must close first"
     );
     fixture.stayed_under(4 * LITTLE);
+}
+
+#[test]
+fn managed_fields_with_a_long_key_above_many_leaves_are_not_spelled_out() {
+    let fixture = Fixture::start(&["-c", THINGS]);
+    let leaves: Value = (0..10_000)
+        .map(|leaf| (format!("f:{leaf}"), json!({})))
+        .collect();
+    let fields = json!({"f:spec": {format!("f:{}", "k".repeat(100_000)): leaves}});
+    let mut sent = thing("v1", "t", json!({}));
+    sent["metadata"]["managedFields"] =
+        json!([{"manager": "m", "apiVersion": "example.com/v1", "fieldsV1": fields}]);
+    let mut stored = sent.clone();
+    stored["metadata"]["annotations"][ZONE_KEY] = r#"{"v":1,"value":"z"}"#.into();
+    let update = admission(&format!("{sent},\"oldObject\":{stored}")).replace("CREATE", "UPDATE");
+    let answer = fixture
+        .connect()
+        .request("POST", "/hubspoke-guard/mutate", "", &update);
+    contains(&answer.unwrap().body, &["hubspoke undid"]);
+    fixture.stayed_under(LITTLE);
 }

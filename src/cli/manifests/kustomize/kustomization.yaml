@@ -9,8 +9,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: "__NAMESPACE__"
 resources:
-  - workload.yaml
-  - rbac.yaml__RESOURCES__
+  - workload.yaml__RESOURCES__
 configurations:
   - names.yaml
 configMapGenerator:

@@ -58,7 +58,20 @@ impl Annotation {
 /// Each of an object's annotations for its own kind: the key, the version, and the record if it is
 /// readable.
 pub(crate) fn decode_all(object: &Node) -> Vec<(&str, &str, Option<Record>)> {
-    let own = own_annotations(object);
+    decode(own_annotations(object))
+}
+
+/// The same for one version, with the budget that converting to it would have.
+pub(crate) fn decode_version<'a>(
+    object: &'a Node,
+    version: &str,
+) -> Vec<(&'a str, &'a str, Option<Record>)> {
+    let mut own = own_annotations(object);
+    own.retain(|(_, owner, _)| *owner == version);
+    decode(own)
+}
+
+fn decode<'a>(own: Vec<(&'a str, &'a str, Annotation)>) -> Vec<(&'a str, &'a str, Option<Record>)> {
     let annotations: Vec<Annotation> = own
         .iter()
         .map(|(.., annotation)| annotation.clone())
@@ -115,11 +128,7 @@ pub(crate) fn without_kept(object: &Node, version: Option<&str>) -> Node {
 
 /// Each with its key and its version.
 fn own_annotations(object: &Node) -> Vec<(&str, &str, Annotation)> {
-    let own_kind = object
-        .get("kind")
-        .and_then(Node::as_str)
-        .unwrap_or_default()
-        .to_lowercase();
+    let own_kind = object.kind().unwrap_or_default().to_lowercase();
     let mut found = Vec::new();
     for (key, value) in metadata::entries(object, "annotations") {
         if let (Some((version, kind, _)), Node::String(value)) = (split_key(key), value)

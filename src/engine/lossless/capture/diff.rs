@@ -241,7 +241,7 @@ impl Differ<'_> {
         for (name, ours, theirs) in merge_fields(ours, theirs) {
             // Most fields are the very same container, or equal scalars.
             if let (Some(a), Some(b)) = (ours, theirs)
-                && (a.shares(b) || (a.stamp().is_none() && a == b))
+                && (a.shares(b) || (a.pruned_for().is_none() && a == b))
             {
                 continue;
             }

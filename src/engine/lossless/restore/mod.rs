@@ -26,7 +26,7 @@ use super::{
     validate::{Allowed, Scrutiny, allowed},
 };
 use crate::{
-    engine::{Hop, Note, Reason},
+    engine::{Hop, MapError, Note, Reason},
     json::{Node, Pattern},
     schema::Violation,
 };
@@ -68,7 +68,7 @@ pub(super) fn restore(
     sent: &Node,
     converted: Node,
     scrutiny: Scrutiny,
-) -> Result<Restored, String> {
+) -> Result<Restored, MapError> {
     let annotations = journey.store.of(hop.to);
     let mut entries = decode(journey, hop, &annotations);
     if entries.is_empty() {

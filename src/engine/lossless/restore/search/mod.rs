@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::{
-        Hop,
+        Hop, MapError,
         lossless::{
             Edit, apply,
             budget::Budget,
@@ -54,7 +54,7 @@ pub(super) fn search(
     views: &Views<'_>,
     edits: &[&Edit],
     with_all: Node,
-) -> Result<(Restored, Vec<Verdict>), String> {
+) -> Result<(Restored, Vec<Verdict>), MapError> {
     // An object that nobody has edited needs not even a baseline.
     if let Ok(round_trip) = question.hop.back(&with_all)
         && same_but_for_blanks(Some(&round_trip), Some(question.sent))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Question, Search, Verdict};
 use crate::{
     engine::{
-        Release,
+        MapError, Release,
         lossless::{
             Change, Edit,
             identity::{Mark, Views},
@@ -51,7 +51,7 @@ pub(super) const PASSES: [Pass; 11] = [
 ];
 
 impl Search<'_> {
-    pub(super) fn run(&mut self, pass: Pass, views: &Views<'_>) -> Result<(), String> {
+    pub(super) fn run(&mut self, pass: Pass, views: &Views<'_>) -> Result<(), MapError> {
         match pass {
             Pass::All => self.restore_all(),
             Pass::EachItemAlone => self.set_aside_what_shows_in_its_item(),
@@ -277,7 +277,7 @@ impl Search<'_> {
     /// It also showed nothing of a list with a repeated name, and kept the list. By today's reading
     /// the writer seems to have changed the one and removed the other. So what that release may
     /// have kept is judged by its reading too.
-    fn restore_as_first_released(&mut self) -> Result<(), String> {
+    fn restore_as_first_released(&mut self) -> Result<(), MapError> {
         let hop = self.question.hop;
         if !hop.mapping.has_changed_since_first_release() {
             return Ok(());

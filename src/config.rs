@@ -1,121 +1,89 @@
-//! What `-c` names, joined with what the binary brings.
+//! The one place that binds rules and plugins to CRDs.
+//!
+//! A [`Setup`] says where they come from. Loading it gives a [`Configuration`], which is free of
+//! mistakes whatever the CRDs say. Binding that to CRDs, from files or live, gives what is [`Bound`]
+//! and can answer reviews. A server loads again when a file changes, and binds again when a CRD does.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use super::{Cli, Error, files, output};
 use crate::{
     admission::{Admission, AdmissionBuilder},
     cluster::last_good::RuleFiles,
-    converter::{Converter, Definition},
+    converter::{Builder, Converter, Definition},
+    files,
     problem::{Problem, Problems},
     rules::Rules,
     schema::Crd,
     yaml::{self, Tree},
 };
 
-#[derive(Clone, Default, clap::Args)]
-pub(super) struct Sources {
-    /// A YAML or JSON file, or a folder of them, with rules and CRDs; `-` is standard input
-    #[arg(short = 'c', long = "config", value_name = "PATH")]
-    pub(super) paths: Vec<PathBuf>,
-}
-
-#[derive(Clone, Default, clap::Args)]
-#[command(next_help_heading = "Admission plugins")]
-pub(super) struct Switches {
-    /// Plugins to turn on
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub(super) enable_plugins: Vec<String>,
-    /// Plugins to turn off, such as hubspoke-guard
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub(super) disable_plugins: Vec<String>,
-    /// Plugins that run first, in this order
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub(super) plugin_order: Vec<String>,
+/// What a program brings, and the files and folders that add to it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Setup {
+    pub(crate) conversion: Builder,
+    pub(crate) admission: AdmissionBuilder,
+    pub(crate) paths: Vec<PathBuf>,
 }
 
 /// A configuration without mistakes, not yet held against its CRDs.
-pub(super) struct Configuration {
-    pub(super) definitions: Vec<Arc<Definition>>,
-    pub(super) crds: Vec<Arc<Crd>>,
+pub(crate) struct Configuration {
+    pub(crate) definitions: Vec<Arc<Definition>>,
+    pub(crate) crds: Vec<Arc<Crd>>,
     /// Our documents, in the order in which they were read.
-    pub(super) documents: Vec<Tree>,
+    pub(crate) documents: Vec<Tree>,
     pairs: Arc<[Tree]>,
     admission: Admission,
 }
 
 /// A configuration at work.
-pub(super) struct Bound {
-    pub(super) converter: Converter,
-    pub(super) admission: Admission,
+pub(crate) struct Bound {
+    pub(crate) converter: Converter,
+    pub(crate) admission: Admission,
     /// What only the rules or only a CRD has.
-    pub(super) gaps: Vec<Problem>,
+    pub(crate) gaps: Vec<Problem>,
 }
 
-impl Sources {
-    pub(super) fn load(&self, cli: &Cli, switches: &Switches) -> Result<Configuration, Error> {
-        let (configuration, problems) = self.load_anyway(cli, switches)?;
-        Problems::check(problems)?;
-        Ok(configuration)
+impl Setup {
+    pub(crate) fn load(&self) -> Result<Configuration, Problems> {
+        let (configuration, problems) = self.load_anyway()?;
+        Problems::check(problems).map(|()| configuration)
     }
 
-    /// As much as can be loaded, and the mistakes in the rest.
-    pub(super) fn load_anyway(
-        &self,
-        cli: &Cli,
-        switches: &Switches,
-    ) -> Result<(Configuration, Vec<Problem>), Error> {
-        let (mut rules, mut problems) = (Rules::default(), Vec::new());
+    /// As much as can be loaded, and the mistakes in the rest. An error is a file that cannot be read.
+    pub(crate) fn load_anyway(&self) -> Result<(Configuration, Vec<Problem>), Problem> {
+        let mut rules = Rules::default();
+        let mut problems = Vec::new();
         for path in files::expand(&self.paths, false)? {
-            match Rules::from_file(
-                &files::name(&path),
-                &files::read(&path, files::MAX_YAML_MIB)?,
-            ) {
+            let bytes = files::read(&path, files::MAX_YAML_MIB)?;
+            match Rules::from_file(&files::name(&path), &bytes) {
                 Ok(read) => rules.extend(read),
                 Err(found) => problems.extend(found.iter().cloned()),
             }
         }
-        let configuration = Configuration::new(cli, switches, rules, &mut problems);
+        let configuration = self.with_rules(rules, &mut problems);
         Ok((configuration, problems))
     }
 
-    /// For commands that work offline, where a missing CRD will not turn up later.
-    pub(super) fn offline(&self, cli: &Cli, switches: &Switches) -> Result<Bound, Error> {
-        let bound = self.load(cli, switches)?.bind(&[]);
-        if bound.converter.routes().next().is_none() && bound.admission.enabled.is_empty() {
-            Problems::check(bound.gaps.clone())?;
+    /// Loads these in place of the paths. It is the reverse of [`Configuration::rule_files`].
+    pub(crate) fn load_from(&self, files: &RuleFiles) -> Result<Configuration, Problems> {
+        let mut rules = Rules::default();
+        for (name, text) in files {
+            rules.extend(Rules::from_file(name, text.as_bytes())?);
         }
-        bound.gaps.iter().for_each(output::warn);
-        Ok(bound)
+        let mut problems = Vec::new();
+        let configuration = self.with_rules(rules, &mut problems);
+        Problems::check(problems).map(|()| configuration)
     }
-}
 
-impl Switches {
-    fn apply(&self, mut builder: AdmissionBuilder) -> AdmissionBuilder {
-        if !self.plugin_order.is_empty() {
-            builder = builder.order(&self.plugin_order);
-        }
-        let builder = self
-            .enable_plugins
-            .iter()
-            .fold(builder, |builder, name| builder.enable(name));
-        self.disable_plugins
-            .iter()
-            .fold(builder, |builder, name| builder.disable(name))
-    }
-}
-
-impl Configuration {
-    fn new(cli: &Cli, switches: &Switches, mut rules: Rules, problems: &mut Vec<Problem>) -> Self {
-        let conversion = cli.conversion.clone().rules(rules.clone());
+    fn with_rules(&self, mut rules: Rules, problems: &mut Vec<Problem>) -> Configuration {
+        let conversion = self.conversion.clone().rules(rules.clone());
         let definitions = conversion.definitions(problems);
         let unbound = Converter::bind(&definitions, &[], &mut Vec::new());
-        let admission = switches
-            .apply(cli.admission.clone().rules(rules.clone()))
-            .assemble(&unbound, problems);
+        let plugins = self.admission.clone().rules(rules.clone());
+        let admission = plugins.assemble(&unbound, problems);
         if problems.is_empty() && definitions.is_empty() && admission.all.is_empty() {
             let problem = Problem::new("there is no Conversion or Admission document");
             let help = "name a file or folder with -c; `scaffold CRD_FILE` drafts the rules";
@@ -123,7 +91,7 @@ impl Configuration {
         }
         let pairs = conversion.rules.of_kind("Pair").cloned().collect();
         rules.documents.retain(|tree| tree.text("kind") != "Pair");
-        Self {
+        Configuration {
             definitions,
             crds: conversion.rules.crds,
             documents: rules.documents,
@@ -131,25 +99,12 @@ impl Configuration {
             admission,
         }
     }
+}
 
-    /// The reverse of [`Self::rule_files`].
-    pub(super) fn from_rule_files(
-        cli: &Cli,
-        switches: &Switches,
-        files: &RuleFiles,
-    ) -> Result<Self, Problems> {
-        let mut rules = Rules::default();
-        for (name, text) in files {
-            rules.extend(Rules::from_file(name, text.as_bytes())?);
-        }
-        let mut problems = Vec::new();
-        let configuration = Self::new(cli, switches, rules, &mut problems);
-        Problems::check(problems).map(|()| configuration)
-    }
-
+impl Configuration {
     /// Our documents as a ConfigMap holds them: file by file, numbered so that they load in the same
     /// order. CRDs stay out, since the server reads the live ones.
-    pub(super) fn rule_files(&self) -> Result<RuleFiles, Error> {
+    pub(crate) fn rule_files(&self) -> Result<RuleFiles, Problem> {
         let is_one_file = |a: &Tree, b: &Tree| Arc::ptr_eq(&a.position.source, &b.position.source);
         let mut files = RuleFiles::new();
         for ours in self.documents.chunk_by(is_one_file) {
@@ -169,7 +124,7 @@ impl Configuration {
 
     /// What would stop working if this took the place of `serving`. `is_needed` says whether the API
     /// server may still send objects of a CRD.
-    pub(super) fn breakage(
+    pub(crate) fn breakage(
         &self,
         serving: &Self,
         live: &[Arc<Crd>],
@@ -209,7 +164,7 @@ impl Configuration {
     }
 
     /// A `live` CRD takes the place of one that was read from a file.
-    pub(super) fn bind(&self, live: &[Arc<Crd>]) -> Bound {
+    pub(crate) fn bind(&self, live: &[Arc<Crd>]) -> Bound {
         let (mut gaps, crds) = (Vec::new(), [&self.crds[..], live].concat());
         let converter = Converter {
             pairs: Arc::clone(&self.pairs),
@@ -254,12 +209,17 @@ impl Configuration {
         )
     }
 
-    pub(super) fn crd_names(&self) -> impl Iterator<Item = &str> {
+    /// Whether the guard is on, and has a CRD to guard.
+    pub(crate) fn has_guard(&self) -> bool {
+        self.admission.has_guard && !self.definitions.is_empty()
+    }
+
+    pub(crate) fn crd_names(&self) -> impl Iterator<Item = &str> {
         self.definitions.iter().map(|definition| &*definition.crd)
     }
 
     /// The configured CRDs that no file supplied.
-    pub(super) fn lacking(&self) -> Vec<String> {
+    pub(crate) fn lacking(&self) -> Vec<String> {
         let names = self
             .definitions
             .iter()
@@ -269,7 +229,7 @@ impl Configuration {
             .collect()
     }
 
-    pub(super) fn admission(&self) -> &Admission {
+    pub(crate) fn admission(&self) -> &Admission {
         &self.admission
     }
 }

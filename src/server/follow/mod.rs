@@ -4,61 +4,33 @@
 //! of a CRD, since rules for a new field may arrive before the field. A pod that starts does the same
 //! with the last good rules that the cluster has kept, so a restart makes no bad rules good.
 
-use std::{
-    collections::BTreeMap,
-    path::PathBuf,
-    time::{Duration, SystemTime},
-};
+mod live;
+mod start;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 use kube::Client;
 use tokio::sync::watch;
 
-use super::{
-    Arguments, guard,
-    identity::Identity,
-    live::LiveCrds,
-    start::{Origin, Start},
-};
+use super::{Webhook, changes::Changes, tls::Serving};
 use crate::{
-    admission::{Endpoint, Phase, guard::NAME as GUARD},
-    cli::{
-        Cli, Error,
-        configuration::{Configuration, Sources, Switches},
-        files,
-    },
+    admission::{Endpoint, Phase, guard},
     cluster::{
-        Holder, ServingCertificate, api, bundle_of,
+        InjectionTarget, ServingCertificate, api, bundle_of,
         last_good::{LastGood, RuleFiles},
         watch_one,
     },
+    config::{Configuration, Setup},
+    files,
     problem::Problems,
     schema::ServiceName,
-    server::Webhook,
 };
+use live::LiveCrds;
+use start::Origin;
+pub(super) use start::Start;
 
-const POLL: Duration = Duration::from_millis(500);
-
-/// Each file's real path, which a ConfigMap's update changes, and its time and size.
-pub(super) type Stamp = Vec<Option<(PathBuf, SystemTime, u64)>>;
-
-pub(super) fn stamp(paths: &[PathBuf]) -> Stamp {
-    let stamp = |path: PathBuf| {
-        let metadata = path.metadata().ok()?;
-        Some((
-            path.canonicalize().ok()?,
-            metadata.modified().ok()?,
-            metadata.len(),
-        ))
-    };
-    files::expand(paths, false)
-        .unwrap_or_default()
-        .into_iter()
-        .map(stamp)
-        .collect()
-}
-
-pub(super) fn log_refusal(error: &Error) {
+fn log_refusal(error: &Problems) {
     let error = error.to_string();
     tracing::error!(
         error,
@@ -66,10 +38,8 @@ pub(super) fn log_refusal(error: &Error) {
     );
 }
 
-pub(super) struct Reloader {
-    cli: Cli,
-    sources: Sources,
-    switches: Switches,
+pub(super) struct Follower {
+    setup: Arc<Setup>,
     service: Option<ServiceName>,
     guard_configuration: String,
     client: Option<Client>,
@@ -79,58 +49,62 @@ pub(super) struct Reloader {
     origin: Origin,
     /// What the files hold, while that has not been accepted.
     waiting: Option<Configuration>,
-    loaded: Stamp,
+    changes: Changes,
     live: LiveCrds,
     has_served: bool,
 
     webhook: Webhook,
     certificate: ServingCertificate,
     /// What to inject into, when the certificate is ours.
-    holders: Option<watch::Sender<Vec<Holder>>>,
+    targets: Option<watch::Sender<Vec<InjectionTarget>>>,
+    /// Those that the caller had named to [`Certificates`](crate::Certificates) itself.
+    own_targets: Vec<InjectionTarget>,
     awaited: watch::Sender<Option<String>>,
     to_keep: watch::Sender<Option<RuleFiles>>,
 }
 
-impl Reloader {
+impl Follower {
     pub(super) fn new(
-        cli: Cli,
-        arguments: &Arguments,
         start: Start,
-        identity: &Identity,
+        tls: &Serving,
+        guard_configuration: &str,
         webhook: Webhook,
     ) -> Self {
-        let mut reloader = Self {
-            cli,
-            sources: arguments.sources.clone(),
-            switches: arguments.switches.clone(),
-            service: arguments.service.clone(),
-            guard_configuration: guard::configuration_name(arguments),
+        let mut follower = Self {
+            setup: Arc::new(start.setup),
+            service: tls.service.clone(),
+            guard_configuration: guard_configuration.to_owned(),
             client: start.client,
             last_good: start.last_good,
             serving: start.configuration,
             origin: start.origin,
             waiting: None,
-            loaded: start.stamp,
+            changes: start.changes,
             live: LiveCrds::default(),
             has_served: false,
             webhook,
-            certificate: identity.certificate.clone(),
-            holders: identity.holders.clone(),
+            certificate: tls.certificate.clone(),
+            targets: tls.targets.clone(),
+            own_targets: tls
+                .targets
+                .iter()
+                .flat_map(|targets| targets.borrow().clone())
+                .collect(),
             awaited: watch::Sender::default(),
             to_keep: watch::Sender::default(),
         };
-        reloader.set_stale(start.origin == Origin::LastGood);
-        if let Some(holders) = &reloader.holders {
-            holders.send_replace(reloader.wanted_holders());
+        follower.set_stale(start.origin == Origin::LastGood);
+        if let Some(targets) = &follower.targets {
+            targets.send_replace(follower.wanted_targets());
         }
-        match &reloader.last_good {
+        match &follower.last_good {
             Some(last_good) => {
                 let map = format!("the ConfigMap {}", last_good.name);
-                reloader.awaited.send_replace(Some(map));
+                follower.awaited.send_replace(Some(map));
             }
-            None => reloader.settle(),
+            None => follower.settle(),
         }
-        reloader
+        follower
     }
 
     /// What must be read before the first review, if anything.
@@ -138,16 +112,20 @@ impl Reloader {
         self.awaited.subscribe()
     }
 
+    /// Never ends.
     pub(super) async fn run(mut self) {
-        if let Some(last_good) = self.last_good.clone() {
-            self.start_from(last_good.read().await);
-            tokio::spawn(last_good.keep(self.to_keep.subscribe()));
-            self.settle();
-        }
-        let follows_files = !self.sources.paths.iter().any(|path| files::is_stdin(path));
-        let mut poll = tokio::time::interval(POLL);
-        poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let mut previous = self.loaded.clone();
+        let Some(last_good) = self.last_good.clone() else {
+            return self.follow().await;
+        };
+        self.start_from(last_good.read().await);
+        let keeping = last_good.keep(self.to_keep.subscribe());
+        self.settle();
+        tokio::join!(keeping, self.follow());
+    }
+
+    async fn follow(mut self) {
+        // Standard input can be read only once.
+        let follows_files = !self.setup.paths.iter().any(|path| files::is_stdin(path));
         loop {
             let watched = self.watched();
             self.live.forget_all_but(&watched);
@@ -163,13 +141,7 @@ impl Reloader {
                             self.crd_changed(name);
                         }
                     }
-                    _ = poll.tick(), if follows_files => {
-                        // Files must stand still for a moment, so that none is read half written.
-                        let now = stamp(&self.sources.paths);
-                        if now == std::mem::replace(&mut previous, now.clone()) && now != self.loaded {
-                            tokio::task::block_in_place(|| self.reload(now));
-                        }
-                    }
+                    () = self.changes.next(), if follows_files => self.reload().await,
                 }
             }
         }
@@ -181,8 +153,7 @@ impl Reloader {
         if self.origin == Origin::Files
             && is_other
             && !stored.is_empty()
-            && let Ok(mut recalled) =
-                Configuration::from_rule_files(&self.cli, &self.switches, &stored)
+            && let Ok(mut recalled) = self.setup.load_from(&stored)
         {
             recalled.crds.clone_from(&self.serving.crds);
             self.waiting = Some(std::mem::replace(&mut self.serving, recalled));
@@ -208,6 +179,17 @@ impl Reloader {
         self.service.is_none() && newest.crds.iter().any(|crd| crd.name == name)
     }
 
+    /// With a certificate from files, our Service is the one that it was issued for.
+    fn is_us(&self, service: &ServiceName) -> bool {
+        if let Some(ours) = &self.service {
+            return ours == service;
+        }
+        let wildcard = format!("*.{}.svc", service.namespace);
+        let status = self.certificate.status();
+        let mut hosts = status.leaf.iter().flat_map(|leaf| &leaf.certificate.hosts);
+        hosts.any(|host| *host == service.host() || *host == wildcard)
+    }
+
     fn crd_changed(&mut self, name: &str) {
         if self.live.get(name).is_some() {
             self.webhook.counters().reloaded("schema", true);
@@ -215,18 +197,18 @@ impl Reloader {
         self.settle();
     }
 
-    fn reload(&mut self, before: Stamp) {
-        let loaded = self.sources.load(&self.cli, &self.switches);
-        // Some files may be from before a change and some from after it.
-        if stamp(&self.sources.paths) != before {
+    async fn reload(&mut self) {
+        let setup = Arc::clone(&self.setup);
+        let loading = tokio::task::spawn_blocking(move || setup.load());
+        // If the files changed meanwhile, some may be from before and some from after.
+        let Some(loaded) = loading.await.ok().filter(|_| self.changes.is_current()) else {
             return;
-        }
-        self.loaded = before;
+        };
         self.waiting = loaded.map_err(|error| self.refuse(&error)).ok();
         self.settle();
     }
 
-    fn refuse(&self, error: &Error) {
+    fn refuse(&self, error: &Problems) {
         self.webhook.counters().reloaded("rules", false);
         self.set_stale(true);
         log_refusal(error);
@@ -255,10 +237,10 @@ impl Reloader {
         let Some(waiting) = self.waiting.take() else {
             return;
         };
-        let is_needed = |name: &str| self.live.may_call_us(name, self.service.as_ref());
+        let is_needed = |name: &str| self.live.may_call_us(name, |service| self.is_us(service));
         let breakage = waiting.breakage(&self.serving, &self.live.all(), is_needed);
         if let Err(problems) = Problems::check(breakage) {
-            self.refuse(&problems.into());
+            self.refuse(&problems);
             self.waiting = Some(waiting);
             return;
         }
@@ -274,7 +256,7 @@ impl Reloader {
         let is_blind = !self.has_served && bound.converter.routes().next().is_none();
         let blocked = self.live.first_forbidden().filter(|_| is_blind);
         self.webhook.replace(bound.converter, bound.admission);
-        self.publish_holders();
+        self.publish_targets();
         self.awaited
             .send_replace(blocked.map(|name| format!("the CRD {name}")));
         if blocked.is_some() {
@@ -293,52 +275,56 @@ impl Reloader {
         }
     }
 
-    fn publish_holders(&self) {
-        if let Some(holders) = &self.holders {
-            let wanted = self.wanted_holders();
-            holders.send_if_modified(|known| std::mem::replace(known, wanted.clone()) != wanted);
+    fn publish_targets(&self) {
+        if let Some(targets) = &self.targets {
+            let wanted = self.wanted_targets();
+            targets.send_if_modified(|known| std::mem::replace(known, wanted.clone()) != wanted);
             return;
         }
         // Someone else injects, but the alert is ours.
         let mut injected = BTreeMap::new();
         for crd in self.live.all().iter().filter(|crd| crd.versions.len() > 1) {
             let client_config = &crd.conversion["webhook"]["clientConfig"];
-            let is_trusted =
-                client_config["url"].is_string() || !bundle_of(client_config).is_empty();
-            injected.insert(Holder::Crd(crd.name.clone()).to_string(), is_trusted);
+            let is_trusted = match ServiceName::of(client_config) {
+                Some(service) => self.is_us(&service) && !bundle_of(client_config).is_empty(),
+                None => client_config["url"].is_string(),
+            };
+            injected.insert(
+                InjectionTarget::Crd(crd.name.clone()).to_string(),
+                is_trusted,
+            );
         }
         self.certificate.update(|status| status.injected = injected);
     }
 
-    fn wanted_holders(&self) -> Vec<Holder> {
+    fn wanted_targets(&self) -> Vec<InjectionTarget> {
         let crds = self.serving.crd_names();
-        let mut holders: Vec<Holder> = crds.map(|name| Holder::Crd(name.to_owned())).collect();
+        let mut targets: Vec<InjectionTarget> = crds
+            .map(|name| InjectionTarget::Crd(name.to_owned()))
+            .collect();
         let admission = self.serving.admission();
-        if admission.has_guard && !holders.is_empty() {
-            holders.push(Holder::Guard(self.guard_configuration.clone()));
+        if admission.has_guard && !targets.is_empty() {
+            targets.push(InjectionTarget::Guard(self.guard_configuration.clone()));
         }
         // The plugins' configurations have the Service's name.
         let name = self.service.as_ref().map(|service| service.name.clone());
         for endpoint in Endpoint::of(&admission.enabled, &mut Vec::new()) {
-            holders.extend(name.clone().map(match endpoint.phase {
-                Phase::Mutate => Holder::Mutating,
-                Phase::Validate => Holder::Validating,
+            targets.extend(name.clone().map(match endpoint.phase {
+                Phase::Mutate => InjectionTarget::Mutating,
+                Phase::Validate => InjectionTarget::Validating,
             }));
         }
         // The manifests of 0.1 name the guard only where they have its validating configuration.
-        if self
-            .switches
-            .enable_plugins
-            .iter()
-            .any(|plugin| plugin == GUARD)
-            && !holders
+        if self.setup.admission.switch(guard::NAME) == Some(true)
+            && !targets
                 .iter()
-                .any(|holder| matches!(holder, Holder::Validating(_)))
+                .any(|target| matches!(target, InjectionTarget::Validating(_)))
         {
-            holders.extend(name.map(Holder::FormerGuard));
+            targets.extend(name.map(InjectionTarget::FormerGuard));
         }
-        holders.sort();
-        holders.dedup();
-        holders
+        targets.extend(self.own_targets.iter().cloned());
+        targets.sort();
+        targets.dedup();
+        targets
     }
 }

@@ -1,4 +1,4 @@
-//! Finds and reads the files that arguments name.
+//! Finds and reads the files that a user names.
 
 use std::{
     fs,
@@ -6,17 +6,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Error;
-use crate::yaml::{self, Tree};
+use crate::{
+    problem::Problem,
+    yaml::{self, Tree},
+};
 
 /// For rules, CRDs and manifests. YAML takes some fifty times its size while it is parsed.
-pub(super) const MAX_YAML_MIB: u64 = 64;
+pub(crate) const MAX_YAML_MIB: u64 = 64;
 
-pub(super) fn is_stdin(path: &Path) -> bool {
+pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub(super) fn name(path: &Path) -> String {
+pub(crate) fn name(path: &Path) -> String {
     if is_stdin(path) {
         "standard input".to_owned()
     } else {
@@ -24,12 +26,12 @@ pub(super) fn name(path: &Path) -> String {
     }
 }
 
-pub(super) fn failed(verb: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+pub(crate) fn failed(verb: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Problem {
     let subject = format!("cannot {verb} {}", name(path));
-    move |error| format!("{subject}: {error}").into()
+    move |error| Problem::new(format!("{subject}: {error}"))
 }
 
-pub(super) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Error> {
+pub(crate) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Problem> {
     let source: Box<dyn Read> = if is_stdin(path) {
         Box::new(std::io::stdin())
     } else {
@@ -41,13 +43,16 @@ pub(super) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Error> {
         .read_to_end(&mut bytes)
         .map_err(failed("read", path))?;
     if bytes.len() as u64 > most_mib << 20 {
-        return Err(format!("{} is larger than {most_mib} MiB", name(path)).into());
+        return Err(Problem::new(format!(
+            "{} is larger than {most_mib} MiB",
+            name(path)
+        )));
     }
     Ok(bytes)
 }
 
 /// Files as they are named, and the YAML and JSON files in folders, each once.
-pub(super) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>, Problem> {
     let mut files = Vec::new();
     for path in paths {
         if !is_stdin(path) && path.is_dir() {
@@ -61,7 +66,7 @@ pub(super) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>,
     Ok(files)
 }
 
-fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), Error> {
+fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), Problem> {
     let entries =
         fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(failed("read", path))?;
@@ -85,7 +90,7 @@ fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), 
 }
 
 /// Every object in these files and folders, with `List`s opened.
-pub(super) fn objects(paths: &[PathBuf]) -> Result<Vec<Tree>, Error> {
+pub(crate) fn objects(paths: &[PathBuf]) -> Result<Vec<Tree>, Problem> {
     let mut objects = Vec::new();
     for path in expand(paths, true)? {
         let trees = yaml::documents(

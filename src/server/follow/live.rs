@@ -9,6 +9,9 @@ use crate::{
     schema::{Crd, ServiceName},
 };
 
+/// About six seconds of refused connections. One busy moment must not let an older file serve.
+const PATIENCE: u32 = 8;
+
 enum Heard {
     /// With its uid and generation.
     Exists(String, Arc<Crd>),
@@ -19,7 +22,11 @@ enum Heard {
 }
 
 #[derive(Default)]
-pub(super) struct LiveCrds(BTreeMap<String, Heard>);
+pub(super) struct LiveCrds {
+    heard: BTreeMap<String, Heard>,
+    /// How often the first question about a CRD has gone unanswered.
+    failures: BTreeMap<String, u32>,
+}
 
 impl LiveCrds {
     /// Takes in what a watch says, and tells whether that is news.
@@ -29,7 +36,7 @@ impl LiveCrds {
         news: Result<Option<DynamicObject>, Trouble>,
         may_do_without: bool,
     ) -> bool {
-        let heard = match (news, self.0.get(name)) {
+        let heard = match (news, self.heard.get(name)) {
             (Ok(None), Some(Heard::Missing)) => return false,
             (Ok(None), _) => Heard::Missing,
             (Ok(Some(object)), known) => {
@@ -45,52 +52,57 @@ impl LiveCrds {
             }
             // One CRD that may not be read does not hold the others back. An API server that is away does.
             (Err(Trouble::Forbidden { .. }), None) => Heard::Forbidden,
-            (Err(Trouble::Failed { .. }), None) if may_do_without => Heard::Unreachable,
+            (Err(Trouble::Failed { .. }), None) if may_do_without => {
+                let failures = self.failures.entry(name.to_owned()).or_default();
+                *failures += 1;
+                if *failures < PATIENCE {
+                    return false;
+                }
+                Heard::Unreachable
+            }
             (Err(_), _) => return false,
         };
-        self.0.insert(name.to_owned(), heard);
+        self.heard.insert(name.to_owned(), heard);
         true
     }
 
     pub(super) fn forget_all_but(&mut self, names: &[String]) {
-        self.0.retain(|name, _| names.contains(name));
+        self.heard.retain(|name, _| names.contains(name));
     }
 
     pub(super) fn has_heard_of(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.heard.contains_key(name)
     }
 
     pub(super) fn first_forbidden(&self) -> Option<&str> {
-        let mut all = self.0.iter();
+        let mut all = self.heard.iter();
         all.find_map(|(name, heard)| matches!(heard, Heard::Forbidden).then_some(name.as_str()))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Arc<Crd>> {
-        match self.0.get(name)? {
+        match self.heard.get(name)? {
             Heard::Exists(_, crd) => Some(crd),
             _ => None,
         }
     }
 
     pub(super) fn all(&self) -> Vec<Arc<Crd>> {
-        self.0
+        self.heard
             .keys()
             .filter_map(|name| self.get(name))
             .cloned()
             .collect()
     }
 
-    /// Whether the API server may send us objects of this CRD. `service` is ours, if that is known.
-    pub(super) fn may_call_us(&self, name: &str, service: Option<&ServiceName>) -> bool {
-        match self.0.get(name) {
+    /// Whether the API server may send us objects of this CRD.
+    pub(super) fn may_call_us(&self, name: &str, is_us: impl Fn(&ServiceName) -> bool) -> bool {
+        match self.heard.get(name) {
             None | Some(Heard::Unreachable) => true,
+            // Without its schema we could not answer anyway.
             Some(Heard::Missing | Heard::Forbidden) => false,
             Some(Heard::Exists(_, crd)) => {
                 let named = ServiceName::of(&crd.conversion["webhook"]["clientConfig"]);
-                let is_anothers = named
-                    .zip(service)
-                    .is_some_and(|(named, ours)| named != *ours);
-                crd.conversion["strategy"] == "Webhook" && !is_anothers
+                crd.conversion["strategy"] == "Webhook" && named.as_ref().is_none_or(is_us)
             }
         }
     }

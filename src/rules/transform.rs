@@ -37,7 +37,7 @@ pub(crate) struct Expression {
 }
 
 #[derive(Debug)]
-pub(crate) enum Conversion {
+pub(crate) enum Transform {
     Same,
     Builtin(Builtin),
     /// By the side that each starts from.
@@ -45,16 +45,16 @@ pub(crate) enum Conversion {
     Function(Arc<NamedFunction>),
     /// The rules of another scope.
     Scope(usize),
-    Chain(Vec<Conversion>),
-    Reverse(Box<Conversion>),
-    Each(Box<Conversion>),
-    Parts(Vec<Conversion>),
-    FirstOf(Vec<Conversion>),
+    Chain(Vec<Transform>),
+    Reverse(Box<Transform>),
+    Each(Box<Transform>),
+    Parts(Vec<Transform>),
+    FirstOf(Vec<Transform>),
     Constant(Value),
     Computed(Expression),
 }
 
-impl Conversion {
+impl Transform {
     pub(super) fn apply(
         &self,
         value: &Node,
@@ -153,7 +153,7 @@ impl Expression {
 }
 
 /// A short name, for `explain`.
-impl fmt::Display for Conversion {
+impl fmt::Display for Transform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |all: &[Self], between: &str| {
             all.iter()

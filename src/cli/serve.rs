@@ -1,42 +1,37 @@
-//! `serve`
-
-mod guard;
-mod identity;
-mod live;
-mod reload;
-mod start;
+//! `serve`: flags and signals for a [`Server`].
 
 use std::{
+    io::Write,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::PathBuf,
-    sync::Arc,
     time::Duration,
 };
 
-use tokio::{net::TcpListener, sync::watch};
+use kube::Client;
+use serde_json::json;
+use tempfile::NamedTempFile;
 
 use super::{
     Cli, Error, Outcome,
-    configuration::{Sources, Switches},
     connect::{self, Cluster},
-    files,
+    output,
+    sources::{Sources, Switches},
 };
 use crate::{
+    authoring,
+    cluster::Certificates,
     converter::Converter,
     expr::quantity,
+    files,
     schema::ServiceName,
     server::{
-        Webhook, health,
-        lanes::Lanes,
-        listener::{self, Port, Stage},
+        Server, ServerBuilder, ServerError, Tls,
+        builder::{MAX_CONNECTIONS, PROBES_PORT},
     },
+    yaml::Tree,
 };
-use reload::Reloader;
-use start::Start;
 
-/// With the grace period, this stays inside a pod's 30 seconds.
-const FINISH_TIMEOUT: Duration = Duration::from_secs(15);
-const MAX_HEALTH_CONNECTIONS: u32 = 256;
+const REVIEWS_PORT: u16 = 9443;
 
 /// Serve conversion and admission over TLS, and probes and metrics in plain HTTP
 #[derive(clap::Args)]
@@ -99,7 +94,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "SIZE", default_value = "352Mi", value_parser = size, help_heading = "Limits")]
     max_in_flight: usize,
     /// Open connections, before silent ones are closed and more have to wait
-    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..=1_000_000), help_heading = "Limits")]
+    #[arg(long, value_name = "N", default_value_t = MAX_CONNECTIONS, value_parser = clap::value_parser!(u32).range(1..=1_000_000), help_heading = "Limits")]
     max_connections: u32,
     /// How long to keep accepting after SIGTERM, while the Service forgets this replica
     #[arg(long, value_name = "D", default_value = "8s", value_parser = connect::duration, help_heading = "Limits")]
@@ -142,6 +137,19 @@ impl Arguments {
     fn is_local(&self) -> bool {
         self.service.is_none() && self.tls_cert.is_none()
     }
+
+    /// The addresses to try, in order.
+    fn addresses(&self, given: Option<SocketAddr>, port: u16) -> Vec<SocketAddr> {
+        match given {
+            Some(address) => vec![address],
+            None if self.is_local() => vec![(Ipv4Addr::LOCALHOST, port).into()],
+            // The first takes both IP versions, but not every node has IPv6.
+            None => vec![
+                (Ipv6Addr::UNSPECIFIED, port).into(),
+                (Ipv4Addr::UNSPECIFIED, port).into(),
+            ],
+        }
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -164,94 +172,121 @@ fn size(text: &str) -> Result<usize, &'static str> {
 
 pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {
     let mut signals = Signals::listen()?;
-    let is_local = arguments.is_local();
-    let start = Start::find(&cli, &arguments).await?;
-    let client = start.client.clone();
-    let mut webhook = Webhook::new(Converter::default())
-        .max_body(arguments.max_body)
-        .max_in_flight(arguments.max_in_flight);
-    webhook.set_offline_objects(
-        files::objects(&arguments.objects)?
-            .iter()
-            .map(|tree| tree.to_value())
-            .collect(),
-    );
-    if let Some(client) = client.clone().filter(|_| arguments.objects.is_empty()) {
-        webhook = webhook.lookups(client, tokio::runtime::Handle::current());
-    }
-
-    let (reviews, probes) = (
-        bind(arguments.listen, 9443, is_local).await?,
-        bind(arguments.health_listen, 8081, is_local).await?,
-    );
-    let identity = identity::start(&arguments, client.clone(), &webhook, reviews.local_addr()?)?;
-    tracing::info!(listen = %reviews.local_addr()?, health_listen = %probes.local_addr()?, "listening");
-    let certificate = identity.certificate.clone();
-    let has_guard = start.configuration.admission().has_guard;
-    let reloader = Reloader::new(cli, &arguments, start, &identity, webhook.clone());
-    identity.print_example(&webhook.converter())?;
-    let schemas = reloader.awaited();
-    tokio::spawn(reloader.run());
-
-    let (stage, seen) = watch::channel(Stage::Serving);
-    let readiness: health::Readiness = {
-        let (certificate, stage) = (certificate.clone(), seen.clone());
-        Arc::new(
-            move || match (*stage.borrow(), schemas.borrow().as_deref()) {
-                (Stage::Serving, None) => certificate.readiness(),
-                (Stage::Serving, Some(what)) => Err(format!("waiting to read {what}")),
-                _ => Err("shutting down".to_owned()),
-            },
-        )
+    let server = bind(&cli, &arguments).await?;
+    let _authority = print_example(&server)?;
+    let running = server.start();
+    // Only a pod has a Service that must first forget it. A second signal skips that too.
+    let has_grace = signals.next().await == Signal::Terminate && !arguments.is_local();
+    let hurry = async {
+        if has_grace {
+            signals.next().await;
+        }
     };
-    if let Some(client) = client.filter(|_| has_guard) {
-        guard::arm(&arguments, client, webhook.clone(), Arc::clone(&readiness));
-    }
-    let (_open, always) = watch::channel(Stage::Serving);
-    let health = Port {
-        routes: health::routes(webhook.clone(), certificate.clone(), readiness),
-        tls: None,
-        lanes: Lanes::current(),
-        max_connections: MAX_HEALTH_CONNECTIONS,
-    };
-    tokio::spawn(listener::serve(probes, health, always));
-    let port = Port {
-        routes: webhook.routes(),
-        tls: Some(Arc::new(certificate.server_config()?).into()),
-        lanes: Lanes::start()?,
-        max_connections: arguments.max_connections,
-    };
-    let serving = tokio::spawn(listener::serve(reviews, port, seen));
-
-    if signals.next().await == Signal::Terminate && !is_local {
-        tracing::info!("unready, and still answering for the grace period");
-        stage.send_replace(Stage::Draining);
-        _ = tokio::time::timeout(arguments.shutdown_grace, signals.next()).await;
-    }
-    stage.send_replace(Stage::Closing);
-    if tokio::time::timeout(FINISH_TIMEOUT, serving).await.is_err() {
-        tracing::warn!("stopping with requests unfinished");
-    }
+    running.stop(hurry).await;
     Ok(true)
 }
 
-async fn bind(
-    address: Option<SocketAddr>,
-    port: u16,
-    is_local: bool,
-) -> Result<TcpListener, Error> {
-    // The first takes both IP versions, but not every node has IPv6.
-    let everywhere = [
-        (Ipv6Addr::UNSPECIFIED, port).into(),
-        (Ipv4Addr::UNSPECIFIED, port).into(),
-    ];
-    let address = address.or(is_local.then_some((Ipv4Addr::LOCALHOST, port).into()));
-    let choices = address
-        .as_ref()
-        .map_or(&everywhere[..], std::slice::from_ref);
-    TcpListener::bind(choices)
-        .await
-        .map_err(|error| format!("cannot listen on {}: {error}", choices[0]).into())
+async fn bind(cli: &Cli, arguments: &Arguments) -> Result<Server, Error> {
+    let mut builder = builder(cli, arguments)?;
+    let mut no_cluster = None;
+    if !arguments.is_local() {
+        match arguments.cluster.client().await {
+            Ok(client) => builder = builder.tls(tls(arguments, Some(&client))).client(client),
+            // With `--tls-cert` and all else in files, a cluster is used only if there is one.
+            Err(error) if arguments.service.is_none() && !arguments.cluster.is_named() => {
+                no_cluster = Some(error);
+            }
+            Err(error) => {
+                builder.setup.load()?;
+                return Err(error);
+            }
+        }
+    }
+    let addresses = arguments.addresses(arguments.listen, REVIEWS_PORT);
+    match (builder.bind(&addresses[..]).await, no_cluster) {
+        (Ok(server), _) => Ok(server),
+        (Err(ServerError::NoCluster), Some(cause)) => Err(cause),
+        (Err(ServerError::Configuration(problems)), _) => Err(problems.into()),
+        (Err(error), _) => Err(error.into()),
+    }
+}
+
+fn builder(cli: &Cli, arguments: &Arguments) -> Result<ServerBuilder, Error> {
+    let mut builder = Server::builder(cli.conversion.clone())
+        .tls(tls(arguments, None))
+        .probes(&arguments.addresses(arguments.health_listen, PROBES_PORT)[..])
+        .max_body(arguments.max_body)
+        .max_in_flight(arguments.max_in_flight)
+        .max_connections(arguments.max_connections)
+        .shutdown_grace(arguments.shutdown_grace);
+    if let Some(name) = &arguments.guard_configuration {
+        builder = builder.guard_configuration(name);
+    }
+    builder.setup = arguments.sources.setup(cli, &arguments.switches);
+    builder
+        .last_good_rules
+        .clone_from(&arguments.last_good_rules);
+    builder.pod.clone_from(&arguments.pod);
+    if !arguments.objects.is_empty() {
+        let objects = files::objects(&arguments.objects)?;
+        builder.offline_objects = Some(objects.iter().map(Tree::to_value).collect());
+    }
+    Ok(builder)
+}
+
+fn tls(arguments: &Arguments, client: Option<&Client>) -> Tls {
+    if let Some((service, client)) = arguments.service.as_ref().zip(client) {
+        return Certificates::new(client.clone(), &service.namespace, &service.name)
+            .secret(arguments.secret.as_ref().unwrap_or(&service.name))
+            .cert_lifetime(arguments.cert_lifetime)
+            .ca_lifetime(arguments.ca_lifetime)
+            .into();
+    }
+    match (&arguments.tls_cert, &arguments.tls_key) {
+        (Some(chain), Some(key)) => Tls::files(chain, key),
+        _ => Tls::self_signed(),
+    }
+}
+
+/// Shows how to call a self-signed server. The result is the CA's file, which goes when it is dropped.
+fn print_example(server: &Server) -> Result<Option<NamedTempFile>, Error> {
+    let Some(authority) = server.ca_bundle() else {
+        return Ok(None);
+    };
+    let mut file = tempfile::Builder::new()
+        .prefix("hubspoke-ca-")
+        .suffix(".pem")
+        .tempfile()
+        .map_err(files::failed("write to", &std::env::temp_dir()))?;
+    file.write_all(authority.as_bytes())?;
+    let mut address = server.local_addr();
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    output::say("The certificate is self-signed. Try:");
+    output::print(format!(
+        "curl --cacert {} https://{address}/convert -d {}\n",
+        output::shell_word(&files::name(file.path())),
+        output::shell_word(&example_review(&server.converter()))
+    ))?;
+    Ok(Some(file))
+}
+
+/// A made-up object of the first spoke, on its way to the hub.
+fn example_review(converter: &Converter) -> String {
+    let mut request = json!({"uid": "1", "desiredAPIVersion": "", "objects": []});
+    for route in converter.routes() {
+        if let Ok(hub) = route.version(&route.hub)
+            && let Some(spoke) = route.spokes.first()
+            && let Some(object) = authoring::example(route, &spoke.version)
+        {
+            request["desiredAPIVersion"] = hub.api_version.as_str().into();
+            request["objects"] = json!([object.to_value()]);
+            break;
+        }
+    }
+    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": request})
+        .to_string()
 }
 
 #[derive(PartialEq)]

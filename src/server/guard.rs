@@ -1,0 +1,27 @@
+//! Joins a server to the task that arms the guard.
+
+use super::{Webhook, health::Readiness};
+use crate::cluster::arming::Replica;
+
+pub(super) struct Guarded {
+    pub(super) webhook: Webhook,
+    pub(super) readiness: Readiness,
+}
+
+impl Replica for Guarded {
+    fn crds(&self) -> Vec<String> {
+        let converter = self.webhook.converter();
+        let definitions = converter.kinds.iter().map(|(definition, _)| definition);
+        definitions
+            .map(|definition| definition.crd.clone())
+            .collect()
+    }
+
+    fn is_ready(&self) -> bool {
+        (self.readiness)().is_ok()
+    }
+
+    fn report(&self, is_armed: bool) {
+        self.webhook.counters().set_guard_armed(is_armed);
+    }
+}

@@ -1,0 +1,182 @@
+//! The three ways in which a server gets its certificate.
+
+use std::{
+    fs,
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use kube::Client;
+use tokio::sync::watch;
+
+use super::{ServerError, Webhook, changes::Changes};
+use crate::{
+    cluster::{Certificates, InjectionTarget, ServingCertificate, api},
+    files,
+    pki::{self, Identity, Lifetimes, bundle_text},
+    problem::Problem,
+    schema::ServiceName,
+    throttle::warn_rarely,
+    yaml,
+};
+
+/// Where a [`Server`](super::Server)'s certificate comes from.
+#[derive(Debug)]
+pub struct Tls(pub(super) Source);
+
+#[derive(Debug)]
+pub(super) enum Source {
+    Managed(Box<Certificates>),
+    Files(PairFiles),
+    SelfSigned,
+}
+
+#[derive(Debug)]
+pub(super) struct PairFiles {
+    chain: PathBuf,
+    key: PathBuf,
+}
+
+impl Tls {
+    /// Makes certificates for the Service through which the API server reaches this process, shares
+    /// them through a Secret of the same name, renews them, and injects the `caBundle`.
+    ///
+    /// For another Secret or other lifetimes, make a `Tls` from [`Certificates`].
+    pub fn managed(client: Client, namespace: &str, service: &str) -> Self {
+        Certificates::new(client, namespace, service).into()
+    }
+
+    /// Serves someone else's certificate chain and key, in PEM, and reloads them when they change.
+    pub fn files(chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self(Source::Files(PairFiles {
+            chain: chain.into(),
+            key: key.into(),
+        }))
+    }
+
+    /// For trying things out. [`Server::ca_bundle`](super::Server::ca_bundle) gives what to trust.
+    pub fn self_signed() -> Self {
+        Self(Source::SelfSigned)
+    }
+
+    pub(super) fn certificates(&self) -> Option<&Certificates> {
+        match &self.0 {
+            Source::Managed(certificates) => Some(certificates),
+            Source::Files(_) | Source::SelfSigned => None,
+        }
+    }
+
+    /// `address` is the one that is listened on.
+    pub(super) fn start(self, address: IpAddr, webhook: &Webhook) -> Result<Serving, ServerError> {
+        match self.0 {
+            Source::Managed(certificates) => managed(*certificates),
+            Source::Files(files) => files.start(webhook.clone()),
+            Source::SelfSigned => self_signed(address)
+                .map_err(|error| ServerError::Certificate(Problem::new(error.to_string()).into())),
+        }
+    }
+}
+
+impl From<Certificates> for Tls {
+    fn from(certificates: Certificates) -> Self {
+        Self(Source::Managed(Box::new(certificates)))
+    }
+}
+
+/// A certificate, and what keeps it current.
+#[derive(Default)]
+pub(super) struct Serving {
+    pub(super) certificate: ServingCertificate,
+    pub(super) task: Option<BoxFuture<'static, ()>>,
+    /// When the certificate is managed: its Service, and where to announce what needs the bundle.
+    pub(super) service: Option<ServiceName>,
+    pub(super) targets: Option<watch::Sender<Vec<InjectionTarget>>>,
+    /// When it is self-signed: its CA, in PEM.
+    pub(super) authority: Option<String>,
+}
+
+fn managed(certificates: Certificates) -> Result<Serving, ServerError> {
+    let service = certificates.service.clone();
+    let targets = certificates.targets.clone();
+    let (certificate, task) = certificates.start().map_err(ServerError::Certificate)?;
+    Ok(Serving {
+        certificate,
+        task: Some(task.boxed()),
+        service: Some(service),
+        targets: Some(targets),
+        authority: None,
+    })
+}
+
+fn self_signed(address: IpAddr) -> Result<Serving, pki::Error> {
+    let address = if address.is_unspecified() {
+        IpAddr::from([127, 0, 0, 1])
+    } else {
+        address
+    };
+    let now = api::now();
+    let lifetime = Lifetimes::DEFAULT.authority;
+    let authority = Identity::authority(now, lifetime)?;
+    let serving = Serving {
+        authority: Some(bundle_text([&authority.certificate])),
+        ..Serving::default()
+    };
+    let hosts = ["localhost", &address.to_string()];
+    serving
+        .certificate
+        .set(authority.issue(&hosts, now, lifetime)?);
+    Ok(serving)
+}
+
+impl PairFiles {
+    fn start(self, webhook: Webhook) -> Result<Serving, ServerError> {
+        let changes = Changes::from_now(vec![self.chain.clone(), self.key.clone()]);
+        let pair = self.read();
+        let certificate = ServingCertificate::default();
+        certificate.set(pair.map_err(|problem| ServerError::Certificate(problem.into()))?);
+        Ok(Serving {
+            task: Some(self.follow(changes, certificate.clone(), webhook).boxed()),
+            certificate,
+            ..Serving::default()
+        })
+    }
+
+    fn read(&self) -> Result<Identity, Problem> {
+        let text = |path: &Path| {
+            let bytes = fs::read(path).map_err(files::failed("read", path))?;
+            yaml::decode(&files::name(path), &bytes)
+        };
+        Identity::parse(text(&self.chain)?.as_bytes(), text(&self.key)?.as_bytes()).map_err(
+            |error| {
+                Problem::new(format!(
+                    "{} and {}: {error}",
+                    self.chain.display(),
+                    self.key.display()
+                ))
+            },
+        )
+    }
+
+    async fn follow(self, mut changes: Changes, certificate: ServingCertificate, webhook: Webhook) {
+        loop {
+            changes.next().await;
+            let pair = self.read();
+            // A chain that is cut between two certificates would parse.
+            if !changes.is_current() {
+                continue;
+            }
+            webhook.counters().reloaded("certificate", pair.is_ok());
+            match pair {
+                Ok(pair) => {
+                    certificate.set(pair);
+                    tracing::info!("reloaded the certificate");
+                }
+                Err(problem) => {
+                    let error = problem.message();
+                    warn_rarely!(error, error, "keeping the last good certificate");
+                }
+            }
+        }
+    }
+}
