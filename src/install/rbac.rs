@@ -2,7 +2,7 @@
 //!
 //! | Role | Lets the server |
 //! |---|---|
-//! | `reader` | follow its CRDs, and look up what its plugins ask for |
+//! | `reader` | follow CRDs, and look up what its plugins ask for |
 //! | `injector`, `secret` | manage its own certificates. With cert-manager they are left out. |
 //! | `guard`, `endpoints` | arm the guard, once every pod behind the Service can answer it |
 //! | `last-good` | keep the rules that it read from files |
@@ -25,6 +25,8 @@ const PATCH: &[&str] = &["get", "list", "watch", "patch"];
 const KEEP: &[&str] = &["get", "list", "watch", "create", "patch"];
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
+const EXTENSIONS: &str = "apiextensions.k8s.io";
+const CRDS: &str = "customresourcedefinitions";
 
 #[derive(Clone, Copy)]
 enum Scope {
@@ -40,16 +42,10 @@ impl Install {
         let mut injects = Vec::new();
         // A rule without names would cover every CRD.
         if !crds.is_empty() {
-            let on_crds = |verbs| {
-                named(
-                    "apiextensions.k8s.io",
-                    "customresourcedefinitions",
-                    &crds,
-                    verbs,
-                )
-            };
-            reads.push(on_crds(READ));
-            injects.push(on_crds(PATCH));
+            injects.push(named(EXTENSIONS, CRDS, &crds, PATCH));
+            // Reading must. Manifests that misspell or forget a CRD would else blind a pod that starts
+            // to the one that its last good rules convert. Any user may read the schemas as OpenAPI.
+            reads.push(json!({"apiGroups": [EXTENSIONS], "resources": [CRDS], "verbs": READ}));
         }
         for (rule, _) in lookup_rules(&configuration.admission().enabled) {
             reads.push(rule);

@@ -66,6 +66,15 @@ pub(super) fn mutate(
     let Some(case) = Case::of(converter, request)? else {
         return Ok(None);
     };
+    if let Some(storage) = case.stored_unconverted_as() {
+        let crd = &case.route.crd.name;
+        let message = format!(
+            "the CRD {crd} has no conversion webhook, so this write would lose the fields that \
+             {storage} lacks; put its `conversion` back, or write through {storage}"
+        );
+        verdict.forbidden("apiVersion", message);
+        return Ok(None);
+    }
     let Mended { mut object, undone } = case.mend(verdict)?;
     if !undone.is_empty() {
         ownership::repair(case.route, case.stored, case.sent, &mut object);
@@ -99,6 +108,7 @@ pub(super) fn validate(
 }
 
 impl<'a> Case<'a> {
+    /// `None` if the request is none of the guard's business.
     fn of(converter: &'a Converter, request: &'a Node) -> Result<Option<Self>, Failure> {
         let text = |path: &[&str]| request.at(path).and_then(Node::as_str).unwrap_or_default();
         let sent = request.get("object").unwrap_or(&Node::Null);
@@ -118,13 +128,29 @@ impl<'a> Case<'a> {
             return Ok(None);
         }
         let route = converter.route_for(sent, api_version)?;
-        Ok(route.version(version).ok().map(|version| Self {
+        let Ok(version) = route.version(version) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
             route,
             version,
             stored,
             sent,
             manager: text(&["options", "fieldManager"]),
         }))
+    }
+
+    /// The storage version, if the API server would only relabel this write as that and prune it. So
+    /// it does after a CRD has been replaced without its `conversion`.
+    fn stored_unconverted_as(&self) -> Option<&'a str> {
+        let crd = &self.route.crd;
+        // A file does not say what the cluster's CRD has been patched to.
+        if crd.position.is_some() || crd.conversion["strategy"] != "None" {
+            return None;
+        }
+        let storage = crd.version(crd.storage()?)?;
+        let is_pruned = storage.schema.shape != self.version.schema.shape;
+        is_pruned.then_some(&storage.name)
     }
 
     fn mend(&self, verdict: &mut Verdict) -> Result<Mended, Failure> {
@@ -171,6 +197,7 @@ impl<'a> Case<'a> {
                         .path
                         .first()
                         .is_some_and(|step| step.is_field("status")),
+                    // Unreadable, so only its name can tell.
                     None => key.contains("/status"),
                 };
                 if is_status {
@@ -192,6 +219,14 @@ impl<'a> Case<'a> {
         }
         object
     }
+}
+
+/// All that rules can read.
+fn shown(object: &Node) -> (Node, [Option<Node>; 2]) {
+    let mut object = lossless::without_kept(object, None);
+    let metadata = object.remove("metadata").unwrap_or_default();
+    let maps = ["labels", "annotations"].map(|name| metadata.get(name).cloned());
+    (object, maps)
 }
 
 fn refuse_status(key: &str, verdict: &mut Verdict) {

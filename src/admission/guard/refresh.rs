@@ -4,7 +4,7 @@
 //! other version would stay as they were, and the hidden fields of an item that is removed today
 //! would be revived by an item of that name tomorrow.
 
-use super::Case;
+use super::{Case, shown};
 use crate::{
     engine::{
         Version,
@@ -16,7 +16,7 @@ use crate::{
 pub(super) fn refreshed(case: &Case<'_>, object: &Node) -> Kept {
     let mut kept = lossless::kept(object);
     for owner in case.owners_of(kept.keys()) {
-        // If the object cannot be converted, annotations that are behind are better than none.
+        // Annotations that are behind are better than any that lack a value.
         if let Some(fresh) = round_trip(case, &lossless::with_kept(object, &kept), owner) {
             kept = fresh;
         }
@@ -24,8 +24,20 @@ pub(super) fn refreshed(case: &Case<'_>, object: &Node) -> Kept {
     kept
 }
 
+/// The annotations that come back from `through`, if they hold all that the object's own do.
 fn round_trip(case: &Case<'_>, object: &Node, through: &Version) -> Option<Kept> {
     let there = case.convert(object, through).ok()?;
     let back = case.convert(&there, case.version).ok()?;
-    (!lossless::is_marked(&back)).then(|| lossless::kept(&back))
+    if lossless::is_marked(&back) {
+        return None;
+    }
+    let fresh = lossless::kept(&back);
+    if shown(&back) == shown(object) {
+        return Some(fresh);
+    }
+    // A rule that was added late has given a kept value a place, so it came back as a field and
+    // not as an annotation. The object that is stored has no such field.
+    let refreshed = lossless::with_kept(object, &fresh);
+    let reads_the_same = case.convert(&refreshed, through).ok()? == there;
+    reads_the_same.then_some(fresh)
 }

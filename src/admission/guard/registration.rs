@@ -82,7 +82,10 @@ pub(crate) fn policy(definitions: &[Arc<Definition>]) -> Value {
             "operations": ["UPDATE"],
             "resources": [plural, format!("{plural}/status")],
         }));
-        let spokes = definition.spokes.iter().map(|leg| &leg.spoke.version);
+        let spokes = definition
+            .spokes
+            .iter()
+            .map(|definition| &definition.spoke.version);
         let all = spokes.chain([&definition.hub]);
         let api_versions = all.map(|version| format!("{group}/{version}"));
         versions.insert(definition.crd.clone(), api_versions.collect());
@@ -116,7 +119,7 @@ pub(crate) fn policy(definitions: &[Arc<Definition>]) -> Value {
 pub(super) fn wipe_refusal() -> String {
     format!(
         "this write would erase managedFields, as happens when the conversion webhook does not \
-         answer; try again, or write with --field-manager={OVERRIDE_MANAGER} to give up all ownership"
+         answer; try again, or patch with --field-manager={OVERRIDE_MANAGER} to give up all ownership"
     )
 }
 

@@ -1,11 +1,15 @@
 //! An update, a patch or an apply starts from the stored annotations, whatever was sent.
+//!
+//! Say a v1 client replaces an object, changes `size`, and leaves out the annotation that holds v2's
+//! `zone`. [`Write`] finds that the client removed it, so the stored one is put back. The edit of
+//! `size` is then [`refreshed`] into the annotations, and the client is warned.
 
 use std::collections::BTreeSet;
 
 use super::{
     Case, Mended, Verdict, nulls,
     refresh::refreshed,
-    some_of,
+    shown, some_of,
     vet::vet,
     write::{Standing, Write},
 };
@@ -14,7 +18,7 @@ use crate::{
         Failure,
         lossless::{self, Kept},
     },
-    json::{Node, Text},
+    json::Text,
     ownership::OVERRIDE_MANAGER,
 };
 
@@ -34,6 +38,7 @@ pub(super) fn mend(case: &Case<'_>, verdict: &mut Verdict) -> Result<Mended, Fai
         .cloned()
         .collect();
 
+    // Only changes that were not the client's own, or that an applier may make, stand.
     let mut undone = Vec::new();
     let mut from_others = Kept::new();
     for (key, standing) in write.standings(changed) {
@@ -77,12 +82,4 @@ pub(super) fn warning(undone: &[Text]) -> String {
          set it there, or remove it with --field-manager={OVERRIDE_MANAGER}",
         some_of(undone)
     )
-}
-
-/// All that rules can read.
-fn shown(object: &Node) -> (Node, [Option<Node>; 2]) {
-    let mut object = lossless::without_kept(object, None);
-    let metadata = object.remove("metadata").unwrap_or_default();
-    let maps = ["labels", "annotations"].map(|name| metadata.get(name).cloned());
-    (object, maps)
 }

@@ -49,16 +49,19 @@ fn is_left_out_by_the_writer(case: &Case<'_>, owner: &Version, finding: &Finding
     if finding.broken != Broken::Required {
         return false;
     }
-    let step = |segment: &Segment| {
-        segment
-            .name()
-            .map_or(Step::Index(0), |name| Step::Field(name.into()))
-    };
-    let path: Vec<Step> = finding.path.0.iter().map(step).collect();
+    let path: Vec<Step> = finding.path.0.iter().map(any_step).collect();
     let hops = case.route.hops(&owner.name, &case.version.name);
     let mut hops = hops.iter().flatten();
     case.version.schema.at(&finding.path).is_some()
         || hops.any(|hop| hop.mapping.may_move(hop.direction, &path))
+}
+
+/// A step that the segment matches. Rules treat all items of a list alike.
+fn any_step(segment: &Segment) -> Step {
+    match segment.name() {
+        Some(name) => Step::Field(name.into()),
+        None => Step::Index(0),
+    }
 }
 
 /// Adds the names of the fields that `view` has, and `baseline` lacks or has otherwise.
@@ -108,12 +111,21 @@ fn written_through(
     Faults::of(case, &shown, owner)
 }
 
+/// A field that has left the schema is never restored, as a visible one would be pruned.
+fn is_harmless(reason: &Reason) -> bool {
+    matches!(
+        reason,
+        Reason::Undecided | Reason::Invalid(Violation::UnknownField)
+    )
+}
+
 /// What is wrong with an object in one version.
 #[derive(Default)]
 struct Faults {
     view: Node,
     /// Kept values that were not restored.
     held_back: Vec<Note>,
+    /// With how often each was found.
     findings: BTreeMap<Finding, usize>,
     passed_over: usize,
 }
@@ -129,13 +141,6 @@ impl Faults {
             passed_over,
         } = version.schema.audit(&view);
         let mut held_back = report.rejected;
-        // A field that has left the schema is never restored, as a visible one would be pruned.
-        let is_harmless = |reason: &Reason| {
-            matches!(
-                reason,
-                Reason::Undecided | Reason::Invalid(Violation::UnknownField)
-            )
-        };
         held_back.retain(|note| note.version == version.name && !is_harmless(&note.reason));
         held_back.sort();
         held_back.dedup();
@@ -151,6 +156,7 @@ impl Faults {
         self.held_back.is_empty() && self.findings.is_empty()
     }
 
+    /// Forgets the faults that the baseline has too, unless they name a field that is new.
     fn excuse_unrelated(&mut self, mut baseline: Self) {
         let mut new_fields = BTreeSet::new();
         add_new_fields(&self.view, Some(&baseline.view), &mut new_fields);

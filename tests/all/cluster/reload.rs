@@ -42,6 +42,10 @@ fn bad_rules_never_serve_even_after_a_restart() {
             good.replace("spec.replicas", "spec.replics"),
             "has no `spec.replics`",
         ),
+        (
+            good.replace("spec.replicas", "spec.zone"),
+            "the type of `spec.size` is integer",
+        ),
         (good.replace("v3", "v4"), "would no longer convert"),
         (good.replace("spokes", "spoks"), "spoks"),
         (String::new(), "there is no Conversion"),
@@ -94,6 +98,49 @@ fn bad_rules_never_serve_even_after_a_restart() {
             metrics.contains(&format!("{series} {value}"))
         });
     }
+}
+
+#[test]
+fn manifests_that_misspell_a_crd_take_no_restarted_pod_down() {
+    let (cluster, _, server) = Cluster::with_things("v2", &[]);
+    cluster.create_thing("v2", "t", json!({"replicas": 2, "zone": "z"}));
+    let last_good = format!("/api/v1/namespaces/{NAMESPACE}/configmaps/{SERVICE}-last-good");
+    wait_for("the rules to be kept", || {
+        cluster.get(&last_good)["data"].is_object()
+    });
+    drop(server);
+
+    let misspelt = read(THINGS).replace(THINGS_CRD, "thing.example.com");
+    let misspelt = misspelt.split("\n---").next().unwrap();
+    let file = cluster.folder.write("misspelt/things.yaml", misspelt);
+    let manifests = hubspoke(&["manifests", "-c", &file]);
+    let pod = install(&cluster, manifests, &[]);
+    let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
+
+    assert_eq!(server.metric(&["rules_stale"]), 1.0);
+    cluster
+        .send(&["replace"], &thing("v1", "t", json!({"size": 3})))
+        .exits(0);
+    assert_eq!(
+        cluster.thing("v2", "t")["spec"],
+        json!({"replicas": 3, "zone": "z"})
+    );
+}
+
+#[test]
+fn the_guard_refuses_what_a_crd_without_conversion_would_prune() {
+    let (cluster, _, _server) = Cluster::with_things("v1", &[]);
+    cluster.create_thing("v2", "t", json!({"replicas": 2, "zone": "z"}));
+    cluster.merge(
+        &format!("{CRDS}/{THINGS_CRD}"),
+        json!({"spec": {"conversion": null}}),
+    );
+    let label = json!({"metadata": {"labels": {"a": "b"}}});
+    let path = format!("{}?dryRun=All", at("things", "v2", "t"));
+    wait_for("the refusal", || {
+        let refusal = cluster.call("PATCH", &path, MERGE, &label).err();
+        refusal.is_some_and(|text| text.contains("has no conversion webhook"))
+    });
 }
 
 #[test]

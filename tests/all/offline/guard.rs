@@ -293,3 +293,21 @@ fn an_update_under_an_appliers_name_gives_up_no_field_that_another_owns() {
         );
     }
 }
+
+#[test]
+fn a_value_that_a_late_rule_gives_a_place_survives_writes_through_the_storage_version() {
+    let rule = "- {spoke: spec.size, hub: spec.replicas}";
+    let rules = read(THINGS);
+    let forgetful = converter(&rules.replace(rule, "[]"));
+    let written = thing("v2", "t", json!({"replicas": 3}));
+    let stored = forgetful.convert(&written, "example.com/v1").unwrap();
+    assert_eq!(stored["spec"], json!({}));
+
+    let mut edited = stored.clone();
+    edited["spec"]["image"] = "i".into();
+    for old in [&stored, &Value::Null] {
+        let (_, object) = guard(old, &edited);
+        let read = converter(&rules).convert(&object, "example.com/v2");
+        assert_eq!(read.unwrap()["spec"], json!({"image": "i", "replicas": 3}));
+    }
+}
