@@ -49,7 +49,8 @@ pub(crate) struct Bound {
 impl Setup {
     pub(crate) fn load(&self) -> Result<Configuration, Problems> {
         let (configuration, problems) = self.load_anyway()?;
-        Problems::check(problems).map(|()| configuration)
+        Problems::check(problems)?;
+        Ok(configuration)
     }
 
     /// As much as can be loaded, and the mistakes in the rest. An error is a file that cannot be read.
@@ -75,7 +76,8 @@ impl Setup {
         }
         let mut problems = Vec::new();
         let configuration = self.with_rules(rules, &mut problems);
-        Problems::check(problems).map(|()| configuration)
+        Problems::check(problems)?;
+        Ok(configuration)
     }
 
     fn with_rules(&self, mut rules: Rules, problems: &mut Vec<Problem>) -> Configuration {
@@ -111,6 +113,7 @@ impl Configuration {
             let source = &ours[0].position.source;
             let all = yaml::documents(&source.name, &source.text)?;
             let count: usize = all.iter().map(|tree| tree.objects().len()).sum();
+            // A file of ours alone is kept as it is, with its comments and line numbers.
             let text = if count == ours.len() {
                 source.text.replace("\r\n", "\n")
             } else {
@@ -165,7 +168,8 @@ impl Configuration {
 
     /// A `live` CRD takes the place of one that was read from a file.
     pub(crate) fn bind(&self, live: &[Arc<Crd>]) -> Bound {
-        let (mut gaps, crds) = (Vec::new(), [&self.crds[..], live].concat());
+        let crds = [&self.crds[..], live].concat();
+        let mut gaps = Vec::new();
         let converter = Converter {
             pairs: Arc::clone(&self.pairs),
             ..Converter::bind(&self.definitions, &crds, &mut gaps)
@@ -187,26 +191,15 @@ impl Configuration {
     /// A file may replace a CRD of the binary's, but which of two files was meant is a guess.
     fn overridden(&self, crd: &Crd) -> Option<Problem> {
         let used = self.crds.iter().rfind(|other| other.name == crd.name)?;
-        let outline = |crd: &Crd| -> Vec<_> {
-            crd.versions
-                .iter()
-                .map(|version| (version.name.clone(), version.storage, version.schema.shape))
-                .collect()
-        };
-        let (here, there) = crd
-            .position
-            .as_ref()
-            .zip(used.position.as_ref())
-            .filter(|_| outline(crd) != outline(used))?;
-        let problem = Problem::new(format!(
-            "the CRD {} is defined again, differently, at {there}",
-            crd.name
-        ));
-        Some(
-            problem
-                .at(here)
-                .with_help("the later one is used; name only one of the files with -c"),
-        )
+        if outline(crd) == outline(used) {
+            return None;
+        }
+        let there = used.position.as_ref()?;
+        let name = &crd.name;
+        let message = format!("the CRD {name} is defined again, differently, at {there}");
+        let help = "the later one is used; name only one of the files with -c";
+        let problem = Problem::new(message).at(crd.position.as_ref()?);
+        Some(problem.with_help(help))
     }
 
     /// Whether the guard is on, and has a CRD to guard.
@@ -220,19 +213,31 @@ impl Configuration {
 
     /// The configured CRDs that no file supplied.
     pub(crate) fn lacking(&self) -> Vec<String> {
-        let names = self
-            .definitions
-            .iter()
-            .map(|definition| definition.crd.clone());
+        let mut names = Vec::new();
+        for name in self.crd_names() {
+            if !self.crds.iter().any(|crd| crd.name == name) {
+                names.push(name.to_owned());
+            }
+        }
         names
-            .filter(|name| self.crds.iter().all(|crd| crd.name != *name))
-            .collect()
     }
 
     pub(crate) fn admission(&self) -> &Admission {
         &self.admission
     }
 }
+
+/// What conversion reads of a CRD. Descriptions and printer columns may differ.
+fn outline(crd: &Crd) -> Vec<impl PartialEq> {
+    let mut versions = Vec::new();
+    for version in &crd.versions {
+        versions.push((&version.name, version.storage, version.schema.shape));
+    }
+    versions
+}
+
+/// A ConfigMap's key may have 253 characters. This much of a name tells which file it was.
+const KEPT_NAME_CHARS: usize = 64;
 
 /// `001-name.yaml`. A file that comes from a ConfigMap already has its number.
 fn numbered(number: usize, file: &str) -> String {
@@ -241,8 +246,6 @@ fn numbered(number: usize, file: &str) -> String {
         .to_string_lossy()
         .replace(|character: char| !character.is_ascii_alphanumeric(), "-");
     let prefix = format!("{number:03}-");
-    format!(
-        "{prefix}{:.64}.yaml",
-        stem.strip_prefix(&prefix).unwrap_or(&stem)
-    )
+    let stem = stem.strip_prefix(&prefix).unwrap_or(&stem);
+    format!("{prefix}{stem:.KEPT_NAME_CHARS$}.yaml")
 }

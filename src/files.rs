@@ -1,15 +1,15 @@
-//! Finds and reads the files that a user names.
+//! Finds and reads the files that a user names. `-` is standard input.
 
 use std::{
+    collections::HashSet,
     fs,
     io::Read,
     path::{Path, PathBuf},
 };
 
-use crate::{
-    problem::Problem,
-    yaml::{self, Tree},
-};
+use crate::problem::Problem;
+#[cfg(feature = "cli")]
+use crate::yaml;
 
 /// For rules, CRDs and manifests. YAML takes some fifty times its size while it is parsed.
 pub(crate) const MAX_YAML_MIB: u64 = 64;
@@ -18,6 +18,7 @@ pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// What messages call the file.
 pub(crate) fn name(path: &Path) -> String {
     if is_stdin(path) {
         "standard input".to_owned()
@@ -26,6 +27,7 @@ pub(crate) fn name(path: &Path) -> String {
     }
 }
 
+/// For `map_err`: `failed("read", path)` makes "cannot read PATH: ...".
 pub(crate) fn failed(verb: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Problem {
     let subject = format!("cannot {verb} {}", name(path));
     move |error| Problem::new(format!("{subject}: {error}"))
@@ -37,16 +39,15 @@ pub(crate) fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Problem> {
     } else {
         Box::new(fs::File::open(path).map_err(failed("read", path))?)
     };
+    let most_bytes = most_mib << 20;
     let mut bytes = Vec::new();
     source
-        .take((most_mib << 20) + 1)
+        .take(most_bytes + 1)
         .read_to_end(&mut bytes)
         .map_err(failed("read", path))?;
-    if bytes.len() as u64 > most_mib << 20 {
-        return Err(Problem::new(format!(
-            "{} is larger than {most_mib} MiB",
-            name(path)
-        )));
+    if bytes.len() as u64 > most_bytes {
+        let message = format!("{} is larger than {most_mib} MiB", name(path));
+        return Err(Problem::new(message));
     }
     Ok(bytes)
 }
@@ -56,48 +57,47 @@ pub(crate) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>,
     let mut files = Vec::new();
     for path in paths {
         if !is_stdin(path) && path.is_dir() {
-            folder(path, recursive, &mut files)?
+            add_folder(path, recursive, &mut files)?;
         } else {
-            files.push(path.clone())
+            files.push(path.clone());
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(file.canonicalize().unwrap_or(file.clone())));
     Ok(files)
 }
 
-fn folder(path: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), Problem> {
-    let entries =
-        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut entries: Vec<PathBuf> = entries.map_err(failed("read", path))?;
+fn add_folder(folder: &Path, recursive: bool, files: &mut Vec<PathBuf>) -> Result<(), Problem> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(failed("read", folder))? {
+        let entry = entry.map_err(failed("read", folder))?;
+        // A mounted ConfigMap has every file again under `..data`.
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            entries.push(entry.path());
+        }
+    }
     entries.sort();
-    // A mounted ConfigMap has every file again under `..data`.
-    for entry in entries.into_iter().filter(|entry| {
-        !entry
-            .file_name()
-            .unwrap_or_default()
-            .as_encoded_bytes()
-            .starts_with(b".")
-    }) {
+
+    for entry in entries {
         let extension = entry.extension().unwrap_or_default().to_ascii_lowercase();
         if !entry.is_dir() && matches!(extension.to_str(), Some("yaml" | "yml" | "json")) {
             files.push(entry);
         } else if recursive && entry.is_dir() && !entry.is_symlink() {
-            folder(&entry, recursive, files)?;
+            add_folder(&entry, recursive, files)?;
         }
     }
     Ok(())
 }
 
 /// Every object in these files and folders, with `List`s opened.
-pub(crate) fn objects(paths: &[PathBuf]) -> Result<Vec<Tree>, Problem> {
+#[cfg(feature = "cli")]
+pub(crate) fn objects(paths: &[PathBuf]) -> Result<Vec<yaml::Tree>, Problem> {
     let mut objects = Vec::new();
     for path in expand(paths, true)? {
-        let trees = yaml::documents(
-            &name(&path),
-            &yaml::decode(&name(&path), &read(&path, MAX_YAML_MIB)?)?,
-        )?;
-        objects.extend(trees.iter().flat_map(Tree::objects).cloned());
+        let name = name(&path);
+        let text = yaml::decode(&name, &read(&path, MAX_YAML_MIB)?)?;
+        let trees = yaml::documents(&name, &text)?;
+        objects.extend(trees.iter().flat_map(yaml::Tree::objects).cloned());
     }
     Ok(objects)
 }

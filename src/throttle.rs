@@ -1,4 +1,7 @@
 //! Keeps repeated messages out of the log.
+//!
+//! A broken object is sent again on every list and watch. [`warn_rarely`] logs its warning once a
+//! minute, with the number of repeats that were held back.
 
 use std::{
     collections::BTreeMap,
@@ -7,36 +10,41 @@ use std::{
 };
 
 const PERIOD: Duration = Duration::from_secs(60);
+
+/// Requests can make up topics, so the memory for them is bounded. All past the limit count as one.
 const MAX_TOPICS: usize = 256;
 
-/// For each topic, when it was last logged and how often it has come up since.
-static TOPICS: Mutex<BTreeMap<String, (Instant, u64)>> = Mutex::new(BTreeMap::new());
+static TOPICS: Mutex<BTreeMap<String, Logged>> = Mutex::new(BTreeMap::new());
+
+struct Logged {
+    at: Instant,
+    repeats_since: u64,
+}
 
 /// Once a minute for each topic, gives the number of repeats that were held back.
-pub(crate) fn admit(topic: String) -> Option<u64> {
-    let (mut topics, now) = (
-        TOPICS.lock().unwrap_or_else(PoisonError::into_inner),
-        Instant::now(),
-    );
+pub(crate) fn admit(mut topic: String) -> Option<u64> {
+    let mut topics = TOPICS.lock().unwrap_or_else(PoisonError::into_inner);
+    let now = Instant::now();
     if topics.len() >= MAX_TOPICS {
-        topics.retain(|_, (logged, _)| now - *logged < PERIOD);
+        topics.retain(|_, logged| now - logged.at < PERIOD);
     }
-    // Requests can make up topics, so all those past the limit count as one.
-    let topic = if topics.len() < MAX_TOPICS || topics.contains_key(&topic) {
-        topic
-    } else {
-        String::new()
+    if topics.len() >= MAX_TOPICS && !topics.contains_key(&topic) {
+        topic.clear();
+    }
+
+    if let Some(logged) = topics.get_mut(&topic)
+        && now - logged.at < PERIOD
+    {
+        logged.repeats_since += 1;
+        return None;
+    }
+    let logged = Logged {
+        at: now,
+        repeats_since: 0,
     };
-    match topics.get_mut(&topic) {
-        Some((logged, repeats)) if now - *logged < PERIOD => {
-            *repeats += 1;
-            None
-        }
-        _ => Some(
-            topics
-                .insert(topic, (now, 0))
-                .map_or(0, |(_, repeats)| repeats),
-        ),
+    match topics.insert(topic, logged) {
+        Some(earlier) => Some(earlier.repeats_since),
+        None => Some(0),
     }
 }
 

@@ -18,9 +18,10 @@ use super::{
     Limits, Server, Tls, Webhook,
     follow::{Follower, Start},
     guard::Guarded,
-    health,
+    health::Readiness,
     lanes::Lanes,
     listener::Stage,
+    running::Socket,
     tls::Source,
 };
 use crate::{
@@ -35,7 +36,10 @@ use crate::{
     schema::ServiceName,
 };
 
+/// Where controller-runtime has its probes too.
 pub(crate) const PROBES_PORT: u16 = 8081;
+
+/// An API server opens one connection for each conversion that it has in flight.
 pub(crate) const MAX_CONNECTIONS: u32 = 512;
 
 /// Long enough for kube-proxy on every node to forget a pod. With the time to finish, it stays inside
@@ -208,17 +212,21 @@ impl ServerBuilder {
             None => addresses.iter().map(beside).collect(),
         };
         let probes = listen(&probes).await?;
-        let mut tls = self.tls.start(reviews.1.ip(), &webhook)?;
+        let mut tls = self.tls.start(reviews.address.ip(), &webhook)?;
         let follower = Follower::new(start, &tls, &guard_configuration, webhook.clone());
         let stage = watch::Sender::new(Stage::Serving);
-        let readiness = health::readiness(&stage, follower.awaited(), tls.certificate.clone());
+        let readiness = Readiness {
+            stage: stage.subscribe(),
+            awaited: follower.awaited(),
+            certificate: tls.certificate.clone(),
+        };
 
         let mut tasks = vec![follower.run().boxed()];
         tasks.extend(tls.task.take());
-        if let Some(client) = client.filter(|_| has_guard) {
+        if has_guard && let Some(client) = client {
             let replica = Guarded {
                 webhook: webhook.clone(),
-                readiness: Arc::clone(&readiness),
+                readiness: readiness.clone(),
             };
             let arming = Arming {
                 client,
@@ -255,7 +263,10 @@ impl ServerBuilder {
         client: Option<&Client>,
         service: Option<&ServiceName>,
     ) -> Option<LastGood> {
-        let client = client.filter(|_| !self.setup.paths.is_empty())?;
+        if self.setup.paths.is_empty() {
+            return None;
+        }
+        let client = client?;
         let default = service.map(|service| LastGood::default_name(&service.name));
         let namespace = service.map_or(client.default_namespace(), |service| &service.namespace);
         Some(LastGood {
@@ -317,14 +328,14 @@ impl fmt::Debug for ServerBuilder {
 }
 
 /// Listens on the first address that works, and tells which that is.
-async fn listen(addresses: &[SocketAddr]) -> Result<(TcpListener, SocketAddr), ServerError> {
+async fn listen(addresses: &[SocketAddr]) -> Result<Socket, ServerError> {
     let failed = |source| match addresses.first() {
         Some(&address) => ServerError::Listen { address, source },
         None => ServerError::Address(source),
     };
     let listener = TcpListener::bind(addresses).await.map_err(failed)?;
     let address = listener.local_addr().map_err(failed)?;
-    Ok((listener, address))
+    Ok(Socket { listener, address })
 }
 
 /// The address for probes that goes with one for reviews.

@@ -15,8 +15,15 @@ use crate::files;
 /// A change is reported once it has stood for this long, so that no file is read half written.
 const POLL: Duration = Duration::from_millis(500);
 
-/// Each file's real path, time and size.
-type Stamp = Vec<Option<(PathBuf, SystemTime, u64)>>;
+/// `None` for a file that is missing.
+type Stamp = Vec<Option<FileStamp>>;
+
+#[derive(Clone, PartialEq)]
+struct FileStamp {
+    real_path: PathBuf,
+    modified: SystemTime,
+    size: u64,
+}
 
 pub(super) struct Changes {
     paths: Vec<PathBuf>,
@@ -60,14 +67,15 @@ impl Changes {
 }
 
 fn stamp(paths: &[PathBuf]) -> Stamp {
-    let of_one = |path: PathBuf| {
-        let metadata = path.metadata().ok()?;
-        Some((
-            path.canonicalize().ok()?,
-            metadata.modified().ok()?,
-            metadata.len(),
-        ))
-    };
     let all = files::expand(paths, false).unwrap_or_default();
-    all.into_iter().map(of_one).collect()
+    all.into_iter().map(stamp_one).collect()
+}
+
+fn stamp_one(path: PathBuf) -> Option<FileStamp> {
+    let metadata = path.metadata().ok()?;
+    Some(FileStamp {
+        real_path: path.canonicalize().ok()?,
+        modified: metadata.modified().ok()?,
+        size: metadata.len(),
+    })
 }

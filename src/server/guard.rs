@@ -10,15 +10,15 @@ pub(super) struct Guarded {
 
 impl Replica for Guarded {
     fn crds(&self) -> Vec<String> {
-        let converter = self.webhook.converter();
-        let definitions = converter.kinds.iter().map(|(definition, _)| definition);
-        definitions
-            .map(|definition| definition.crd.clone())
-            .collect()
+        let mut names = Vec::new();
+        for (definition, _) in self.webhook.converter().kinds.iter() {
+            names.push(definition.crd.clone());
+        }
+        names
     }
 
     fn is_ready(&self) -> bool {
-        (self.readiness)().is_ok()
+        self.readiness.check().is_ok()
     }
 
     fn report(&self, is_armed: bool) {

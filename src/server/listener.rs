@@ -1,4 +1,8 @@
 //! Accepts connections, and stops without failing a request.
+//!
+//! The API server retries no conversion whose connection broke. So a server goes through the
+//! [`Stage`]s: it first asks each client to close, by a header on an answer, and only later closes
+//! what is still open. An error in accepting is logged and survived.
 
 use std::{cell::Cell, convert::Infallible, time::Duration};
 
@@ -25,13 +29,22 @@ use super::{
 };
 use crate::throttle::warn_rarely;
 
+/// As long as the API server waits for one.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The API server closes an idle connection after 90 seconds, and must be the one to do it: a
 /// request that meets a closing connection fails and is not retried.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The request line and the headers.
+/// A client that stops reading must not hold its answer's memory for ever. The API server has given
+/// up by then.
+#[cfg(target_os = "linux")]
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Out of file descriptors, accepting fails at once and would spin.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
+
+/// The request line and the headers. The API server's take a few hundred bytes.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 
 /// rustls asks for 4 KiB at a time. This makes a whole TLS record one system call.
@@ -104,7 +117,7 @@ pub(crate) async fn serve(
             }
             Err(error) => {
                 warn_rarely!((), %error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             }
         }
         if *stage.borrow() == Stage::Closing {
@@ -153,6 +166,7 @@ async fn closing(stage: &mut watch::Receiver<Stage>) {
     _ = stage.wait_for(|stage| *stage == Stage::Closing).await;
 }
 
+/// Serves one connection, on the lane that it was given to.
 async fn open(
     stream: std::net::TcpStream,
     tls: Option<TlsAcceptor>,
@@ -164,20 +178,15 @@ async fn open(
         Err(error) => return warn_rarely!((), %error, "cannot accept a connection"),
     };
     _ = stream.set_nodelay(true);
-    // A client that stops reading must not hold its answer's memory for ever.
     #[cfg(target_os = "linux")]
-    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(30)));
+    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_TIMEOUT));
     let mut builder = http1::Builder::new();
     let Some(tls) = tls else {
         builder.keep_alive(false);
         return exchange(stream, routes, builder, stage).await;
     };
-    match tokio::time::timeout(
-        HANDSHAKE_TIMEOUT,
-        tls.accept(BufReader::with_capacity(RECORD_BYTES, stream)),
-    )
-    .await
-    {
+    let handshake = tls.accept(BufReader::with_capacity(RECORD_BYTES, stream));
+    match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
         Ok(Ok(stream)) => exchange(stream, routes, builder, stage).await,
         // Probes of the port connect and leave.
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::InvalidData => {}
@@ -186,6 +195,7 @@ async fn open(
     }
 }
 
+/// Answers requests until the client leaves, or the server closes and the last answer is written.
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     service: impl Routes,

@@ -41,8 +41,8 @@ const MAX_PROBE_CONNECTIONS: u32 = 256;
 /// # Ok(()) }
 /// ```
 pub struct Server {
-    pub(super) reviews: (TcpListener, SocketAddr),
-    pub(super) probes: (TcpListener, SocketAddr),
+    pub(super) reviews: Socket,
+    pub(super) probes: Socket,
     pub(super) acceptor: TlsAcceptor,
     pub(super) lanes: Lanes,
     pub(super) webhook: Webhook,
@@ -56,6 +56,12 @@ pub struct Server {
     pub(super) shutdown_grace: Duration,
 }
 
+/// An open port.
+pub(super) struct Socket {
+    pub(super) listener: TcpListener,
+    pub(super) address: SocketAddr,
+}
+
 impl Server {
     /// Starts from these kinds, functions and rules. With a cluster they need no CRDs: the live ones
     /// are followed, and win over any that are given.
@@ -65,12 +71,12 @@ impl Server {
 
     /// Where reviews are served.
     pub fn local_addr(&self) -> SocketAddr {
-        self.reviews.1
+        self.reviews.address
     }
 
     /// Where probes and metrics are served.
     pub fn probes_addr(&self) -> SocketAddr {
-        self.probes.1
+        self.probes.address
     }
 
     /// The CA of a self-signed certificate, in PEM.
@@ -79,7 +85,7 @@ impl Server {
     }
 
     #[cfg(feature = "cli")]
-    pub(crate) fn converter(&self) -> crate::Converter {
+    pub(crate) fn converter(&self) -> crate::converter::Converter {
         self.webhook.converter()
     }
 
@@ -94,12 +100,12 @@ impl Server {
     }
 
     pub(crate) fn start(self) -> Running {
-        tracing::info!(listen = %self.reviews.1, health_listen = %self.probes.1, "listening");
+        tracing::info!(listen = %self.reviews.address, health_listen = %self.probes.address, "listening");
         let mut background: JoinSet<()> = self.tasks.into_iter().collect();
         let mut serving = JoinSet::new();
 
         let probes = Port {
-            routes: health::routes(self.webhook.clone(), self.tls.certificate, self.readiness),
+            routes: health::routes(self.webhook.clone(), self.readiness),
             tls: None,
             lanes: Lanes::current(),
             max_connections: MAX_PROBE_CONNECTIONS,
@@ -107,7 +113,7 @@ impl Server {
         // Probes are answered to the very end.
         background.spawn(async move {
             let always = watch::Sender::new(Stage::Serving);
-            listener::serve(self.probes.0, probes, always.subscribe()).await;
+            listener::serve(self.probes.listener, probes, always.subscribe()).await;
         });
         let reviews = Port {
             routes: self.webhook.routes(self.own_routes),
@@ -116,7 +122,7 @@ impl Server {
             max_connections: self.max_connections,
         };
         serving.spawn(listener::serve(
-            self.reviews.0,
+            self.reviews.listener,
             reviews,
             self.stage.subscribe(),
         ));
@@ -155,8 +161,8 @@ impl Running {
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
-            .field("local_addr", &self.reviews.1)
-            .field("probes_addr", &self.probes.1)
+            .field("local_addr", &self.reviews.address)
+            .field("probes_addr", &self.probes.address)
             .field("webhook", &self.webhook)
             .finish_non_exhaustive()
     }

@@ -15,6 +15,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 /// Time for a handshake and a first request. Without it, a burst of connections would close each other.
 const GRACE: Duration = Duration::from_millis(500);
 
+/// How often a waiting connection looks for one whose grace has run out.
 const RECHECK: Duration = Duration::from_millis(20);
 
 pub(super) struct Seats {
@@ -26,8 +27,14 @@ pub(super) struct Seats {
 
 /// The connections that have not sent a whole request, oldest first.
 #[derive(Default)]
-struct Unproven(Mutex<BTreeMap<u64, (Instant, Arc<Notify>)>>);
+struct Unproven(Mutex<BTreeMap<u64, Silent>>);
 
+struct Silent {
+    since: Instant,
+    eviction: Arc<Notify>,
+}
+
+/// One connection's place, which is free again when this is dropped.
 pub(super) struct Seat {
     pub(super) proof: Proof,
     eviction: Arc<Notify>,
@@ -63,8 +70,11 @@ impl Seats {
         };
         self.next_number += 1;
         let eviction = Arc::new(Notify::new());
-        let entry = (Instant::now(), Arc::clone(&eviction));
-        self.unproven.lock().insert(self.next_number, entry);
+        let silent = Silent {
+            since: Instant::now(),
+            eviction: Arc::clone(&eviction),
+        };
+        self.unproven.lock().insert(self.next_number, silent);
         Seat {
             proof: Proof {
                 unproven: Arc::clone(&self.unproven),
@@ -77,9 +87,9 @@ impl Seats {
 
     fn evict_one(&self) {
         if let Some(oldest) = self.unproven.lock().first_entry()
-            && oldest.get().0.elapsed() >= GRACE
+            && oldest.get().since.elapsed() >= GRACE
         {
-            oldest.remove().1.notify_one();
+            oldest.remove().eviction.notify_one();
         }
     }
 
@@ -89,7 +99,7 @@ impl Seats {
 }
 
 impl Unproven {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, (Instant, Arc<Notify>)>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Silent>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

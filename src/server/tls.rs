@@ -10,12 +10,12 @@ use futures_util::{FutureExt, future::BoxFuture};
 use kube::Client;
 use tokio::sync::watch;
 
-use super::{ServerError, Webhook, changes::Changes};
+use super::{ServerError, Webhook, changes::Changes, metrics::Reloaded};
 use crate::{
     cluster::{Certificates, InjectionTarget, ServingCertificate, api},
     files,
     pki::{self, Identity, Lifetimes, bundle_text},
-    problem::Problem,
+    problem::{Problem, Problems},
     schema::ServiceName,
     throttle::warn_rarely,
     yaml,
@@ -28,12 +28,12 @@ pub struct Tls(pub(super) Source);
 #[derive(Debug)]
 pub(super) enum Source {
     Managed(Box<Certificates>),
-    Files(PairFiles),
+    Files(PemFiles),
     SelfSigned,
 }
 
 #[derive(Debug)]
-pub(super) struct PairFiles {
+pub(super) struct PemFiles {
     chain: PathBuf,
     key: PathBuf,
 }
@@ -49,7 +49,7 @@ impl Tls {
 
     /// Serves someone else's certificate chain and key, in PEM, and reloads them when they change.
     pub fn files(chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
-        Self(Source::Files(PairFiles {
+        Self(Source::Files(PemFiles {
             chain: chain.into(),
             key: key.into(),
         }))
@@ -129,12 +129,12 @@ fn self_signed(address: IpAddr) -> Result<Serving, pki::Error> {
     Ok(serving)
 }
 
-impl PairFiles {
+impl PemFiles {
     fn start(self, webhook: Webhook) -> Result<Serving, ServerError> {
         let changes = Changes::from_now(vec![self.chain.clone(), self.key.clone()]);
-        let pair = self.read();
+        let identity = self.read().map_err(Problems::from);
         let certificate = ServingCertificate::default();
-        certificate.set(pair.map_err(|problem| ServerError::Certificate(problem.into()))?);
+        certificate.set(identity.map_err(ServerError::Certificate)?);
         Ok(Serving {
             task: Some(self.follow(changes, certificate.clone(), webhook).boxed()),
             certificate,
@@ -143,40 +143,39 @@ impl PairFiles {
     }
 
     fn read(&self) -> Result<Identity, Problem> {
-        let text = |path: &Path| {
-            let bytes = fs::read(path).map_err(files::failed("read", path))?;
-            yaml::decode(&files::name(path), &bytes)
-        };
-        Identity::parse(text(&self.chain)?.as_bytes(), text(&self.key)?.as_bytes()).map_err(
-            |error| {
-                Problem::new(format!(
-                    "{} and {}: {error}",
-                    self.chain.display(),
-                    self.key.display()
-                ))
-            },
-        )
+        let chain = read_pem(&self.chain)?;
+        let key = read_pem(&self.key)?;
+        Identity::parse(chain.as_bytes(), key.as_bytes()).map_err(|error| {
+            let chain = self.chain.display();
+            Problem::new(format!("{chain} and {}: {error}", self.key.display()))
+        })
     }
 
     async fn follow(self, mut changes: Changes, certificate: ServingCertificate, webhook: Webhook) {
         loop {
             changes.next().await;
-            let pair = self.read();
+            let identity = self.read();
             // A chain that is cut between two certificates would parse.
             if !changes.is_current() {
                 continue;
             }
-            webhook.counters().reloaded("certificate", pair.is_ok());
-            match pair {
-                Ok(pair) => {
-                    certificate.set(pair);
+            match identity {
+                Ok(identity) => {
+                    certificate.set(identity);
+                    webhook.counters().reloaded(Reloaded::Certificate);
                     tracing::info!("reloaded the certificate");
                 }
                 Err(problem) => {
+                    webhook.counters().failed_to_reload(Reloaded::Certificate);
                     let error = problem.message();
                     warn_rarely!(error, error, "keeping the last good certificate");
                 }
             }
         }
     }
+}
+
+fn read_pem(path: &Path) -> Result<String, Problem> {
+    let bytes = fs::read(path).map_err(files::failed("read", path))?;
+    yaml::decode(&files::name(path), &bytes)
 }

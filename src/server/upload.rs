@@ -1,4 +1,8 @@
 //! Reads a request's body within the limits of size, time and bytes in flight.
+//!
+//! A body takes its [`Share`] of the total as soon as it declares its length. That alone would let a
+//! few clients that declare much and send nothing turn everyone away. So a body that makes us wait is
+//! entered in the [`Ledger`] as unfinished, and another request may take its room.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,8 @@
-//! The routes.
+//! The routes, and the way of one request through them.
+//!
+//! [`handle`] takes a [`Snapshot`] of the configuration and reads the body. A small conversion by
+//! rules is answered there and then. Anything else waits for its turn in the [`Workroom`], on another
+//! thread, so that slow work never holds up a connection.
 
 use std::{
     fmt,
@@ -25,7 +29,7 @@ use super::{
     Limits,
     limits::Refusal,
     listener::Routes,
-    metrics::{Metrics, label},
+    metrics::{Metrics, one_label},
     observe::{Observer, SeriesCache},
     seats::Proof,
     upload::{self, InFlight},
@@ -67,6 +71,7 @@ struct Snapshot {
     converter: Converter,
     admission: Admission,
     series: Arc<SeriesCache>,
+    /// Whether no conversion runs code whose time we cannot bound, such as a Rust function.
     is_quick: bool,
     lookups: Option<Arc<Lookups>>,
     offline_objects: Arc<Vec<serde_json::Value>>,
@@ -77,6 +82,20 @@ struct Snapshot {
 impl Snapshot {
     fn answers(&self, path: &str) -> bool {
         path == CONVERT || self.admission.paths().contains(&path)
+    }
+
+    fn paths(&self) -> Vec<&str> {
+        let mut paths = self.admission.paths();
+        paths.push(CONVERT);
+        paths
+    }
+
+    /// What the plugins' look-ups see.
+    fn objects(&self) -> &dyn Objects {
+        match &self.lookups {
+            Some(lookups) => &**lookups,
+            None => &*self.offline_objects,
+        }
     }
 }
 
@@ -142,21 +161,20 @@ impl Webhook {
     /// Swaps in other rules. A review in progress finishes with those that it began with.
     pub fn replace(&self, converter: Converter, admission: Admission) {
         self.change(|snapshot| {
-            (snapshot.series, snapshot.is_quick) =
-                (Arc::new(SeriesCache::new(&converter)), converter.is_quick());
-            (snapshot.converter, snapshot.admission) = (converter, admission);
+            snapshot.series = Arc::new(SeriesCache::new(&converter));
+            snapshot.is_quick = converter.is_quick();
+            snapshot.converter = converter;
+            snapshot.admission = admission;
         });
     }
 
     /// `/convert` and the admission paths that exist now.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        let snapshot = self.snapshot();
-        let paths = snapshot.admission.paths().into_iter().chain([CONVERT]);
-        paths
-            .fold(Router::new(), |router, path| {
-                router.route(path, any(handle))
-            })
-            .with_state(self.clone())
+        let mut router = Router::new();
+        for path in self.snapshot().paths() {
+            router = router.route(path, any(handle));
+        }
+        router.with_state(self.clone())
     }
 
     /// The metrics in the OpenMetrics text format, with those of the certificate if it is given.
@@ -170,14 +188,19 @@ impl Webhook {
         service_fn(move |request: Request<Incoming>| {
             let webhook = webhook.clone();
             let path = request.uri().path();
-            let others = others.clone().filter(|_| !webhook.snapshot().answers(path));
+            let others = match &others {
+                Some(others) if !webhook.snapshot().answers(path) => Some(others.clone()),
+                _ => None,
+            };
             async move {
                 let Some(others) = others else {
                     return Ok(handle(State(webhook), request.map(Body::new)).await);
                 };
                 let proof = request.extensions().get::<Proof>().cloned();
                 let response = TowerToHyperService::new(others).call(request).await;
-                proof.inspect(Proof::give);
+                if let Some(proof) = proof {
+                    proof.give();
+                }
                 response
             }
         })
@@ -198,21 +221,13 @@ impl Webhook {
     }
 
     fn snapshot(&self) -> Arc<Snapshot> {
-        Arc::clone(
-            &self
-                .0
-                .current
-                .read()
-                .unwrap_or_else(PoisonError::into_inner),
-        )
+        let current = self.0.current.read();
+        Arc::clone(&current.unwrap_or_else(PoisonError::into_inner))
     }
 
     fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        let mut current = self
-            .0
-            .current
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
+        let current = self.0.current.write();
+        let mut current = current.unwrap_or_else(PoisonError::into_inner);
         change(Arc::make_mut(&mut current));
         if let Some(lookups) = &current.lookups {
             lookups.watch(current.admission.looked_up().collect());
@@ -260,21 +275,17 @@ impl Webhook {
                 .convert(snapshot, body, &Pace::leisurely())
                 .map(Option::unwrap_or_default);
         };
-        let (started, offline): (_, &dyn Objects) = (Instant::now(), &*snapshot.offline_objects);
-        let objects = snapshot
-            .lookups
-            .as_deref()
-            .map_or(offline, |lookups| lookups);
+        let started = Instant::now();
         let answer = review::admission::answer(
             &snapshot.admission,
             Some(path),
             body,
-            objects,
+            snapshot.objects(),
             &mut |event| metrics.plugin(&event),
         )?;
         metrics
             .admission_latency
-            .get_or_create(&vec![("path", label(path))])
+            .get_or_create(&one_label("path", path))
             .observe(started.elapsed().as_secs_f64());
         Ok(answer)
     }
@@ -294,7 +305,7 @@ impl Webhook {
     fn refuse(&self, status: StatusCode, reason: &str) -> Response {
         self.counters()
             .refusals
-            .get_or_create(&vec![("code", status.as_str().to_owned())])
+            .get_or_create(&one_label("code", status.as_str()))
             .inc();
         warn_rarely!(
             status,
@@ -326,28 +337,19 @@ impl<Hold> AsRef<[u8]> for Answer<Hold> {
 
 async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
     let snapshot = webhook.snapshot();
-    let path = Some(request.uri().path())
-        .filter(|path| *path != CONVERT)
-        .map(str::to_owned);
-    if !snapshot.answers(request.uri().path()) {
-        let paths = snapshot
-            .admission
-            .paths()
-            .into_iter()
-            .chain([CONVERT])
-            .collect::<Vec<_>>();
-        return webhook.refuse(
-            StatusCode::NOT_FOUND,
-            &format!("no such path; there are: {}", paths.join(", ")),
-        );
-    }
+    let path = match request.uri().path() {
+        CONVERT => None,
+        path if snapshot.answers(path) => Some(path.to_owned()),
+        _ => {
+            let reason = format!("no such path; there are: {}", snapshot.paths().join(", "));
+            return webhook.refuse(StatusCode::NOT_FOUND, &reason);
+        }
+    };
     if request.method() != Method::POST {
-        return (
-            [(header::ALLOW, "POST")],
-            webhook.refuse(StatusCode::METHOD_NOT_ALLOWED, "reviews are sent with POST"),
-        )
-            .into_response();
+        let refusal = webhook.refuse(StatusCode::METHOD_NOT_ALLOWED, "reviews are sent with POST");
+        return ([(header::ALLOW, "POST")], refusal).into_response();
     }
+
     let refuse =
         |refusal: Refusal| webhook.refuse(refusal.status(), &refusal.reason(snapshot.limits));
     let (mut head, body) = request.into_parts();
@@ -363,6 +365,7 @@ async fn handle(State(webhook): State<Webhook>, request: Request) -> Response {
     {
         return webhook.respond(answer, share);
     }
+
     let turn = match snapshot.workroom.turn(&body).await {
         Ok(turn) => turn,
         Err(refusal) => return refuse(refusal),

@@ -42,6 +42,12 @@ const MAX_PATH_BYTES: usize = 48 * MIB;
 /// Semaphores count in 32 bits.
 const UNIT: usize = 1024;
 
+/// A review is heavy if fewer than this many like it would fit in the light pool.
+const LIGHT_AT_ONCE: u32 = 8;
+
+/// The most permits that a semaphore may have on a 32-bit machine.
+const MAX_UNITS: u32 = u32::MAX >> 3;
+
 pub(super) struct Workroom {
     /// For ordinary reviews, so that they never queue behind a heavy one.
     light: Pool,
@@ -64,6 +70,7 @@ pub(super) struct Turn {
 }
 
 impl Workroom {
+    /// The pools come to less than twice the bodies in flight, which the documented sizing rests on.
     pub(super) fn new(limits: Limits) -> Self {
         Self {
             light: Pool::new(limits.in_flight / 4),
@@ -74,7 +81,7 @@ impl Workroom {
 
     pub(super) async fn turn(&self, body: &[u8]) -> Result<Turn, Refusal> {
         let wanted = units(most_needed(body));
-        let is_heavy = wanted > self.light.units / 8;
+        let is_heavy = wanted > self.light.units / LIGHT_AT_ONCE;
         let pool = if is_heavy { &self.heavy } else { &self.light };
         let waiting = Arc::clone(&pool.free).acquire_many_owned(wanted.min(pool.units));
         match tokio::time::timeout(LONGEST_WAIT, waiting).await {
@@ -124,7 +131,7 @@ fn start_thread() -> Option<mpsc::Sender<Job>> {
 
 impl Pool {
     fn new(bytes: usize) -> Self {
-        let units = units(bytes).clamp(1, u32::MAX >> 3);
+        let units = units(bytes).clamp(1, MAX_UNITS);
         Self {
             free: Arc::new(Semaphore::new(units as usize)),
             units,

@@ -13,12 +13,18 @@ use crate::{
 const PATIENCE: u32 = 8;
 
 enum Heard {
-    /// With its uid and generation.
-    Exists(String, Arc<Crd>),
+    Exists(Revision, Arc<Crd>),
     Missing,
     Forbidden,
     /// The API server did not answer, and a file stands in until it does.
     Unreachable,
+}
+
+/// Changes with a CRD's spec, and not with its status.
+#[derive(PartialEq)]
+struct Revision {
+    uid: Option<String>,
+    generation: Option<i64>,
 }
 
 #[derive(Default)]
@@ -40,15 +46,17 @@ impl LiveCrds {
             (Ok(None), Some(Heard::Missing)) => return false,
             (Ok(None), _) => Heard::Missing,
             (Ok(Some(object)), known) => {
-                let metadata = &object.metadata;
-                let generation = format!("{:?} {:?}", metadata.uid, metadata.generation);
-                if matches!(known, Some(Heard::Exists(seen, _)) if *seen == generation) {
+                let revision = Revision {
+                    uid: object.metadata.uid.clone(),
+                    generation: object.metadata.generation,
+                };
+                if matches!(known, Some(Heard::Exists(seen, _)) if *seen == revision) {
                     return false;
                 }
-                let crd = api::parse_crd(object);
-                crd.map_or(Heard::Missing, |crd| {
-                    Heard::Exists(generation, Arc::new(crd))
-                })
+                match api::parse_crd(object) {
+                    Ok(crd) => Heard::Exists(revision, Arc::new(crd)),
+                    Err(_) => Heard::Missing,
+                }
             }
             // One CRD that may not be read does not hold the others back. An API server that is away does.
             (Err(Trouble::Forbidden { .. }), None) => Heard::Forbidden,
@@ -75,8 +83,12 @@ impl LiveCrds {
     }
 
     pub(super) fn first_forbidden(&self) -> Option<&str> {
-        let mut all = self.heard.iter();
-        all.find_map(|(name, heard)| matches!(heard, Heard::Forbidden).then_some(name.as_str()))
+        for (name, heard) in &self.heard {
+            if matches!(heard, Heard::Forbidden) {
+                return Some(name);
+            }
+        }
+        None
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Arc<Crd>> {

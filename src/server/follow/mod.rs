@@ -3,21 +3,24 @@
 //! New rules *wait* while they would break something that works. They are judged again at each change
 //! of a CRD, since rules for a new field may arrive before the field. A pod that starts does the same
 //! with the last good rules that the cluster has kept, so a restart makes no bad rules good.
+//!
+//! [`start`] picks the first rules, [`live`] remembers the CRDs, and [`targets`] says what needs our
+//! `caBundle` under the rules that serve.
 
 mod live;
 mod start;
+mod targets;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 use kube::Client;
 use tokio::sync::watch;
 
-use super::{Webhook, changes::Changes, tls::Serving};
+use super::{Webhook, changes::Changes, metrics::Reloaded, tls::Serving};
 use crate::{
-    admission::{Endpoint, Phase, guard},
     cluster::{
-        InjectionTarget, ServingCertificate, api, bundle_of,
+        InjectionTarget, ServingCertificate, api,
         last_good::{LastGood, RuleFiles},
         watch_one,
     },
@@ -30,6 +33,22 @@ use live::LiveCrds;
 use start::Origin;
 pub(super) use start::Start;
 
+/// What must be read from the cluster before a server is ready.
+#[derive(Clone, Debug)]
+pub(super) enum Awaited {
+    LastGoodRules(String),
+    Crd(String),
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LastGoodRules(name) => write!(f, "the ConfigMap {name}"),
+            Self::Crd(name) => write!(f, "the CRD {name}"),
+        }
+    }
+}
+
 fn log_refusal(error: &Problems) {
     let error = error.to_string();
     tracing::error!(
@@ -38,6 +57,7 @@ fn log_refusal(error: &Problems) {
     );
 }
 
+/// The task that keeps a [`Webhook`] current.
 pub(super) struct Follower {
     setup: Arc<Setup>,
     service: Option<ServiceName>,
@@ -51,6 +71,7 @@ pub(super) struct Follower {
     waiting: Option<Configuration>,
     changes: Changes,
     live: LiveCrds,
+    /// Once it has, a CRD that is new or unreadable no longer makes the server unready.
     has_served: bool,
 
     webhook: Webhook,
@@ -59,7 +80,8 @@ pub(super) struct Follower {
     targets: Option<watch::Sender<Vec<InjectionTarget>>>,
     /// Those that the caller had named to [`Certificates`](crate::Certificates) itself.
     own_targets: Vec<InjectionTarget>,
-    awaited: watch::Sender<Option<String>>,
+    awaited: watch::Sender<Option<Awaited>>,
+    /// The rules that the cluster should keep as the last good ones.
     to_keep: watch::Sender<Option<RuleFiles>>,
 }
 
@@ -85,11 +107,10 @@ impl Follower {
             webhook,
             certificate: tls.certificate.clone(),
             targets: tls.targets.clone(),
-            own_targets: tls
-                .targets
-                .iter()
-                .flat_map(|targets| targets.borrow().clone())
-                .collect(),
+            own_targets: match &tls.targets {
+                Some(targets) => targets.borrow().clone(),
+                None => Vec::new(),
+            },
             awaited: watch::Sender::default(),
             to_keep: watch::Sender::default(),
         };
@@ -99,8 +120,8 @@ impl Follower {
         }
         match &follower.last_good {
             Some(last_good) => {
-                let map = format!("the ConfigMap {}", last_good.name);
-                follower.awaited.send_replace(Some(map));
+                let awaited = Awaited::LastGoodRules(last_good.name.clone());
+                follower.awaited.send_replace(Some(awaited));
             }
             None => follower.settle(),
         }
@@ -108,7 +129,7 @@ impl Follower {
     }
 
     /// What must be read before the first review, if anything.
-    pub(super) fn awaited(&self) -> watch::Receiver<Option<String>> {
+    pub(super) fn awaited(&self) -> watch::Receiver<Option<Awaited>> {
         self.awaited.subscribe()
     }
 
@@ -130,10 +151,13 @@ impl Follower {
             let watched = self.watched();
             self.live.forget_all_but(&watched);
             let mut crds = stream::SelectAll::new();
-            for (name, client) in watched.iter().zip(self.client.iter().cycle()) {
-                let changes = watch_one(client, &api::crds(), None, name);
-                crds.push(changes.map(move |news| (name, news)));
+            if let Some(client) = &self.client {
+                for name in &watched {
+                    let changes = watch_one(client, &api::crds(), None, name);
+                    crds.push(changes.map(move |news| (name, news)));
+                }
             }
+            // Rules that name other CRDs need other watches.
             while watched == self.watched() {
                 tokio::select! {
                     Some((name, news)) = crds.next() => {
@@ -179,20 +203,9 @@ impl Follower {
         self.service.is_none() && newest.crds.iter().any(|crd| crd.name == name)
     }
 
-    /// With a certificate from files, our Service is the one that it was issued for.
-    fn is_us(&self, service: &ServiceName) -> bool {
-        if let Some(ours) = &self.service {
-            return ours == service;
-        }
-        let wildcard = format!("*.{}.svc", service.namespace);
-        let status = self.certificate.status();
-        let mut hosts = status.leaf.iter().flat_map(|leaf| &leaf.certificate.hosts);
-        hosts.any(|host| *host == service.host() || *host == wildcard)
-    }
-
     fn crd_changed(&mut self, name: &str) {
         if self.live.get(name).is_some() {
-            self.webhook.counters().reloaded("schema", true);
+            self.webhook.counters().reloaded(Reloaded::Schema);
         }
         self.settle();
     }
@@ -200,16 +213,22 @@ impl Follower {
     async fn reload(&mut self) {
         let setup = Arc::clone(&self.setup);
         let loading = tokio::task::spawn_blocking(move || setup.load());
-        // If the files changed meanwhile, some may be from before and some from after.
-        let Some(loaded) = loading.await.ok().filter(|_| self.changes.is_current()) else {
+        let Ok(loaded) = loading.await else {
             return;
         };
-        self.waiting = loaded.map_err(|error| self.refuse(&error)).ok();
+        // If the files changed meanwhile, some may be from before and some from after.
+        if !self.changes.is_current() {
+            return;
+        }
+        if let Err(mistakes) = &loaded {
+            self.refuse(mistakes);
+        }
+        self.waiting = loaded.ok();
         self.settle();
     }
 
     fn refuse(&self, error: &Problems) {
-        self.webhook.counters().reloaded("rules", false);
+        self.webhook.counters().failed_to_reload(Reloaded::Rules);
         self.set_stale(true);
         log_refusal(error);
     }
@@ -226,13 +245,14 @@ impl Follower {
             None => self.judge_waiting(),
             Some(_) if self.has_served => {}
             Some(name) => {
-                self.awaited.send_replace(Some(format!("the CRD {name}")));
+                self.awaited.send_replace(Some(Awaited::Crd(name)));
                 return;
             }
         }
         self.publish();
     }
 
+    /// Lets the waiting rules serve, unless they would break what works with the CRDs of the moment.
     fn judge_waiting(&mut self) {
         let Some(waiting) = self.waiting.take() else {
             return;
@@ -245,20 +265,23 @@ impl Follower {
             return;
         }
         self.serving = waiting;
-        self.webhook.counters().reloaded("rules", true);
+        self.webhook.counters().reloaded(Reloaded::Rules);
         self.set_stale(false);
         tracing::info!("reloaded the rules");
     }
 
+    /// Binds the serving rules to the live CRDs, and hands the result to the webhook.
     fn publish(&mut self) {
         let bound = self.serving.bind(&self.live.all());
         // A replica that may read none of its CRDs must not take the place of one that works.
         let is_blind = !self.has_served && bound.converter.routes().next().is_none();
-        let blocked = self.live.first_forbidden().filter(|_| is_blind);
+        let blocked = match self.live.first_forbidden() {
+            Some(name) if is_blind => Some(Awaited::Crd(name.to_owned())),
+            _ => None,
+        };
         self.webhook.replace(bound.converter, bound.admission);
         self.publish_targets();
-        self.awaited
-            .send_replace(blocked.map(|name| format!("the CRD {name}")));
+        self.awaited.send_replace(blocked.clone());
         if blocked.is_some() {
             return;
         }
@@ -269,62 +292,14 @@ impl Follower {
             tracing::warn!(gap = gap.message(), at, "the rules and the CRD differ");
         }
         if self.last_good.is_some() {
-            let files = self.serving.rule_files().ok();
-            self.to_keep
-                .send_if_modified(|kept| std::mem::replace(kept, files.clone()) != files);
+            send_if_changed(&self.to_keep, self.serving.rule_files().ok());
         }
     }
+}
 
-    fn publish_targets(&self) {
-        if let Some(targets) = &self.targets {
-            let wanted = self.wanted_targets();
-            targets.send_if_modified(|known| std::mem::replace(known, wanted.clone()) != wanted);
-            return;
-        }
-        // Someone else injects, but the alert is ours.
-        let mut injected = BTreeMap::new();
-        for crd in self.live.all().iter().filter(|crd| crd.versions.len() > 1) {
-            let client_config = &crd.conversion["webhook"]["clientConfig"];
-            let is_trusted = match ServiceName::of(client_config) {
-                Some(service) => self.is_us(&service) && !bundle_of(client_config).is_empty(),
-                None => client_config["url"].is_string(),
-            };
-            injected.insert(
-                InjectionTarget::Crd(crd.name.clone()).to_string(),
-                is_trusted,
-            );
-        }
-        self.certificate.update(|status| status.injected = injected);
-    }
-
-    fn wanted_targets(&self) -> Vec<InjectionTarget> {
-        let crds = self.serving.crd_names();
-        let mut targets: Vec<InjectionTarget> = crds
-            .map(|name| InjectionTarget::Crd(name.to_owned()))
-            .collect();
-        let admission = self.serving.admission();
-        if admission.has_guard && !targets.is_empty() {
-            targets.push(InjectionTarget::Guard(self.guard_configuration.clone()));
-        }
-        // The plugins' configurations have the Service's name.
-        let name = self.service.as_ref().map(|service| service.name.clone());
-        for endpoint in Endpoint::of(&admission.enabled, &mut Vec::new()) {
-            targets.extend(name.clone().map(match endpoint.phase {
-                Phase::Mutate => InjectionTarget::Mutating,
-                Phase::Validate => InjectionTarget::Validating,
-            }));
-        }
-        // The manifests of 0.1 name the guard only where they have its validating configuration.
-        if self.setup.admission.switch(guard::NAME) == Some(true)
-            && !targets
-                .iter()
-                .any(|target| matches!(target, InjectionTarget::Validating(_)))
-        {
-            targets.extend(name.map(InjectionTarget::FormerGuard));
-        }
-        targets.extend(self.own_targets.iter().cloned());
-        targets.sort();
-        targets.dedup();
-        targets
+/// Wakes the receivers only for news, since each then writes to the cluster.
+fn send_if_changed<T: PartialEq>(sender: &watch::Sender<T>, value: T) {
+    if *sender.borrow() != value {
+        sender.send_replace(value);
     }
 }

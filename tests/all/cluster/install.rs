@@ -3,15 +3,12 @@ use std::{fs, path::Path};
 use serde_json::{Value, json};
 
 use super::{BACKUPS, BINARY};
-use crate::{
-    support::{
-        apiserver::*,
-        install::*,
-        process::*,
-        things::{GUARD, MUTATING},
-        *,
-    },
-    widget,
+use crate::support::{
+    apiserver::*,
+    install::*,
+    process::*,
+    things::{GUARD, MUTATING},
+    *,
 };
 
 #[test]
@@ -101,31 +98,6 @@ fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
             "Backup default/b would read differently",
             "spec.timeout: now \"10m\"",
         ]);
-}
-
-#[test]
-fn an_operator_embeds_the_router_and_the_certificate_task() {
-    let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        command(example("typed"), &["manifests"]),
-        &[json!(widget::crd("v2").unwrap())],
-    );
-    let _server = pod.start(example("embedded"), &pod.cluster_ip, &[]).ready();
-
-    cluster.create(
-        &at("widgets", "v1", ""),
-        &object(
-            "Widget",
-            "v1",
-            "w",
-            json!({"image": "i", "size": 3, "speed": "Fast"}),
-        ),
-    );
-    assert_eq!(
-        cluster.get(&at("widgets", "v2", "w"))["spec"],
-        json!({"image": "i", "replicas": 3, "mode": "Turbo"})
-    );
 }
 
 #[test]

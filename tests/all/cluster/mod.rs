@@ -1,6 +1,8 @@
 mod admission;
 mod certificates;
 mod doctor;
+mod documented;
+mod embedding;
 mod guard;
 mod install;
 mod life_cycle;

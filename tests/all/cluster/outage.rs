@@ -31,13 +31,29 @@ fn managers(object: &Value) -> BTreeSet<&str> {
 }
 
 #[test]
-fn no_request_fails_through_rotations_restarts_and_new_versions() {
+fn no_request_to_serve_fails_through_rotations_restarts_and_new_versions() {
     let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART]),
-        &[backup_crd()],
-    );
+    let manifests = hubspoke(&["manifests", "-c", QUICKSTART]);
+    let pod = install(&cluster, manifests, &[backup_crd()]);
+    no_request_fails(&cluster, &pod, &|host| pod.start(BINARY, host, &LIFETIMES));
+}
+
+#[test]
+fn no_request_to_an_operator_fails_through_rotations_restarts_and_new_versions() {
+    let cluster = Cluster::start();
+    let manifests = command(example("typed"), &["manifests", "-c", QUICKSTART]);
+    let crds = [backup_crd(), json!(crate::widget::crd("v2").unwrap())];
+    let pod = install(&cluster, manifests, &crds);
+    no_request_fails(&cluster, &pod, &|host| {
+        let mut operator = pod.command(example("embedded"), host);
+        operator.env("RULES", &pod.rules).env("CA_SECONDS", "24");
+        Server::start(&mut operator, host)
+    });
+}
+
+/// Writes and shakes hands without a pause, while the CA rotates, the API server restarts, replicas
+/// are replaced, and versions arrive in the rules and the CRD in either order.
+fn no_request_fails(cluster: &Cluster, pod: &Pod, start: &dyn Fn(&str) -> Server) {
     let hosts: Vec<String> = (211..=216)
         .map(|host| format!("{}.{host}", cluster.network))
         .collect();
@@ -54,10 +70,7 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
     thread::scope(|scope| {
         let _stop = Stop(&running);
         scope.spawn(|| proxy(&service, &hosts, &goes_on));
-        let mut replicas: Vec<Server> = hosts[..2]
-            .iter()
-            .map(|host| pod.start(BINARY, host, &LIFETIMES).ready())
-            .collect();
+        let mut replicas: Vec<Server> = hosts[..2].iter().map(|host| start(host).ready()).collect();
         let handshake = || {
             // While the API server is away, the current bundle is the last one seen.
             if let Ok(_up) = is_up.try_read() {
@@ -119,10 +132,7 @@ fn no_request_fails_through_rotations_restarts_and_new_versions() {
             });
         };
         let mut replace_oldest = |replicas: &mut Vec<Server>| {
-            replicas.push(
-                pod.start(BINARY, next_host.next().unwrap(), &LIFETIMES)
-                    .ready(),
-            );
+            replicas.push(start(next_host.next().unwrap()).ready());
             let mut old = replicas.remove(0);
             served += usize::from(old.metric(&["reviews_total", "success"]) > 0.0);
             old.process.signal("TERM");

@@ -2,29 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::BINARY;
 use crate::support::{apiserver::*, install::*, process::*, proxy::*, things::*, *};
 
 fn released() -> String {
     std::env::var("HUBSPOKE_RELEASED").unwrap()
-}
-
-/// What the EndpointSlice controller would write.
-fn set_endpoints(cluster: &Cluster, pods: &[(&str, Value)]) {
-    let endpoint = |(host, conditions): &(&str, Value)| {
-        let pod = json!({"kind": "Pod", "name": pod_name(host)});
-        json!({"addresses": ["192.0.2.1"], "conditions": conditions, "targetRef": pod})
-    };
-    let slice = json!({
-        "apiVersion": "discovery.k8s.io/v1",
-        "kind": "EndpointSlice",
-        "metadata": {"name": SERVICE, "namespace": NAMESPACE, "labels": {"kubernetes.io/service-name": SERVICE}},
-        "addressType": "IPv4",
-        "endpoints": pods.iter().map(endpoint).collect::<Value>(),
-    });
-    cluster.send(&["apply"], &slice).exits(0);
 }
 
 #[test]

@@ -1,9 +1,12 @@
 mod admission;
 mod annotations;
+mod api;
+mod architecture;
 mod check;
 mod convert;
 mod cost;
 mod edits;
+mod embedding;
 mod engine;
 mod files;
 mod guard;

@@ -56,8 +56,8 @@ fn the_published_json_schema_is_the_codes() {
 }
 
 #[test]
-fn the_cluster_api_rules_are_short() {
-    assert!(read("examples/cluster-api/conversion.yaml").lines().count() < 300);
+fn check_prints_what_the_docs_show() {
+    runs_as_documented("docs/authoring.md", "hubspoke check", |shell| shell);
 }
 
 #[test]

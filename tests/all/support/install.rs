@@ -135,15 +135,34 @@ impl Pod {
     }
 
     pub(crate) fn start(&self, program: impl AsRef<Path>, host: &str, flags: &[&str]) -> Server {
+        Server::start(self.command(program, host).args(flags), host)
+    }
+
+    pub(crate) fn command(&self, program: impl AsRef<Path>, host: &str) -> Command {
         let mut command = command(program, &[]);
         command
             .args(&self.arguments)
-            .args(flags)
             .envs(self.variables.iter().cloned())
             .env("HOSTNAME", pod_name(host))
             .env("KUBECONFIG", &self.kubeconfig);
-        Server::start(&mut command, host)
+        command
     }
+}
+
+/// What the EndpointSlice controller would write.
+pub(crate) fn set_endpoints(cluster: &Cluster, pods: &[(&str, Value)]) {
+    let endpoint = |(host, conditions): &(&str, Value)| {
+        let pod = json!({"kind": "Pod", "name": pod_name(host)});
+        json!({"addresses": ["192.0.2.1"], "conditions": conditions, "targetRef": pod})
+    };
+    let slice = json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"name": SERVICE, "namespace": NAMESPACE, "labels": {"kubernetes.io/service-name": SERVICE}},
+        "addressType": "IPv4",
+        "endpoints": pods.iter().map(endpoint).collect::<Value>(),
+    });
+    cluster.send(&["apply"], &slice).exits(0);
 }
 
 pub(crate) fn pod_name(host: &str) -> String {

@@ -127,6 +127,26 @@ pub(crate) fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// Runs the page's `console` block whose command has `words`, and compares all that it prints.
+#[track_caller]
+pub(crate) fn runs_as_documented(
+    page: &str,
+    words: &str,
+    prepare: impl FnOnce(Command) -> Command,
+) {
+    let page = read(page);
+    let sessions = blocks(&page, "console");
+    let mut sessions = sessions.iter().filter_map(|block| block.split_once('\n'));
+    let (line, shown) = sessions.find(|(line, _)| line.contains(words)).unwrap();
+    let script = format!(
+        "hubspoke() {{ \"$0\" \"$@\" 2>&1; }}\n{}",
+        line.strip_prefix("$ ").unwrap()
+    );
+    let shell = command("bash", &["-c", &script, env!("CARGO_BIN_EXE_hubspoke")]);
+    let printed = run(&mut prepare(shell), "").out;
+    assert!(printed == shown, "`{line}` prints:\n{printed}");
+}
+
 pub(crate) struct Folder(tempfile::TempDir);
 
 impl Folder {
