@@ -1,206 +1,137 @@
 //! The sets of paths in managedFields.
 //!
+//! `fieldsV1` is a tree of keys, each of which is one step:
+//!
+//! | Key | Leads to |
+//! |---|---|
+//! | `f:image` | a field, or an entry of a map |
+//! | `k:{"name":"web"}` | the item of a list that has these keys |
+//! | `v:"blue"` | this member of a set |
+//! | `.` | the place itself, where things below it are owned too |
+//!
+//! A path is in the set if it ends in `{}`. One that leads to an item or a struct is its *mark*: it
+//! says that the owner made the place, and nothing about what is inside.
+//!
 //! The API server answers 200 to a malformed set and then ignores it, so every form here is
 //! exactly its own.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashMap},
-};
+use std::collections::BTreeSet;
 
-use crate::{
-    json::{ItemKeys, Node, Path, Step},
-    schema::Schema,
-};
+use crate::json::Node;
 
-/// A path as `fieldsV1` spells it: `f:name`, `k:{"key":1}`, `v:"member"`.
+/// A path as `fieldsV1` spells it. In a sorted set, the paths below one come right after it.
 pub(super) type Keys = Vec<String>;
 
-/// On average. A path of twenty ordinary steps takes less.
+/// The length of `f:`, `k:` and `v:`.
+const TAG_BYTES: usize = 2;
+
+/// The memory that is allowed for a path, on average. One of twenty ordinary steps takes less.
 const BYTES_PER_PATH: usize = 1024;
+
+/// What is allowed however few the paths are, so that a long key in a small set does no harm.
 const LEAST_BYTES: usize = 256 << 10;
 
 /// Twice what the largest managedFields that etcd takes come to, if their paths are ordinary.
 const MOST_BYTES: usize = 48 << 20;
 
-fn decode(fields: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
-    for (key, child) in fields.fields().unwrap_or_default() {
+/// The paths that an entry owns.
+pub(super) fn owned(entry: &Node) -> BTreeSet<Keys> {
+    let mut found = BTreeSet::new();
+    if let Some(tree) = entry.get("fieldsV1") {
+        decode(tree, &mut Keys::new(), &mut found);
+    }
+    found
+}
+
+/// Makes `paths` all that an entry owns.
+pub(super) fn set_owned(entry: &mut Node, paths: &BTreeSet<Keys>) {
+    let sorted: Vec<&Keys> = paths.iter().collect();
+    entry.set("fieldsV1", encode(&sorted, 0));
+}
+
+/// Whether the entries can be read as sets of paths in memory that is in proportion to their text.
+/// One long key above many leaves is repeated in the path of each.
+pub(super) fn are_tractable(entries: &[Node]) -> bool {
+    let mut size = Size::default();
+    for entry in entries {
+        if let Some(tree) = entry.get("fieldsV1") {
+            size.add(tree, 0);
+        }
+    }
+    size.bytes <= (size.paths * BYTES_PER_PATH).clamp(LEAST_BYTES, MOST_BYTES)
+}
+
+/// A key's tag, such as `f:`, and what follows it.
+pub(super) fn split_tag(key: &str) -> Option<(&str, &str)> {
+    key.split_at_checked(TAG_BYTES)
+}
+
+pub(super) fn field_key(name: &str) -> String {
+    format!("f:{name}")
+}
+
+pub(super) fn is_in_metadata(path: &[String]) -> bool {
+    path.first().is_some_and(|key| key == "f:metadata")
+}
+
+/// Whether the path ends at an item of a list that has keys.
+pub(super) fn is_keyed_item(path: &[String]) -> bool {
+    path.last().is_some_and(|key| key.starts_with("k:"))
+}
+
+fn decode(tree: &Node, path: &mut Keys, found: &mut BTreeSet<Keys>) {
+    for (key, child) in tree.fields().unwrap_or_default() {
         if key.as_str() == "." {
             found.insert(path.clone());
             continue;
         }
-        // Go and we escape differently.
-        let canonical = key
-            .split_at_checked(2)
-            .filter(|(tag, _)| matches!(*tag, "k:" | "v:"));
-        let canonical = canonical.and_then(|(tag, json)| {
-            Some(format!(
-                "{tag}{}",
-                Node::parse(json.to_owned(), 0).ok()?.compact()
-            ))
-        });
-        path.push(canonical.unwrap_or_else(|| key.to_string()));
-        found.extend(child.is_empty_container().then(|| path.clone()));
+        path.push(respelled(key).unwrap_or_else(|| key.to_string()));
+        if child.is_empty_container() {
+            found.insert(path.clone());
+        }
         decode(child, path, found);
         path.pop();
     }
 }
 
-pub(super) fn owned(entry: &Node) -> BTreeSet<Keys> {
-    let mut found = BTreeSet::new();
-    decode(
-        entry.get("fieldsV1").unwrap_or(&Node::Null),
-        &mut Vec::new(),
-        &mut found,
-    );
-    found
-}
-
-/// Whether the entries can be read as sets of paths in memory that is in proportion to their text. One
-/// long key above many leaves is repeated in the path of each.
-pub(super) fn are_tractable(entries: &[Node]) -> bool {
-    fn measure(fields: &Node, above: usize, leaves: &mut usize) -> usize {
-        *leaves += 1;
-        let mut bytes = above;
-        for (key, child) in fields.fields().unwrap_or_default() {
-            let own = above + size_of::<String>() + key.len();
-            bytes = bytes.saturating_add(measure(child, own, leaves));
-        }
-        bytes
-    }
-    let mut leaves = 0;
-    let mut bytes = 0_usize;
-    for fields in entries.iter().filter_map(|entry| entry.get("fieldsV1")) {
-        bytes = bytes.saturating_add(measure(fields, 0, &mut leaves));
-    }
-    bytes <= (leaves * BYTES_PER_PATH).clamp(LEAST_BYTES, MOST_BYTES)
-}
-
-pub(super) fn encode(paths: &[&Keys], depth: usize) -> Node {
-    let field = |group: &[&Keys]| match group[0].get(depth) {
-        Some(key) => Some((key.as_str().into(), encode(group, depth + 1))),
-        None => (paths.len() > 1).then(|| (".".into(), Node::empty_object())),
+/// A key that holds JSON, as we would write it. Keys are compared as text, and Go escapes
+/// differently: it writes `\u003c` for `<`.
+fn respelled(key: &str) -> Option<String> {
+    let (tag @ ("k:" | "v:"), json) = split_tag(key)? else {
+        return None;
     };
-    Node::object(
-        paths
-            .chunk_by(|a, b| a.get(depth) == b.get(depth))
-            .filter_map(field)
-            .collect(),
-    )
+    let value = Node::parse(json.to_owned(), 0).ok()?;
+    Some(format!("{tag}{}", value.compact()))
 }
 
-type Positions = HashMap<Step, usize>;
-
-/// Finds the places that paths name in one object, and indexes each list once.
-pub(super) struct Locator<'a> {
-    pub(super) root: &'a Node,
-    lists: RefCell<HashMap<(*const Node, ItemKeys), Positions>>,
+/// The tree below the first `depth` keys, which all of these sorted paths share.
+fn encode(paths: &[&Keys], depth: usize) -> Node {
+    let mut fields = Vec::new();
+    for group in paths.chunk_by(|left, right| left.get(depth) == right.get(depth)) {
+        match group[0].get(depth) {
+            Some(key) => fields.push((key.as_str().into(), encode(group, depth + 1))),
+            None if paths.len() > 1 => fields.push((".".into(), Node::empty_object())),
+            // A path with nothing below it is just `{}`.
+            None => {}
+        }
+    }
+    Node::object(fields)
 }
 
-impl<'a> Locator<'a> {
-    pub(super) fn new(root: &'a Node) -> Self {
-        Self {
-            root,
-            lists: RefCell::default(),
-        }
-    }
-
-    /// The place by positions, and its value.
-    pub(super) fn locate(&self, keys: &[String]) -> Option<(Path, &'a Node)> {
-        let (mut node, mut path) = (self.root, Vec::new());
-        for key in keys {
-            let step = match key.split_at_checked(2)? {
-                ("f:", name) => Step::Field(name.into()),
-                ("k:", keys) => self.item(node.items()?, &Step::Item(keys.into()))?,
-                (_, member) => {
-                    self.item(node.items()?, &Step::Item(format!("[{member}]").into()))?
-                }
-            };
-            node = node.child(&step)?;
-            path.push(step);
-        }
-        Some((path, node))
-    }
-
-    /// The same place with each key replaced by its item's position, if the object has it.
-    pub(super) fn positions(&self, path: &[Step]) -> Option<Path> {
-        let mut node = self.root;
-        let mut positions = Vec::new();
-        for step in path {
-            let step = match step {
-                Step::Item(_) => self.item(node.items()?, step)?,
-                other => other.clone(),
-            };
-            node = node.child(&step)?;
-            positions.push(step);
-        }
-        Some(positions)
-    }
-
-    fn item(&self, items: &[Node], identity: &Step) -> Option<Step> {
-        let mut lists = self.lists.borrow_mut();
-        let index = lists
-            .entry((items.as_ptr(), ItemKeys::of(identity)))
-            .or_insert_with_key(|(_, keys)| keys.index(items));
-        // A key that has its default is in the path, but conversion does not fill it in.
-        let agrees = |item: &Node| {
-            let wanted = identity.bare_item();
-            wanted.fields().is_some_and(|keys| {
-                item.is_object()
-                    && keys
-                        .iter()
-                        .all(|(name, key)| item.get(name).is_none_or(|own| own == key))
-            })
-        };
-        index
-            .get(identity)
-            .copied()
-            .or_else(|| {
-                items
-                    .iter()
-                    .position(agrees)
-                    .filter(|_| index.len() < items.len())
-            })
-            .map(Step::Index)
-    }
+/// What trees would take as sets, at most: as if the path to each of their nodes were owned.
+#[derive(Default)]
+struct Size {
+    paths: usize,
+    bytes: usize,
 }
 
-/// The path of the leaf, as server-side apply counts leaves, that a place is or lies in.
-pub(super) fn spell(mut node: &Node, mut schema: &Schema, path: &[Step]) -> Keys {
-    let mut keys = Vec::new();
-    for step in path {
-        let Some(child) = node.child(step).filter(|_| !schema.atomic) else {
-            break;
-        };
-        let (key, inner) = match (step, &schema.list_keys) {
-            (Step::Field(name), _) => (format!("f:{}", name.as_str()), schema.field(name)),
-            (_, Some(names)) if names.is_empty() => {
-                return [keys, vec![format!("v:{}", child.compact())]].concat();
-            }
-            (_, Some(names)) => {
-                let default = |name: &str| {
-                    schema
-                        .item()?
-                        .field(name)?
-                        .default
-                        .as_deref()
-                        .map(Node::from)
-                };
-                let identity = names.iter().filter_map(|name| {
-                    Some((
-                        name.into(),
-                        child.get(name).cloned().or_else(|| default(name))?,
-                    ))
-                });
-                (
-                    format!("k:{}", Node::object(identity.collect()).compact()),
-                    schema.item(),
-                )
-            }
-            (_, None) => break,
-        };
-        keys.push(key);
-        (node, schema) = (child, inner.unwrap_or(Schema::any()));
+impl Size {
+    /// `path_bytes` is what the path to `tree` takes.
+    fn add(&mut self, tree: &Node, path_bytes: usize) {
+        self.paths += 1;
+        self.bytes = self.bytes.saturating_add(path_bytes);
+        for (key, child) in tree.fields().unwrap_or_default() {
+            self.add(child, path_bytes + size_of::<String>() + key.len());
+        }
     }
-    keys
 }

@@ -1,11 +1,16 @@
 //! One entry of managedFields, read so that it can be asked what it owns.
+//!
+//! The guard compares the owners of the stored object with those of the one that was sent, to tell
+//! what a write has done and who made it.
 
 use std::collections::BTreeSet;
 
 use super::{
     entries,
-    field_sets::{Keys, Locator, are_tractable, encode, owned, spell},
+    field_sets::{Keys, are_tractable, field_key, owned, set_owned},
     identity,
+    locator::{Locator, spell},
+    text,
 };
 use crate::{
     json::{Node, Step},
@@ -15,6 +20,7 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct Owner<'a> {
     pub(super) entry: &'a Node,
+    /// What it owns. A repair changes these, and leaves `entry` as it was.
     pub(super) paths: BTreeSet<Keys>,
 }
 
@@ -38,30 +44,26 @@ pub(crate) fn owners(object: &Node) -> Vec<Owner<'_>> {
     if !are_tractable(entries(object)) {
         return Vec::new();
     }
-    let read = |entry| Owner {
-        entry,
-        paths: owned(entry),
-    };
-    entries(object).iter().map(read).collect()
+    let mut owners = Vec::new();
+    for entry in entries(object) {
+        let paths = owned(entry);
+        owners.push(Owner { entry, paths });
+    }
+    owners
 }
 
 impl<'a> Owner<'a> {
-    pub(super) fn text(&self, name: &str) -> &'a str {
-        let field = self.entry.get(name);
-        field.and_then(Node::as_str).unwrap_or_default()
-    }
-
     pub(crate) fn manager(&self) -> &'a str {
-        self.text("manager")
+        text(self.entry, "manager")
     }
 
     pub(crate) fn api_version(&self) -> &'a str {
-        self.text("apiVersion")
+        text(self.entry, "apiVersion")
     }
 
     /// Whether this is its manager's entry for applies to the main resource.
     pub(crate) fn is_applier(&self) -> bool {
-        self.text("operation") == "Apply" && self.text("subresource").is_empty()
+        text(self.entry, "operation") == "Apply" && text(self.entry, "subresource").is_empty()
     }
 
     /// Whether the two are one entry, before and after a write.
@@ -80,26 +82,23 @@ impl<'a> Owner<'a> {
     }
 
     pub(crate) fn owns_annotation(&self, key: &str) -> bool {
-        self.paths.contains(&annotation_path(key))
+        let path = ["metadata", "annotations", key].map(field_key);
+        self.paths.contains(path.as_slice())
     }
 
     /// Whether it owns the leaf at `path`, in an object of the entry's version.
     pub(crate) fn owns(&self, places: &Places<'_>, path: &[Step]) -> bool {
         let Places { object, schema } = places;
-        let positions = object.positions(path);
-        positions.is_some_and(|path| self.paths.contains(&spell(object.root, schema, &path)))
+        match object.positions(path) {
+            Some(path) => self.paths.contains(&spell(object.root, schema, &path)),
+            None => false,
+        }
     }
 
+    /// The entry, with what it owns now.
     pub(super) fn to_entry(&self) -> Node {
-        let paths: Vec<&Keys> = self.paths.iter().collect();
         let mut entry = self.entry.clone();
-        entry.set("fieldsV1", encode(&paths, 0));
+        set_owned(&mut entry, &self.paths);
         entry
     }
-}
-
-fn annotation_path(key: &str) -> Keys {
-    ["metadata", "annotations", key]
-        .map(|name| format!("f:{name}"))
-        .into()
 }
