@@ -1,15 +1,16 @@
 //! Gathers plugins, orders them and switches them on and off.
+//!
+//! A mistake stops nothing here: it is noted and the work goes on, so that all are reported at once.
 
 use std::{fmt, sync::Arc};
 
 use serde_json::json;
 
-use super::{Admission, Endpoint, Plugin, Spec, document::Mention, guard, plugin::Parts};
+use super::{Admission, Bodies, Endpoint, Plugin, Spec, guard, plugin::Parts};
 use crate::{
-    converter::{Converter, missing_path},
+    converter::Converter,
     problem::{Problem, Problems},
     rules::Rules,
-    schema::Crd,
     yaml,
 };
 
@@ -22,16 +23,15 @@ pub struct AdmissionBuilder {
     rules: Rules,
     plugins: Vec<Parts>,
     order: Vec<String>,
+    /// Each name that was enabled or disabled, with whether it is to be on.
     switches: Vec<(String, bool)>,
 }
 
 impl fmt::Debug for AdmissionBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plugins: Vec<_> = self.plugins.iter().map(|plugin| &plugin.name).collect();
         f.debug_struct("AdmissionBuilder")
-            .field(
-                "plugins",
-                &Vec::from_iter(self.plugins.iter().map(|plugin| &plugin.name)),
-            )
+            .field("plugins", &plugins)
             .field("order", &self.order)
             .field("switches", &self.switches)
             .finish_non_exhaustive()
@@ -74,190 +74,146 @@ impl AdmissionBuilder {
         let mut problems = self.rules.problems.clone();
         let admission = self.assemble(converter, &mut problems);
         admission.gaps(&self.rules.crds, &mut problems);
-        Problems::check(problems).map(|()| admission)
+        Problems::check(problems)?;
+        Ok(admission)
     }
 
+    /// As [`Self::build`], but holds nothing against the CRDs, which may not be known yet.
     pub(crate) fn assemble(&self, converter: &Converter, problems: &mut Vec<Problem>) -> Admission {
-        let mut all: Vec<Spec> = self
-            .rules
-            .of_kind("Admission")
-            .filter_map(|tree| Spec::read(tree, [None, None], problems))
-            .collect();
-        for Parts {
-            name,
-            spec,
-            mutate,
-            validate,
-        } in &self.plugins
-        {
-            let document = json!({"apiVersion": "hubspoke.dev/v1", "kind": "Admission", "metadata": {"name": name}, "spec": spec});
-            match yaml::documents(&format!("plugin {name}"), &format!("{document:#}")) {
-                Ok(trees) => all.extend(trees.iter().filter_map(|tree| {
-                    Spec::read(tree, [mutate.clone(), validate.clone()], problems)
-                })),
-                Err(problem) => problems.push(problem),
-            }
-        }
+        let mut all = self.read_plugins(problems);
         self.check_names(&all, problems);
 
-        all.sort_by_key(|plugin| {
-            self.order
-                .iter()
-                .position(|name| *name == plugin.name)
-                .unwrap_or(usize::MAX)
-        });
-        let all = arranged(all.into_iter().map(Arc::new).collect(), problems);
+        // The sort is stable, so those that `order` leaves out stay as they were added.
+        all.sort_by_key(|plugin| self.rank(&plugin.name));
+        let all = follow_before(all, problems);
+
         // Every plugin is checked, so that turning one on later brings no surprise.
         Endpoint::of(&all, problems);
-        let is_on = |plugin: &&Arc<Spec>| self.switch(&plugin.name).unwrap_or(plugin.on_by_default);
+
+        let mut enabled = all.clone();
+        enabled.retain(|plugin| self.switch(&plugin.name).unwrap_or(plugin.on_by_default));
         Admission {
-            enabled: all.iter().filter(is_on).cloned().collect(),
             all: all.into(),
+            enabled: enabled.into(),
             has_guard: self.switch(guard::NAME).unwrap_or(true),
             converter: converter.clone(),
         }
     }
 
-    /// Whether the last word on a plugin turns it on.
+    /// Whether the last word on a plugin turns it on. `None` if nothing has switched it.
     pub(crate) fn switch(&self, plugin: &str) -> Option<bool> {
-        let last = self.switches.iter().rfind(|(name, _)| name == plugin);
-        last.map(|(_, is_on)| *is_on)
+        let (_, is_on) = self.switches.iter().rfind(|(name, _)| name == plugin)?;
+        Some(*is_on)
     }
 
-    fn check_names(&self, all: &[Spec], problems: &mut Vec<Problem>) {
-        let mut names = vec![guard::NAME];
-        for plugin in all {
-            if names.contains(&plugin.name.as_str()) {
-                problems.push(
-                    Problem::new(format!("there are two plugins named `{}`", plugin.name))
-                        .at(plugin.position.as_ref()),
-                );
-            }
-            names.push(&plugin.name);
+    fn read_plugins(&self, problems: &mut Vec<Problem>) -> Vec<Arc<Spec>> {
+        let mut all = Vec::new();
+        for document in self.rules.of_kind("Admission") {
+            all.extend(Spec::read(document, Bodies::default(), problems));
         }
-        let flagged = self
-            .order
-            .iter()
-            .chain(self.switches.iter().map(|(name, _)| name))
-            .map(|name| (name.as_str(), None));
-        let before = all
-            .iter()
-            .filter_map(|plugin| plugin.before.as_ref())
-            .filter_map(|tree| Some((tree.as_str()?, Some(&tree.position))));
-        for (name, position) in flagged
-            .chain(before)
-            .filter(|(name, _)| !names.contains(name))
-        {
-            let problem = Problem::new(format!("unknown plugin `{name}`")).at(position);
-            problems.push(problem.suggest(name, names.iter().copied()));
+        for plugin in &self.plugins {
+            all.extend(read_rust_plugin(plugin, problems));
+        }
+        all.into_iter().map(Arc::new).collect()
+    }
+
+    /// No two plugins share a name, and each name that is used is a plugin's.
+    fn check_names(&self, all: &[Arc<Spec>], problems: &mut Vec<Problem>) {
+        let mut known = vec![guard::NAME];
+        for plugin in all {
+            let name = plugin.name.as_str();
+            if known.contains(&name) {
+                let problem = Problem::new(format!("there are two plugins named `{name}`"));
+                problems.push(problem.at(plugin.position.as_ref()));
+            }
+            known.push(name);
+        }
+
+        for name in &self.order {
+            problems.extend(unknown_plugin(name, &known));
+        }
+        for (name, _) in &self.switches {
+            problems.extend(unknown_plugin(name, &known));
+        }
+        for plugin in all {
+            if let Some(before) = &plugin.before
+                && let Some(name) = before.as_str()
+                && let Some(problem) = unknown_plugin(name, &known)
+            {
+                problems.push(problem.at(&before.position));
+            }
+        }
+    }
+
+    /// A plugin's place in `order`. One that is not there comes last.
+    fn rank(&self, plugin: &str) -> usize {
+        let position = self.order.iter().position(|name| name == plugin);
+        position.unwrap_or(usize::MAX)
+    }
+}
+
+/// Writes the plugin out as a document and reads that, so that a problem has a line to show.
+fn read_rust_plugin(plugin: &Parts, problems: &mut Vec<Problem>) -> Option<Spec> {
+    let document = json!({
+        "apiVersion": "hubspoke.dev/v1",
+        "kind": "Admission",
+        "metadata": {"name": plugin.name},
+        "spec": plugin.spec,
+    });
+    let source = format!("plugin {}", plugin.name);
+    match yaml::documents(&source, &format!("{document:#}")) {
+        Ok(documents) => Spec::read(documents.first()?, plugin.bodies.clone(), problems),
+        Err(problem) => {
+            problems.push(problem);
+            None
         }
     }
 }
 
-/// Moves each plugin that names another to just before it.
-fn arranged(all: Vec<Arc<Spec>>, problems: &mut Vec<Problem>) -> Vec<Arc<Spec>> {
-    let anchor = |plugin: &Spec| {
-        plugin
-            .before
-            .as_ref()
-            .and_then(|tree| tree.as_str())
-            .map(str::to_owned)
-    };
-    let names: Vec<String> = all.iter().map(|plugin| plugin.name.clone()).collect();
-    let (mut waiting, mut placed): (Vec<_>, Vec<_>) = all
-        .into_iter()
-        .partition(|plugin| anchor(plugin).is_some_and(|name| names.contains(&name)));
-    let place_of = |placed: &[Arc<Spec>], plugin: &Spec| {
-        placed
-            .iter()
-            .position(|other| Some(&other.name) == anchor(plugin).as_ref())
-    };
-    while let Some((index, place)) = waiting
-        .iter()
-        .enumerate()
-        .find_map(|(index, plugin)| Some((index, place_of(&placed, plugin)?)))
-    {
-        placed.insert(place, waiting.remove(index));
+fn unknown_plugin(name: &str, known: &[&str]) -> Option<Problem> {
+    if known.contains(&name) {
+        return None;
     }
-    problems.extend(waiting.iter().filter_map(|plugin| {
-        Some(
-            plugin
-                .before
-                .as_ref()?
-                .problem("`before` goes round in a circle"),
-        )
-    }));
+    let problem = Problem::new(format!("unknown plugin `{name}`"));
+    Some(problem.suggest(name, known.iter().copied()))
+}
+
+/// Moves each plugin that names another with `before` to just in front of it.
+///
+/// That other may have to move too. So a plugin waits until the one that it names has its place.
+fn follow_before(all: Vec<Arc<Spec>>, problems: &mut Vec<Problem>) -> Vec<Arc<Spec>> {
+    let mut placed = Vec::new();
+    let mut waiting = Vec::new();
+    for plugin in &all {
+        match position_of_successor(plugin, &all) {
+            Some(_) => waiting.push(Arc::clone(plugin)),
+            None => placed.push(Arc::clone(plugin)),
+        }
+    }
+
+    while place_one(&mut waiting, &mut placed) {}
+
+    for plugin in waiting {
+        if let Some(before) = &plugin.before {
+            problems.push(before.problem("`before` goes round in a circle"));
+        }
+    }
     placed
 }
 
-impl Admission {
-    /// The versions and paths that plugins name and their CRDs lack, as far as the CRDs are known.
-    pub(crate) fn gaps(&self, crds: &[Arc<Crd>], gaps: &mut Vec<Problem>) {
-        for (plugin, resource) in self.all.iter().flat_map(|plugin| {
-            plugin
-                .resources
-                .iter()
-                .map(move |resource| (plugin, resource))
-        }) {
-            let crds = || {
-                self.converter
-                    .routes()
-                    .map(|route| &route.crd)
-                    .chain(crds)
-                    .filter(|crd| crd.group == resource.group())
-            };
-            let problem = |message: String| Problem::new(message).at(plugin.position.as_ref());
-            let Some(crd) = crds().find(|crd| crd.kind == resource.kind) else {
-                let near = crds().find(|crd| {
-                    strsim::levenshtein(&crd.kind.to_lowercase(), &resource.kind.to_lowercase()) < 2
-                });
-                gaps.extend(near.map(|crd| {
-                    problem(format!("there is no kind {}", resource.kind))
-                        .suggest(&resource.kind, [crd.kind.as_str()])
-                }));
-                continue;
-            };
-            if crd.plural() != resource.plural {
-                gaps.push(
-                    problem(format!("the plural of {} is {}", crd.kind, crd.plural()))
-                        .with_help("set `plural` in `resource`"),
-                );
-            }
-            let Some(version) = crd.version(resource.version()) else {
-                gaps.push(
-                    problem(format!(
-                        "{} has no version {}",
-                        crd.name,
-                        resource.version()
-                    ))
-                    .suggest(resource.version(), crd.version_names()),
-                );
-                continue;
-            };
-            // The scale subresource has an object of another kind.
-            for Mention {
-                path,
-                position,
-                written,
-            } in plugin
-                .paths
-                .iter()
-                .filter(|_| !plugin.subresources.iter().any(|name| name == "scale"))
-            {
-                let missing = missing_path(
-                    &version.schema,
-                    path,
-                    &format!("{} {}", crd.kind, version.name),
-                );
-                let broken = written
-                    .as_ref()
-                    .zip(version.schema.at(path))
-                    .and_then(|(value, schema)| schema.validate(&value.into()).err());
-                let misfit = broken.map(|broken| {
-                    Problem::new(format!("the value does not fit the {broken} of `{path}`"))
-                });
-                gaps.extend(missing.or(misfit).map(|gap| gap.at(position)));
-            }
+/// Places the first plugin that need wait no longer, and says whether there was one.
+fn place_one(waiting: &mut Vec<Arc<Spec>>, placed: &mut Vec<Arc<Spec>>) -> bool {
+    for (index, plugin) in waiting.iter().enumerate() {
+        if let Some(position) = position_of_successor(plugin, placed) {
+            placed.insert(position, waiting.remove(index));
+            return true;
         }
     }
+    false
+}
+
+/// Where among `others` the plugin is that this one's `before` names.
+fn position_of_successor(plugin: &Spec, others: &[Arc<Spec>]) -> Option<usize> {
+    let successor = plugin.before.as_ref()?.as_str()?;
+    others.iter().position(|other| other.name == successor)
 }

@@ -1,149 +1,35 @@
 //! A path that the API server calls, and its entry in a webhook configuration.
+//!
+//! Plugins that share a path share a webhook. It has the rules of them all, and fails closed if one
+//! of them does. On its other settings they must agree.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Phase, Spec};
+use super::{
+    Phase, Resource, Spec,
+    settings::SELECTORS,
+    spec::{FailurePolicy, Stage},
+};
 use crate::problem::Problem;
 
 /// Groups with a dot in their name that the API server itself serves end in this.
 const BUILT_IN_SUFFIX: &str = ".k8s.io";
 
+/// Kubernetes' own default.
+const DEFAULT_TIMEOUT_SECONDS: u64 = 10;
+
 pub(crate) struct Endpoint {
     pub(crate) phase: Phase,
     pub(crate) path: String,
+    /// The names of those that answer here.
     pub(crate) plugins: Vec<String>,
     /// The webhook, but for its `clientConfig` and the exempt namespaces.
     pub(crate) webhook: Value,
     /// Whether it sees a built-in kind and sets no `namespaceSelector`. A webhook that must admit
     /// its own pods can never start again.
     pub(crate) needs_exemptions: bool,
-}
-
-impl Endpoint {
-    /// Plugins that share a path share a webhook, which sees what any of them needs.
-    pub(crate) fn of(plugins: &[Arc<Spec>], problems: &mut Vec<Problem>) -> Vec<Self> {
-        let mut endpoints: Vec<Self> = Vec::new();
-        for (plugin, stage) in plugins
-            .iter()
-            .flat_map(|plugin| plugin.stages.iter().map(move |stage| (plugin, stage)))
-        {
-            let at = endpoints
-                .iter()
-                .position(|endpoint| endpoint.path == stage.path)
-                .unwrap_or_else(|| {
-                    let webhook = json!({"failurePolicy": "Ignore", "rules": []});
-                    endpoints.push(Self {
-                        phase: stage.phase,
-                        path: stage.path.clone(),
-                        plugins: Vec::new(),
-                        webhook,
-                        needs_exemptions: false,
-                    });
-                    endpoints.len() - 1
-                });
-            let endpoint = &mut endpoints[at];
-            let mut disagree = |what: &str| {
-                let message = format!(
-                    "{} and {} share the path {} and differ in {what}",
-                    endpoint.plugins.join(", "),
-                    plugin.name,
-                    stage.path
-                );
-                problems.push(
-                    Problem::new(message)
-                        .at(plugin.position.as_ref())
-                        .with_help("make them agree, or give one its own path"),
-                );
-            };
-            if endpoint.phase != stage.phase {
-                disagree("whether they mutate");
-            }
-            for (name, value) in &stage.settings {
-                if endpoint
-                    .webhook
-                    .get(name)
-                    .is_some_and(|other| other != value)
-                {
-                    disagree(&format!("`{name}`"));
-                }
-            }
-            // A selector of one would silently narrow the others.
-            let differs = |name: &&str| {
-                !endpoint.plugins.is_empty()
-                    && endpoint.webhook.get(name).is_some() != stage.settings.contains_key(*name)
-            };
-            ["namespaceSelector", "objectSelector"]
-                .into_iter()
-                .filter(differs)
-                .for_each(|name| disagree(&format!("`{name}`")));
-
-            stage
-                .settings
-                .iter()
-                .for_each(|(name, value)| endpoint.webhook[name] = value.clone());
-            if !plugin.ignores_failures {
-                endpoint.webhook["failurePolicy"] = "Fail".into();
-            }
-            for resource in &plugin.resources {
-                let named = |sub: &String| {
-                    if sub.is_empty() {
-                        resource.plural.clone()
-                    } else {
-                        format!("{}/{sub}", resource.plural)
-                    }
-                };
-                let rule = json!({
-                    "apiGroups": [resource.group()],
-                    "apiVersions": [resource.version()],
-                    "operations": stage.operations,
-                    "resources": plugin.subresources.iter().map(named).collect::<Value>(),
-                });
-                if let Some(rules) = endpoint.webhook["rules"]
-                    .as_array_mut()
-                    .filter(|rules| !rules.contains(&rule))
-                {
-                    rules.push(rule);
-                }
-                let built_in =
-                    !resource.group().contains('.') || resource.group().ends_with(BUILT_IN_SUFFIX);
-                endpoint.needs_exemptions |=
-                    built_in && !stage.settings.contains_key("namespaceSelector");
-            }
-            endpoint.plugins.push(plugin.name.clone());
-        }
-        endpoints.iter_mut().for_each(Self::fill_defaults);
-        for (index, endpoint) in endpoints.iter().enumerate() {
-            if endpoints[..index].iter().any(|other| {
-                other.phase == endpoint.phase && other.webhook["name"] == endpoint.webhook["name"]
-            }) {
-                problems.push(Problem::new(format!(
-                    "two paths have the webhook name {}",
-                    endpoint.webhook["name"]
-                )));
-            }
-        }
-        endpoints
-    }
-
-    fn fill_defaults(&mut self) {
-        let defaults = [
-            (
-                "name",
-                json!(format!("{}.hubspoke.dev", self.path[1..].replace('/', "."))),
-            ),
-            ("admissionReviewVersions", json!(["v1", "v1beta1"])),
-            ("matchPolicy", json!("Equivalent")),
-            ("sideEffects", json!("None")),
-            ("timeoutSeconds", json!(10)),
-        ];
-        for (name, value) in defaults {
-            if self.webhook.get(name).is_none() {
-                self.webhook[name] = value;
-            }
-        }
-    }
 }
 
 /// Whether the rules of a webhook or a policy name a resource.
@@ -156,4 +42,145 @@ pub(crate) fn intercepts(rules: &Value, group: &str, plural: &str) -> bool {
 pub(crate) fn lists(list: &Value, wanted: &str) -> bool {
     let mut entries = list.as_array().into_iter().flatten();
     entries.any(|entry| entry == wanted || entry == "*" || entry == "*/*")
+}
+
+impl Endpoint {
+    /// One for each path, in the order of their first plugins.
+    pub(crate) fn of(plugins: &[Arc<Spec>], problems: &mut Vec<Problem>) -> Vec<Self> {
+        let mut endpoints: Vec<Self> = Vec::new();
+        for plugin in plugins {
+            for stage in &plugin.stages {
+                let endpoint = Self::find_or_add(&mut endpoints, stage);
+                endpoint.check_agreement(plugin, stage, problems);
+                endpoint.add(plugin, stage);
+            }
+        }
+        // Only now, or a default would count as disagreeing with a later plugin's setting.
+        for endpoint in &mut endpoints {
+            endpoint.fill_defaults();
+        }
+        check_names(&endpoints, problems);
+        endpoints
+    }
+
+    fn find_or_add<'a>(endpoints: &'a mut Vec<Self>, stage: &Stage) -> &'a mut Self {
+        let found = endpoints.iter().position(|known| known.path == stage.path);
+        let position = found.unwrap_or(endpoints.len());
+        if found.is_none() {
+            endpoints.push(Self {
+                phase: stage.phase,
+                path: stage.path.clone(),
+                plugins: Vec::new(),
+                webhook: json!({"failurePolicy": "Ignore", "rules": []}),
+                needs_exemptions: false,
+            });
+        }
+        &mut endpoints[position]
+    }
+
+    fn check_agreement(&self, plugin: &Spec, stage: &Stage, problems: &mut Vec<Problem>) {
+        for difference in self.differences(stage) {
+            let message = format!(
+                "{} and {} share the path {} and differ in {difference}",
+                self.plugins.join(", "),
+                plugin.name,
+                stage.path
+            );
+            let problem = Problem::new(message).at(plugin.position.as_ref());
+            problems.push(problem.with_help("make them agree, or give one its own path"));
+        }
+    }
+
+    /// In words, what a stage wants otherwise than the plugins that are here already.
+    fn differences(&self, stage: &Stage) -> Vec<String> {
+        let mut differences = Vec::new();
+        if self.phase != stage.phase {
+            differences.push("whether they mutate".to_owned());
+        }
+        for (name, value) in &stage.settings {
+            if self.webhook.get(name).is_some_and(|other| other != value) {
+                differences.push(format!("`{name}`"));
+            }
+        }
+        // Other settings may be left to one plugin, but its selector would silently narrow the rest.
+        for name in SELECTORS {
+            let is_set_here = self.webhook.get(name).is_some();
+            if !self.plugins.is_empty() && is_set_here != stage.settings.contains_key(name) {
+                differences.push(format!("`{name}`"));
+            }
+        }
+        differences
+    }
+
+    fn add(&mut self, plugin: &Spec, stage: &Stage) {
+        for (name, value) in &stage.settings {
+            self.webhook[name] = value.clone();
+        }
+        if plugin.failure_policy == FailurePolicy::Fail {
+            self.webhook["failurePolicy"] = "Fail".into();
+        }
+
+        for resource in &plugin.resources {
+            let rule = rule(resource, &plugin.subresources, &stage.operations);
+            if let Some(rules) = self.webhook["rules"].as_array_mut()
+                && !rules.contains(&rule)
+            {
+                rules.push(rule);
+            }
+            if is_built_in(resource.group()) && !stage.settings.contains_key("namespaceSelector") {
+                self.needs_exemptions = true;
+            }
+        }
+        self.plugins.push(plugin.name.clone());
+    }
+
+    fn fill_defaults(&mut self) {
+        let name = format!("{}.hubspoke.dev", self.path[1..].replace('/', "."));
+        let defaults = [
+            ("name", json!(name)),
+            ("admissionReviewVersions", json!(["v1", "v1beta1"])),
+            ("matchPolicy", json!("Equivalent")),
+            ("sideEffects", json!("None")),
+            ("timeoutSeconds", json!(DEFAULT_TIMEOUT_SECONDS)),
+        ];
+        for (setting, value) in defaults {
+            if self.webhook.get(setting).is_none() {
+                self.webhook[setting] = value;
+            }
+        }
+    }
+}
+
+/// The webhooks of one phase are in one configuration, where their names must differ.
+fn check_names(endpoints: &[Endpoint], problems: &mut Vec<Problem>) {
+    for (index, endpoint) in endpoints.iter().enumerate() {
+        let name = &endpoint.webhook["name"];
+        let mut earlier = endpoints[..index].iter();
+        if earlier.any(|other| other.phase == endpoint.phase && other.webhook["name"] == *name) {
+            let message = format!("two paths have the webhook name {name}");
+            problems.push(Problem::new(message));
+        }
+    }
+}
+
+/// It names one version. With `matchPolicy: Equivalent` that covers writes through the others.
+fn rule(resource: &Resource, subresources: &[String], operations: &[String]) -> Value {
+    let mut resources = Vec::new();
+    for subresource in subresources {
+        resources.push(match subresource.as_str() {
+            "" => resource.plural.clone(),
+            name => format!("{}/{name}", resource.plural),
+        });
+    }
+    json!({
+        "apiGroups": [resource.group()],
+        "apiVersions": [resource.version()],
+        "operations": operations,
+        "resources": resources,
+    })
+}
+
+/// A CRD's group must have a dot.
+fn is_built_in(group: &str) -> bool {
+    !group.contains('.') || group.ends_with(BUILT_IN_SUFFIX)
 }

@@ -1,10 +1,21 @@
 //! Carries a typed mutation over to the object, whose unknown fields the type has lost.
+//!
+//! Writing the struct back would delete those fields, and add every default that the type has. So
+//! it is serialized before and after the mutation, and only the difference is applied:
+//!
+//! ```text
+//! original  {image: a, newField: x}
+//! before    {image: a, replicas: 0}
+//! after     {image: b, replicas: 0}
+//! result    {image: b, newField: x}
+//! ```
 
 use std::collections::HashMap;
 
-use crate::json::{Node, merge_fields};
+use crate::json::{Field, Node, merge_fields};
 
 /// `original` with what differs between `before` and `after`, which are its type's view of it.
+/// `None` is an absent value, here and in the result.
 pub(super) fn with_changes(
     original: Option<&Node>,
     before: Option<&Node>,
@@ -13,74 +24,104 @@ pub(super) fn with_changes(
     if before == after {
         return original.cloned();
     }
-    if let [Some(_), Some(before), Some(after)] =
-        [original, before, after].map(|node| node?.fields())
+    // A struct writes `null` for an option that the mutation has cleared.
+    let after = after.filter(|after| !after.is_null())?;
+    let (Some(original), Some(before)) = (original, before) else {
+        return Some(after.clone());
+    };
+
+    if original.is_object()
+        && let Some(before) = before.fields()
+        && let Some(after) = after.fields()
     {
-        let mut result = original?.clone();
-        for (name, before, after) in
-            merge_fields(before, after).filter(|(_, before, after)| before != after)
-        {
-            match with_changes(original?.get(name), before, after) {
-                Some(value) => result.set(name, value),
-                None => _ = result.remove(name),
-            }
-        }
-        return Some(result);
+        return Some(with_changed_fields(original, before, after));
     }
-    match [original, before, after].map(|node| node?.items()) {
-        [Some(original), Some(before), Some(after)] if original.len() == before.len() => {
-            // An item takes its unknown fields along, whether it moved or changed.
-            let item = |(at, item): (Option<usize>, &Node)| {
-                with_changes(
-                    at.map(|at| &original[at]),
-                    at.map(|at| &before[at]),
-                    Some(item),
-                )
-            };
-            Some(Node::list(
-                forebears(before, after)
-                    .into_iter()
-                    .zip(after)
-                    .map(item)
-                    .map(Option::unwrap_or_default)
-                    .collect(),
-            ))
-        }
-        _ => after.filter(|after| !after.is_null()).cloned(),
+    // If the type has dropped or added items, nothing says which of `before` is which original.
+    if let Some(original) = original.items()
+        && let Some(before) = before.items()
+        && let Some(after) = after.items()
+        && original.len() == before.len()
+    {
+        return Some(with_changed_items(original, before, after));
     }
+    Some(after.clone())
 }
 
-/// For each item of `after`, which of `before` it was: an equal one, one of the same name, or else
-/// the one in its place in a list whose length has not changed.
-fn forebears(before: &[Node], after: &[Node]) -> Vec<Option<usize>> {
-    let (mut found, mut taken) = (vec![None; after.len()], vec![false; before.len()]);
-    type Label<'a> = &'a dyn Fn(usize, &Node) -> Option<String>;
-    let labels: [Label<'_>; 3] = [
-        &|_, item| Some(item.compact()),
-        &|_, item| item.get("name").map(Node::compact),
-        &|at, _| (before.len() == after.len()).then(|| at.to_string()),
-    ];
-    for label in labels {
-        let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
-        for (at, item) in before
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(at, _)| !taken[*at])
-        {
-            label(at, item)
-                .into_iter()
-                .for_each(|label| waiting.entry(label).or_default().push(at));
+fn with_changed_fields(original: &Node, before: &[Field], after: &[Field]) -> Node {
+    let mut result = original.clone();
+    for (name, before, after) in merge_fields(before, after) {
+        if before == after {
+            continue;
         }
-        for (at, slot) in found
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, slot)| slot.is_none())
-        {
-            *slot = label(at, &after[at])
-                .and_then(|label| waiting.get_mut(&label)?.pop())
-                .inspect(|old| taken[*old] = true);
+        match with_changes(original.get(name), before, after) {
+            Some(value) => result.set(name, value),
+            None => _ = result.remove(name),
         }
     }
-    found
+    result
+}
+
+/// An item takes its unknown fields along, whether it moved or changed.
+fn with_changed_items(original: &[Node], before: &[Node], after: &[Node]) -> Node {
+    let mut items = Vec::new();
+    for (item, origin) in after.iter().zip(origins(before, after)) {
+        let merged = match origin {
+            Some(origin) => with_changes(original.get(origin), before.get(origin), Some(item)),
+            None => Some(item.clone()),
+        };
+        items.push(merged.unwrap_or_default());
+    }
+    Node::list(items)
+}
+
+/// For each item of `after`, its position in `before`. `None` if it is new.
+fn origins(before: &[Node], after: &[Node]) -> Vec<Option<usize>> {
+    let mut likenesses = vec![Likeness::Equal, Likeness::SameName];
+    if before.len() == after.len() {
+        likenesses.push(Likeness::SamePosition);
+    }
+
+    let mut origins = vec![None; after.len()];
+    let mut is_taken = vec![false; before.len()];
+    for likeness in likenesses {
+        // Backwards, so that `pop` hands out the first of several that are alike.
+        let mut free: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, item) in before.iter().enumerate().rev() {
+            if !is_taken[position]
+                && let Some(label) = likeness.label(position, item)
+            {
+                free.entry(label).or_default().push(position);
+            }
+        }
+        for (position, item) in after.iter().enumerate() {
+            if origins[position].is_none()
+                && let Some(label) = likeness.label(position, item)
+                && let Some(origin) = free.get_mut(&label).and_then(Vec::pop)
+            {
+                origins[position] = Some(origin);
+                is_taken[origin] = true;
+            }
+        }
+    }
+    origins
+}
+
+/// The grounds for taking two items to be one, the surest first.
+#[derive(Clone, Copy)]
+enum Likeness {
+    Equal,
+    SameName,
+    /// It counts only in a list whose length has not changed.
+    SamePosition,
+}
+
+impl Likeness {
+    /// Two items are alike if their labels are equal.
+    fn label(self, position: usize, item: &Node) -> Option<String> {
+        match self {
+            Self::Equal => Some(item.compact()),
+            Self::SameName => item.get("name").map(Node::compact),
+            Self::SamePosition => Some(position.to_string()),
+        }
+    }
 }

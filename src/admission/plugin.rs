@@ -1,4 +1,7 @@
 //! Plugins that are Rust functions.
+//!
+//! All but the functions is gathered as the `spec` of an `Admission` document, so that both sorts of
+//! plugin are read and checked by the same code.
 
 use std::{
     fmt::{self, Display},
@@ -10,7 +13,9 @@ use kube::Resource;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Body, Operation, Request, Verdict, merge::with_changes, request::typed};
+use super::{
+    Bodies, Operation, PluginError, Request, Verdict, merge::with_changes, request::typed,
+};
 use crate::json::Node;
 
 /// An admission plugin on objects of type `K`: a mutation, a validation, or both.
@@ -28,16 +33,17 @@ use crate::json::Node;
 /// ```
 pub struct Plugin<K = Value> {
     pub(super) parts: Parts,
+    /// A plugin holds no `K`, so it is `Send` and `Sync` whatever `K` is.
     kind: PhantomData<fn(K) -> K>,
 }
 
+/// A plugin without its type, so that plugins of many kinds fit in one list.
 #[derive(Clone)]
 pub(super) struct Parts {
     pub(super) name: String,
-    /// As in an `Admission` document, so that both are read and checked by the same code.
+    /// As in an `Admission` document.
     pub(super) spec: Value,
-    pub(super) mutate: Option<Body>,
-    pub(super) validate: Option<Body>,
+    pub(super) bodies: Bodies,
 }
 
 impl<K> fmt::Debug for Plugin<K> {
@@ -61,17 +67,12 @@ impl Plugin {
     }
 }
 
-fn resource<K: Resource<DynamicType = ()>>() -> Value {
-    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "plural": K::plural(&())})
-}
-
 impl<K> Plugin<K> {
     fn new(name: &str, resource: Value) -> Self {
         let parts = Parts {
             name: name.to_owned(),
             spec: json!({"resource": resource}),
-            mutate: None,
-            validate: None,
+            bodies: Bodies::default(),
         };
         Self {
             parts,
@@ -90,20 +91,17 @@ impl<K> Plugin<K> {
     where
         K: Serialize + DeserializeOwned,
     {
-        self.parts.mutate = Some(Arc::new(move |call, object, verdict| {
+        self.parts.bodies.mutate = Some(Arc::new(move |call, object, verdict| {
+            // A delete has no object to change.
             let Some(mut value) = typed::<Option<K>>(object)? else {
                 return Ok(());
             };
-            let as_node = |value: &K| {
-                serde_json::to_value(value)
-                    .map(|value| Node::from(&value))
-                    .map_err(|error| error.to_string())
-            };
-            let before = as_node(&value)?;
-            function(&mut value, &Request::new(call, object)?, verdict)
-                .map_err(|error| error.to_string())?;
-            *object = with_changes(Some(object), Some(&before), Some(&as_node(&value)?))
-                .unwrap_or_default();
+            let before = untyped(&value)?;
+            let request = Request::new(call, object)?;
+            function(&mut value, &request, verdict).map_err(function_error)?;
+            let after = untyped(&value)?;
+
+            *object = with_changes(Some(object), Some(&before), Some(&after)).unwrap_or_default();
             Ok(())
         }));
         self
@@ -117,8 +115,8 @@ impl<K> Plugin<K> {
     where
         K: DeserializeOwned,
     {
-        self.parts.validate = Some(Arc::new(move |call, object, verdict| {
-            function(&Request::new(call, object)?, verdict).map_err(|error| error.to_string())
+        self.parts.bodies.validate = Some(Arc::new(move |call, object, verdict| {
+            function(&Request::new(call, object)?, verdict).map_err(function_error)
         }));
         self
     }
@@ -140,10 +138,11 @@ impl<K> Plugin<K> {
 
     /// Declares a kind that [`Request::lookup`] may read under `name`.
     pub fn lookup<L: Resource<DynamicType = ()>>(mut self, name: &str) -> Self {
-        if !self.parts.spec["lookups"].is_object() {
-            self.parts.spec["lookups"] = json!({});
+        let lookups = &mut self.parts.spec["lookups"];
+        if !lookups.is_object() {
+            *lookups = json!({});
         }
-        self.parts.spec["lookups"][name] = resource::<L>();
+        lookups[name] = resource::<L>();
         self
     }
 
@@ -153,4 +152,18 @@ impl<K> Plugin<K> {
         self.parts.spec[field] = value;
         self
     }
+}
+
+/// As a document names a kind.
+fn resource<K: Resource<DynamicType = ()>>() -> Value {
+    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "plural": K::plural(&())})
+}
+
+fn untyped(value: &impl Serialize) -> Result<Node, PluginError> {
+    let value = serde_json::to_value(value).map_err(PluginError::Serialize)?;
+    Ok(Node::from(&value))
+}
+
+fn function_error(error: impl Display) -> PluginError {
+    PluginError::Function(error.to_string())
 }

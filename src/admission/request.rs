@@ -1,4 +1,7 @@
 //! An admission request, as a Rust plugin sees it.
+//!
+//! The operation and the objects are deserialized before the plugin is called, and the rest only
+//! if it asks.
 
 use std::fmt;
 
@@ -6,7 +9,7 @@ use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Call, Resource};
+use super::{Call, PluginError, Resource};
 use crate::json::Node;
 
 /// What a client is doing.
@@ -36,7 +39,7 @@ pub struct Request<'a, K> {
 }
 
 impl<'a, K: DeserializeOwned> Request<'a, K> {
-    pub(super) fn new(call: &'a Call<'a>, object: &Node) -> Result<Self, String> {
+    pub(super) fn new(call: &'a Call<'a>, object: &Node) -> Result<Self, PluginError> {
         let operation = typed(call.request.get("operation").unwrap_or(&Node::Null))?;
         Ok(Self {
             operation,
@@ -67,8 +70,10 @@ impl<K> Request<'_, K> {
 
     /// Who is asking. It is empty in a review that does not say.
     pub fn user_info(&self) -> UserInfo {
-        let user = self.call.request.get("userInfo");
-        user.and_then(|user| typed(user).ok()).unwrap_or_default()
+        match self.call.request.get("userInfo") {
+            Some(user) => typed(user).unwrap_or_default(),
+            None => UserInfo::default(),
+        }
     }
 
     /// Whether nothing will be stored, so that the plugin must have no side effect.
@@ -78,11 +83,8 @@ impl<K> Request<'_, K> {
 
     /// Any field of the request by its name in Kubernetes, such as `subResource`. `null` if it is absent.
     pub fn field(&self, name: &str) -> Value {
-        self.call
-            .request
-            .get(name)
-            .map(Node::to_value)
-            .unwrap_or_default()
+        let field = self.call.request.get(name);
+        field.map(Node::to_value).unwrap_or_default()
     }
 
     /// One object of a kind that the plugin declared under the name `lookup`.
@@ -92,12 +94,8 @@ impl<K> Request<'_, K> {
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<L>, String> {
-        self.call
-            .objects
-            .get(self.declared(lookup)?, namespace, name)?
-            .as_ref()
-            .map(typed)
-            .transpose()
+        self.get(lookup, namespace, name)
+            .map_err(|error| error.to_string())
     }
 
     /// All objects of that kind, in one namespace or in every one.
@@ -106,23 +104,43 @@ impl<K> Request<'_, K> {
         lookup: &str,
         namespace: Option<&str>,
     ) -> Result<Vec<L>, String> {
-        self.call
-            .objects
-            .list(self.declared(lookup)?, namespace)?
-            .iter()
-            .map(typed)
-            .collect()
+        self.list(lookup, namespace)
+            .map_err(|error| error.to_string())
     }
 
-    fn declared(&self, lookup: &str) -> Result<&Resource, String> {
-        let found = self.call.lookups.iter().find(|(name, _)| name == lookup);
-        found
-            .map(|(_, resource)| resource)
-            .ok_or_else(|| format!("the plugin declares no look-up named {lookup}"))
+    fn get<L: DeserializeOwned>(
+        &self,
+        lookup: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<L>, PluginError> {
+        let resource = self.declared(lookup)?;
+        let found = self.call.objects.get(resource, namespace, name)?;
+        found.as_ref().map(typed).transpose()
+    }
+
+    fn list<L: DeserializeOwned>(
+        &self,
+        lookup: &str,
+        namespace: Option<&str>,
+    ) -> Result<Vec<L>, PluginError> {
+        let resource = self.declared(lookup)?;
+        let found = self.call.objects.list(resource, namespace)?;
+        found.iter().map(typed).collect()
+    }
+
+    /// Only a declared kind is watched, and has its RBAC in the manifests.
+    fn declared(&self, lookup: &str) -> Result<&Resource, PluginError> {
+        for (name, resource) in self.call.lookups {
+            if name == lookup {
+                return Ok(resource);
+            }
+        }
+        Err(PluginError::UndeclaredLookup(lookup.to_owned()))
     }
 }
 
-pub(super) fn typed<T: DeserializeOwned>(node: &Node) -> Result<T, String> {
-    serde_path_to_error::deserialize(node.to_value())
-        .map_err(|error| format!("its type cannot hold {error}"))
+/// The error names the field that does not fit.
+pub(super) fn typed<T: DeserializeOwned>(node: &Node) -> Result<T, PluginError> {
+    serde_path_to_error::deserialize(node.to_value()).map_err(PluginError::Deserialize)
 }

@@ -1,4 +1,7 @@
 //! The syntax of `Admission` documents. It is kept for good: only add to it.
+//!
+//! Documents are checked against these tables, and the JSON Schema for editors is made from them,
+//! with each key's sentence as its description.
 
 use crate::rules::{
     grammar::{Key, Of, Shape, optional, required},
@@ -15,6 +18,7 @@ pub(crate) static ADMISSION: Shape = Shape {
     ],
 };
 
+/// A webhook's own list takes the place of the plugin's.
 const OPERATIONS: Key = optional(
     "operations",
     Of::List(&Of::Word(&["CREATE", "UPDATE", "DELETE", "CONNECT"])),
@@ -120,6 +124,7 @@ static VARIABLE: Shape = Shape {
 
 const WHEN: Key = optional("when", Of::Text, "CEL that must hold for this to apply.");
 
+/// It has one of `set` and `default`, and one of `value` and `cel`. The reader checks that.
 static MUTATION: Shape = Shape {
     name: "mutation",
     keys: &[
@@ -139,6 +144,7 @@ static MUTATION: Shape = Shape {
     ],
 };
 
+/// It has one of `expression`, `required`, `immutable` and `setOnce`. The reader checks that.
 static VALIDATION: Shape = Shape {
     name: "validation",
     keys: &[
@@ -168,6 +174,7 @@ static VALIDATION: Shape = Shape {
     ],
 };
 
+/// All but `path` and `operations` go into the webhook's configuration as they are written.
 static WEBHOOK: Shape = Shape {
     name: "webhook",
     keys: &[
@@ -207,6 +214,7 @@ static WEBHOOK: Shape = Shape {
     ],
 };
 
+/// Kubernetes' label selector.
 static SELECTOR: Shape = Shape {
     name: "selector",
     keys: &[

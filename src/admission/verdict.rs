@@ -1,4 +1,7 @@
 //! What plugins have to say about a request.
+//!
+//! Violations are worded as the API server words its own, so that kubectl prints both alike:
+//! `spec.count: Invalid value: must be positive`.
 
 /// So that an object with a million bad items does not get a million lines.
 const MAX_FINDINGS: usize = 1000;
@@ -12,56 +15,99 @@ pub struct Verdict {
     pub(super) checks_passed_over: usize,
 }
 
+/// One cause of a denial.
 #[derive(Debug)]
 pub(crate) struct Violation {
-    /// What follows `FieldValue` in the reason of a Kubernetes status cause.
-    pub(crate) reason: String,
+    pub(crate) reason: Reason,
+    /// Empty if the object as a whole is at fault.
     pub(crate) field: String,
+    /// It starts with the reason, in words.
     pub(crate) message: String,
+}
+
+/// Kubernetes' kinds of field error.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reason {
+    Invalid,
+    Required,
+    Forbidden,
+    Duplicate,
+    NotFound,
 }
 
 impl Verdict {
     /// Denies the request for the value at `field`, such as `spec.ports[2].name`.
     pub fn invalid(&mut self, field: impl Into<String>, message: impl Into<String>) {
-        self.deny("Invalid", field.into(), &message.into());
+        self.deny(Reason::Invalid, field.into(), &message.into());
     }
 
     /// Denies the request because `field` is missing.
     pub fn required(&mut self, field: impl Into<String>, message: impl Into<String>) {
-        self.deny("Required", field.into(), &message.into());
+        self.deny(Reason::Required, field.into(), &message.into());
     }
 
     /// Denies the request because `field` may not be set or changed.
     pub fn forbidden(&mut self, field: impl Into<String>, message: impl Into<String>) {
-        self.deny("Forbidden", field.into(), &message.into());
+        self.deny(Reason::Forbidden, field.into(), &message.into());
     }
 
     /// Shows the client a warning, and does not deny.
     pub fn warn(&mut self, message: impl Into<String>) {
         if self.warnings.len() < MAX_FINDINGS {
             // The API server puts it in a header, and drops one that has a control character.
-            self.warnings
-                .push(message.into().replace(char::is_control, " "));
+            let warning = message.into().replace(char::is_control, " ");
+            self.warnings.push(warning);
         }
     }
 
-    pub(super) fn deny(&mut self, reason: &str, field: String, detail: &str) {
-        let lead = match reason {
-            "Forbidden" => "Forbidden".to_owned(),
-            "NotFound" => "Not found".to_owned(),
-            other => format!("{other} value"),
-        };
+    pub(super) fn deny(&mut self, reason: Reason, field: String, detail: &str) {
+        if self.violations.len() >= MAX_FINDINGS {
+            return;
+        }
         let message = if detail.is_empty() {
-            lead
+            reason.in_words().to_owned()
         } else {
-            format!("{lead}: {detail}")
+            format!("{}: {detail}", reason.in_words())
         };
-        if self.violations.len() < MAX_FINDINGS {
-            self.violations.push(Violation {
-                reason: reason.to_owned(),
-                field,
-                message,
-            });
+        self.violations.push(Violation {
+            reason,
+            field,
+            message,
+        });
+    }
+}
+
+impl Reason {
+    /// From a validation's `reason`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        match name {
+            "Invalid" => Some(Self::Invalid),
+            "Required" => Some(Self::Required),
+            "Forbidden" => Some(Self::Forbidden),
+            "Duplicate" => Some(Self::Duplicate),
+            "NotFound" => Some(Self::NotFound),
+            _ => None,
+        }
+    }
+
+    /// As the `reason` of a cause in a Kubernetes status.
+    pub(crate) fn cause_type(self) -> &'static str {
+        match self {
+            Self::Invalid => "FieldValueInvalid",
+            Self::Required => "FieldValueRequired",
+            Self::Forbidden => "FieldValueForbidden",
+            Self::Duplicate => "FieldValueDuplicate",
+            Self::NotFound => "FieldValueNotFound",
+        }
+    }
+
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Invalid => "Invalid value",
+            Self::Required => "Required value",
+            Self::Forbidden => "Forbidden",
+            Self::Duplicate => "Duplicate value",
+            Self::NotFound => "Not found",
         }
     }
 }

@@ -1,17 +1,35 @@
 //! AdmissionReview.
+//!
+//! The chain's [`Decision`] becomes one of three responses, each with the plugins' warnings:
+//!
+//! | The chain | The response |
+//! |---|---|
+//! | found violations | 422, as for an object that breaks its schema. A failure is one more cause. |
+//! | failed, and found none | 500, with the cause |
+//! | allowed the request | A JSON patch, if it changed the object |
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{BadReview, Envelope, conversion::MAX_OBJECT_BYTES};
+use super::{BadReview, Defect, Envelope, conversion::MAX_OBJECT_BYTES};
 use crate::{
     admission::{Admission, Decision, Objects, Operation, PluginEvent},
     engine::split_api_version,
     json::{Node, Patch, count_values, is_larger_than},
 };
 
+/// A review has the object and the old object.
+const MAX_BYTES: usize = 2 * MAX_OBJECT_BYTES;
+
 /// The guard and the plugins hold several versions of two objects, at up to 600 bytes for a value.
 const MAX_VALUES: usize = 1_000_000;
+
+/// The review, its request, and the top of each object.
+const OPENED_LEVELS: usize = 3;
+
+/// What Kubernetes and kubectl write for a cause that has no field.
+const NO_FIELD: &str = "<nil>";
 
 impl Admission {
     /// Answers an AdmissionReview, v1 or v1beta1, as the plugins at `path` would. Without a path
@@ -26,6 +44,7 @@ impl Admission {
     }
 }
 
+/// As [`Admission::review`], and tells `observe` of each plugin that runs.
 pub(crate) fn answer(
     admission: &Admission,
     path: Option<&str>,
@@ -33,107 +52,137 @@ pub(crate) fn answer(
     objects: &dyn Objects,
     observe: &mut dyn FnMut(PluginEvent<'_>),
 ) -> Result<String, BadReview> {
-    let paths = admission.paths();
-    if let Some(path) = path.filter(|path| !paths.contains(path)) {
-        return Err(BadReview(format!(
-            "no enabled plugin answers at {path:?}; the paths are: [{}]",
-            paths.join(", ")
-        )));
+    if let Some(path) = path {
+        check_path(admission, path)?;
     }
-    if is_larger_than(&body, 2 * MAX_OBJECT_BYTES) {
-        return Err(BadReview("an AdmissionReview has at most 8 MiB".to_owned()));
-    }
-    if body.len() > MAX_VALUES && count_values(&body, 1) > MAX_VALUES {
-        return Err(BadReview(
-            "an AdmissionReview has at most a million values".to_owned(),
-        ));
-    }
-    let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", 3)?;
-    if serde_json::from_value::<Operation>(review.text("operation")?.into()).is_err() {
-        return Err(BadReview(
-            "request.operation is not CREATE, UPDATE, DELETE or CONNECT".to_owned(),
-        ));
-    }
-    let Decision {
-        object,
-        verdict,
-        failure,
-    } = admission.decide(path, &review.request, objects, observe);
+    let review = open(body)?;
+    let decision = admission.decide(path, &review.request, objects, observe);
 
-    let mut response = json!({"allowed": failure.is_none() && verdict.violations.is_empty()});
-    let mut patch = Patch::default();
-    if !verdict.violations.is_empty() {
-        response["status"] = denial(&review.request, &verdict, failure);
-    } else if let Some(message) = failure {
-        response["status"] = json!({"status": "Failure", "code": 500, "reason": "InternalError", "message": message});
+    let answer = json!({
+        "apiVersion": review.api_version,
+        "kind": review.kind,
+        "response": response(&review, &decision),
+    });
+    Ok(answer.to_string())
+}
+
+fn check_path(admission: &Admission, path: &str) -> Result<(), Defect> {
+    let known = admission.paths();
+    if known.contains(&path) {
+        return Ok(());
+    }
+    Err(Defect::UnknownPath {
+        path: path.to_owned(),
+        known: known.into_iter().map(str::to_owned).collect(),
+    })
+}
+
+fn open(body: Vec<u8>) -> Result<Envelope, Defect> {
+    if is_larger_than(&body, MAX_BYTES) {
+        return Err(Defect::TooLarge);
+    }
+    // A value takes at least a byte, so a short body need not be counted.
+    if body.len() > MAX_VALUES && count_values(&body, 1) > MAX_VALUES {
+        return Err(Defect::TooManyValues);
+    }
+    let review = Envelope::open(body, "admission.k8s.io", "AdmissionReview", OPENED_LEVELS)?;
+
+    // No plugin would match an unknown operation, so the request would be allowed unseen.
+    if serde_json::from_value::<Operation>(review.text("operation")?.into()).is_err() {
+        return Err(Defect::UnknownOperation);
+    }
+    Ok(review)
+}
+
+fn response(review: &Envelope, decision: &Decision) -> Value {
+    let mut response = json!({"uid": review.uid(), "allowed": decision.is_allowed()});
+    if !decision.verdict.violations.is_empty() {
+        response["status"] = denial(&review.request, decision);
+    } else if let Some(failure) = &decision.failure {
+        response["status"] = internal_error(failure);
     } else if let Some(sent) = review.request.get("object") {
-        patch = Patch::between(sent, &object);
+        let patch = Patch::between(sent, &decision.object);
+        if !patch.is_empty() {
+            response["patchType"] = "JSONPatch".into();
+            response["patch"] = BASE64_STANDARD.encode(patch.into_node().compact()).into();
+        }
     }
-    if !patch.is_empty() {
-        response["patchType"] = "JSONPatch".into();
-        response["patch"] = BASE64_STANDARD.encode(patch.into_node().compact()).into();
+    if !decision.verdict.warnings.is_empty() {
+        response["warnings"] = json!(decision.verdict.warnings);
     }
-    if !verdict.warnings.is_empty() {
-        response["warnings"] = verdict.warnings.into();
-    }
-    Ok(review.begin_response(256) + "," + &response.to_string()[1..] + "}")
+    response
+}
+
+fn internal_error(message: &str) -> Value {
+    json!({"status": "Failure", "code": 500, "reason": "InternalError", "message": message})
 }
 
 /// The same status that the API server gives for an invalid object, which kubectl prints as a list.
-fn denial(request: &Node, verdict: &crate::admission::Verdict, failure: Option<String>) -> Value {
-    let subject = ["object", "oldObject"]
-        .into_iter()
-        .filter_map(|name| request.get(name))
-        .find(|object| object.is_object());
-    let text = |path: &[&str]| {
-        subject
-            .and_then(|object| object.at(path)?.as_str())
-            .unwrap_or_default()
-    };
-    let (group, kind, name) = (
-        split_api_version(text(&["apiVersion"])).0,
-        text(&["kind"]),
-        text(&["metadata", "name"]),
-    );
-    let failure = failure
-        .as_deref()
-        .map(|message| ("InternalError".to_owned(), "", message));
-    let violations = verdict.violations.iter().map(|found| {
-        (
-            format!("FieldValue{}", found.reason),
-            found.field.as_str(),
-            found.message.as_str(),
-        )
-    });
-    // Without a field, Kubernetes and kubectl write `<nil>`.
-    let causes: Vec<_> = violations
-        .chain(failure)
-        .map(|(reason, field, message)| {
-            (
-                reason,
-                if field.is_empty() { "<nil>" } else { field },
-                message,
-            )
-        })
-        .collect();
-    let lines: Vec<String> = causes
-        .iter()
-        .map(|(_, field, message)| format!("{field}: {message}"))
-        .collect();
-    let listed = if lines.len() == 1 {
-        lines.concat()
-    } else {
-        format!("[{}]", lines.join(", "))
-    };
-    let causes: Value = causes
-        .iter()
-        .map(|(reason, field, message)| json!({"reason": reason, "field": field, "message": message}))
-        .collect();
+fn denial(request: &Node, decision: &Decision) -> Value {
+    let subject = subject(request);
+    let (group, _) = split_api_version(subject.api_version().unwrap_or_default());
+    let kind = subject.kind().unwrap_or_default();
+    let name = subject.name().unwrap_or_default();
+    let causes = causes(decision);
+
+    // `Backup.example.com`, or just `Pod`.
+    let qualified_kind = format!("{kind}.{group}");
+    let qualified_kind = qualified_kind.trim_end_matches('.');
     json!({
         "status": "Failure",
         "code": 422,
         "reason": "Invalid",
-        "message": format!("{} {name:?} is invalid: {listed}", [kind, group].join(".").trim_end_matches('.')),
+        "message": format!("{qualified_kind} {name:?} is invalid: {}", in_one_line(&causes)),
         "details": {"group": group, "kind": kind, "name": name, "causes": causes},
     })
+}
+
+/// The object that a request is about. In a delete that is the old one.
+fn subject(request: &Node) -> &Node {
+    match request.get("object") {
+        Some(object) if object.is_object() => object,
+        _ => request.get("oldObject").unwrap_or(&Node::Null),
+    }
+}
+
+/// Kubernetes' `StatusCause`.
+#[derive(Serialize)]
+struct Cause<'a> {
+    reason: &'a str,
+    field: &'a str,
+    message: &'a str,
+}
+
+fn causes(decision: &Decision) -> Vec<Cause<'_>> {
+    let mut causes = Vec::new();
+    for violation in &decision.verdict.violations {
+        causes.push(Cause {
+            reason: violation.reason.cause_type(),
+            field: match violation.field.as_str() {
+                "" => NO_FIELD,
+                field => field,
+            },
+            message: &violation.message,
+        });
+    }
+    if let Some(failure) = &decision.failure {
+        causes.push(Cause {
+            reason: "InternalError",
+            field: NO_FIELD,
+            message: failure,
+        });
+    }
+    causes
+}
+
+/// As Kubernetes joins errors: one alone, and several in brackets.
+fn in_one_line(causes: &[Cause<'_>]) -> String {
+    let mut lines = Vec::new();
+    for cause in causes {
+        lines.push(format!("{}: {}", cause.field, cause.message));
+    }
+    match &lines[..] {
+        [only] => only.clone(),
+        _ => format!("[{}]", lines.join(", ")),
+    }
 }

@@ -1,211 +1,211 @@
 //! Runs a document's mutations and validations on a request.
+//!
+//! A phase checks the match conditions, computes the variables, and then does what the document says
+//! at each place that its paths name. A Rust plugin's function comes last.
 
 use std::sync::Arc;
 
-use super::{Mutation, Preamble, Source, Test, Validation};
+use super::{Actions, Mutation, Preamble, Severity, Test, Validation, Write, scope::Scope};
 use crate::{
     admission::{
-        Body, Call, Verdict,
+        Body, PluginError, Verdict,
         places::{field_path, has_parent, places, same_setting, value},
     },
     engine::lossless::{self, Change, Edit},
-    expr::{Budget, Error, Program},
     json::{Node, Step},
 };
 
-pub(super) fn body(
-    preamble: Arc<Preamble>,
-    rust: Option<Body>,
-    own: impl Fn(&mut Scope<'_>, &mut Node, &mut Verdict) -> Result<(), String> + Send + Sync + 'static,
-) -> Body {
-    Arc::new(move |call, object, verdict| {
-        let mut scope = Scope {
-            call,
-            variables: Node::empty_object(),
-            budget: Budget::default(),
-        };
-        // As in Kubernetes, one false condition outweighs an error in another.
-        let conditions: Vec<_> = preamble
-            .conditions
-            .iter()
-            .map(|condition| scope.holds(Some(condition), object, &[]))
-            .collect();
-        if conditions.contains(&Ok(false)) {
+/// One phase of a plugin. `None` if it has nothing to do in that phase.
+pub(super) fn body(preamble: &Arc<Preamble>, actions: Actions, rust: Option<Body>) -> Option<Body> {
+    if actions.is_empty() && rust.is_none() {
+        return None;
+    }
+    let preamble = Arc::clone(preamble);
+    Some(Arc::new(move |call, object, verdict| {
+        let mut scope = Scope::new(call);
+        if !preamble.matches(&mut scope, object)? {
             return Ok(());
         }
-        conditions
-            .into_iter()
-            .try_for_each(|condition| condition.map(drop))?;
-        for (name, source) in &preamble.variables {
-            if let Some(value) = scope.value(source, object, &[])? {
-                scope.variables.set(name.as_str(), value);
+        preamble.define_variables(&mut scope, object)?;
+
+        let result = actions.apply(&mut scope, object, verdict);
+        match &rust {
+            // It runs even after an error, which should not hide what the function finds.
+            Some(rust) => result.and(rust(call, object, verdict)),
+            None => result,
+        }
+    }))
+}
+
+impl Preamble {
+    /// As in Kubernetes, one false condition outweighs an error in another.
+    fn matches(&self, scope: &mut Scope<'_>, object: &Node) -> Result<bool, PluginError> {
+        let mut all_hold = true;
+        let mut first_error = None;
+        for condition in &self.conditions {
+            match scope.holds(condition, object, &[]) {
+                Ok(holds) => all_hold &= holds,
+                Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        let result = own(&mut scope, object, verdict);
-        result.and(
-            rust.as_ref()
-                .map_or(Ok(()), |rust| rust(call, object, verdict)),
-        )
-    })
-}
-
-pub(super) struct Scope<'a> {
-    call: &'a Call<'a>,
-    variables: Node,
-    budget: Budget,
-}
-
-impl Scope<'_> {
-    fn run(
-        &mut self,
-        program: &Program,
-        object: &Node,
-        place: &[Step],
-    ) -> Result<Option<Node>, String> {
-        let Call {
-            request,
-            old,
-            lookups,
-            objects,
-            ..
-        } = self.call;
-        let lookup = |kind: usize, namespace: Option<&str>, name: Option<&str>| {
-            let resource = &lookups[kind].1;
-            let all = || {
-                objects
-                    .list(resource, namespace)
-                    .map(|all| Some(Node::list(all)))
-            };
-            name.map_or_else(all, |name| objects.get(resource, namespace, name))
-                .map_err(Error::Owned)
-        };
-        let at = |root: &Node, steps: &[Step]| value(root, steps).cloned().unwrap_or_default();
-        let index = place
-            .iter()
-            .rfind(|step| matches!(step, Step::Index(_)))
-            .map(Step::to_node)
-            .unwrap_or_default();
-        let parent = at(object, &place[..place.len().saturating_sub(1)]);
-        let variables = [
-            object.clone(),
-            (*old).clone(),
-            (*request).clone(),
-            self.variables.clone(),
-            at(object, place),
-            at(old, place),
-            parent,
-            index,
-        ];
-        program
-            .run(&variables, Some(&lookup), &mut self.budget)
-            .map_err(|error| format!("`{}`: {error}", program.source.trim()))
-    }
-
-    fn value(
-        &mut self,
-        source: &Source,
-        object: &Node,
-        place: &[Step],
-    ) -> Result<Option<Node>, String> {
-        match source {
-            Source::Constant(constant) => Ok(Some(constant.into())),
-            Source::Computed(program) => self.run(program, object, place),
+        match first_error {
+            Some(error) if all_hold => Err(error),
+            _ => Ok(all_hold),
         }
     }
 
-    fn holds(
-        &mut self,
-        program: Option<&Program>,
-        object: &Node,
-        place: &[Step],
-    ) -> Result<bool, String> {
-        let Some(program) = program else {
-            return Ok(true);
-        };
-        match self.run(program, object, place)? {
-            Some(Node::Bool(holds)) => Ok(holds),
-            _ => Err(format!(
-                "`{}` gives neither true nor false",
-                program.source.trim()
-            )),
+    fn define_variables(&self, scope: &mut Scope<'_>, object: &Node) -> Result<(), PluginError> {
+        for (name, source) in &self.variables {
+            if let Some(value) = scope.value(source, object, &[])? {
+                scope.define(name, value);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Actions {
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Mutations(mutations) => mutations.is_empty(),
+            Self::Validations(validations) => validations.is_empty(),
+        }
+    }
+
+    fn apply(
+        &self,
+        scope: &mut Scope<'_>,
+        object: &mut Node,
+        verdict: &mut Verdict,
+    ) -> Result<(), PluginError> {
+        match self {
+            Self::Mutations(mutations) => {
+                for mutation in mutations {
+                    mutation.apply(scope, object)?;
+                }
+                Ok(())
+            }
+            Self::Validations(validations) => {
+                // One check that cannot run does not hide what the others find.
+                let mut result = Ok(());
+                for validation in validations {
+                    result = result.and(validation.apply(scope, object, verdict));
+                }
+                result
+            }
         }
     }
 }
 
 impl Mutation {
-    pub(super) fn apply(&self, scope: &mut Scope<'_>, object: &mut Node) -> Result<(), String> {
+    /// All places are written at once, so each sees the object as it was before this mutation.
+    fn apply(&self, scope: &mut Scope<'_>, object: &mut Node) -> Result<(), PluginError> {
         let mut edits = Vec::new();
-        for place in places(object, &self.path)
-            .into_iter()
-            .filter(|place| object.is_object() && has_parent(object, place))
-        {
-            if !(self.only_if_absent && value(object, &place).is_some())
-                && scope.holds(self.when.as_ref(), object, &place)?
+        for place in places(object, &self.path) {
+            if !self.may_write(object, &place)
+                || !scope.applies(self.when.as_ref(), object, &place)?
             {
-                let change = scope
-                    .value(&self.source, object, &place)?
-                    .map_or(Change::Remove, Change::Set);
-                edits.push(Edit::plain(place, change));
+                continue;
             }
+            let change = match scope.value(&self.source, object, &place)? {
+                Some(value) => Change::Set(value),
+                None => Change::Remove,
+            };
+            edits.push(Edit::plain(place, change));
         }
         *object = lossless::apply(object, &edits);
         Ok(())
     }
+
+    fn may_write(&self, object: &Node, place: &[Step]) -> bool {
+        // A delete has no object.
+        object.is_object()
+            && has_parent(object, place)
+            && (self.write == Write::Always || value(object, place).is_none())
+    }
 }
 
 impl Validation {
-    pub(super) fn apply(
+    fn apply(
         &self,
         scope: &mut Scope<'_>,
         object: &Node,
         verdict: &mut Verdict,
-    ) -> Result<(), String> {
-        let old = scope.call.old;
-        // What is removed has changed too, and what is added has nothing to stay equal to.
-        let looks_back = matches!(self.test, Test::Immutable | Test::SetOnce);
-        for place in places(if looks_back { old } else { object }, &self.path) {
-            let (now, before) = (value(object, &place), value(old, &place));
-            let changed = object.is_object() && old.is_object() && !same_setting(now, before);
-            let suspect = match &self.test {
-                Test::Holds(_) => now.is_some() || place.is_empty(),
-                Test::Required => now.is_none() && object.is_object() && has_parent(object, &place),
-                Test::Immutable => changed,
-                Test::SetOnce => {
-                    changed
-                        && before.is_some_and(|before| {
-                            !before.is_empty_container() && before.as_str() != Some("")
-                        })
-                }
-            };
-            if !suspect || !scope.holds(self.when.as_ref(), object, &place)? {
-                continue;
-            }
-            if let Test::Holds(program) = &self.test
-                && scope.holds(Some(program), object, &place)?
-            {
-                continue;
-            }
-            let message = scope.value(&self.message, object, &place).ok().flatten();
-            let message = message
-                .as_ref()
-                .and_then(Node::as_str)
-                .unwrap_or("a rule failed, and so did its messageExpression");
-            let blamed = self
-                .blames
-                .0
-                .iter()
-                .filter_map(|segment| Some(Step::Field(segment.name()?.into())));
-            let field = field_path(&place.iter().cloned().chain(blamed).collect::<Vec<_>>());
-            if self.warns {
-                verdict.warn(if field.is_empty() {
-                    message.to_owned()
-                } else {
-                    format!("{field}: {message}")
-                });
-            } else {
-                verdict.deny(&self.reason, field, message);
+    ) -> Result<(), PluginError> {
+        let searched = match self.test {
+            // What is removed has changed too, and what is added has nothing to stay equal to.
+            Test::Immutable | Test::SetOnce => scope.old_object(),
+            Test::Holds(_) | Test::Required => object,
+        };
+        for place in places(searched, &self.path) {
+            if self.fails_at(scope, object, &place)? {
+                self.report(scope, object, &place, verdict);
             }
         }
         Ok(())
     }
+
+    fn fails_at(
+        &self,
+        scope: &mut Scope<'_>,
+        object: &Node,
+        place: &[Step],
+    ) -> Result<bool, PluginError> {
+        let old = scope.old_object();
+        let has_value = value(object, place).is_some();
+        // What can be told without an expression comes first, so `when` runs only where it matters.
+        let may_fail = match self.test {
+            // An expression without a path runs even in a delete.
+            Test::Holds(_) => has_value || place.is_empty(),
+            Test::Required => !has_value && object.is_object() && has_parent(object, place),
+            Test::Immutable => is_changed(object, old, place),
+            Test::SetOnce => {
+                is_changed(object, old, place) && value(old, place).is_some_and(is_set)
+            }
+        };
+        if !may_fail || !scope.applies(self.when.as_ref(), object, place)? {
+            return Ok(false);
+        }
+        match &self.test {
+            Test::Holds(condition) => Ok(!scope.holds(condition, object, place)?),
+            Test::Required | Test::Immutable | Test::SetOnce => Ok(true),
+        }
+    }
+
+    fn report(&self, scope: &mut Scope<'_>, object: &Node, place: &[Step], verdict: &mut Verdict) {
+        // A bad message is no error, or `failurePolicy: Ignore` would let the violation through.
+        let message = scope.value(&self.message, object, place).ok().flatten();
+        let message = message
+            .as_ref()
+            .and_then(Node::as_str)
+            .unwrap_or("a rule failed, and so did its messageExpression");
+
+        let field = self.blamed_field(place);
+        match self.severity {
+            Severity::Deny => verdict.deny(self.reason, field, message),
+            Severity::Warn if field.is_empty() => verdict.warn(message),
+            Severity::Warn => verdict.warn(format!("{field}: {message}")),
+        }
+    }
+
+    /// A wildcard in `fieldPath` names no one place, and is left out.
+    fn blamed_field(&self, place: &[Step]) -> String {
+        let mut path = place.to_vec();
+        for segment in &self.blamed.0 {
+            if let Some(name) = segment.name() {
+                path.push(Step::Field(name.into()));
+            }
+        }
+        field_path(&path)
+    }
+}
+
+/// Only an update has both objects, so only an update changes anything.
+fn is_changed(object: &Node, old: &Node, place: &[Step]) -> bool {
+    object.is_object() && old.is_object() && !same_setting(value(object, place), value(old, place))
+}
+
+/// `0` and `false` are set. `""`, `[]` and `{}` are not.
+fn is_set(value: &Node) -> bool {
+    !value.is_empty_container() && value.as_str() != Some("")
 }
