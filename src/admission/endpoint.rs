@@ -135,7 +135,9 @@ impl Endpoint {
     }
 
     fn fill_defaults(&mut self) {
-        let name = format!("{}.hubspoke.dev", self.path[1..].replace('/', "."));
+        // A path that lacks the slash has been reported, but loading goes on.
+        let path = self.path.strip_prefix('/').unwrap_or(&self.path);
+        let name = format!("{}.hubspoke.dev", path.replace('/', "."));
         let defaults = [
             ("name", json!(name)),
             ("admissionReviewVersions", json!(["v1", "v1beta1"])),
@@ -183,4 +185,23 @@ fn rule(resource: &Resource, subresources: &[String], operations: &[String]) -> 
 /// A CRD's group must have a dot.
 fn is_built_in(group: &str) -> bool {
     !group.contains('.') || group.ends_with(BUILT_IN_SUFFIX)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::{Admission, Converter, Plugin};
+
+    #[test]
+    fn a_path_without_its_slash_is_a_mistake_and_no_panic() {
+        for path in ["", "é"] {
+            let plugin = Plugin::json("p", "example.com/v1", "Thing")
+                .set("validations", json!([{"required": "spec"}]))
+                .set("validatingWebhook", json!({"path": path}));
+            let builder = Admission::builder().plugin(plugin);
+            let problems = builder.build(&Converter::default()).unwrap_err();
+            assert!(problems.to_string().contains("a path is `/`"));
+        }
+    }
 }
