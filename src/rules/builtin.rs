@@ -1,4 +1,29 @@
 //! The built-in conversions. Each is named and described from the spoke to the hub.
+//!
+//! # Adding one
+//!
+//! For a conversion that is written `as: NAME`, all the code is in this file:
+//!
+//! 1. Add a variant to [`Builtin`], and a row with its name to [`NAMED`]. Load errors, their
+//!    suggestions and the JSON Schema take the name from there.
+//! 2. Add the arms that the compiler then asks for: what it does in each direction, in
+//!    [`Builtin::apply`]; the types that it takes, in [`Builtin::types`]; and how `explain` prints
+//!    it, in `Display`.
+//! 3. Add it to the table in `docs/rules.md`, and run `hubspoke schema > docs/rules.schema.json`.
+//!
+//! One with an argument, `as: {NAME: ARGUMENT}`, has no row in [`NAMED`]. It has a key in
+//! `syntax::STEPS`, which gives the argument's shape, and an arm in [`Builtin::with_argument`].
+//!
+//! # What a conversion can rely on
+//!
+//! It is never called with `null`. It may lose information or refuse a value, since the engine
+//! keeps whatever does not come back. In return it must be deterministic, and once it is released
+//! its results must stay as they are, because stored annotations rest on them.
+
+mod arguments;
+mod lists;
+mod numbers;
+mod text;
 
 use std::{fmt, sync::Arc};
 
@@ -6,264 +31,154 @@ use serde_json::Value;
 
 use super::{
     Sides,
-    run::{Outcome, Spot},
+    run::Spot,
+    unconvertible::{Outcome, Unconvertible},
 };
 use crate::{
-    engine::{
-        Direction::{self, ToHub, ToSpoke},
-        Release,
-    },
-    expr::{Error, duration, quantity},
+    engine::Direction::{self, ToHub, ToSpoke},
+    expr::duration,
     json::Node,
     schema::Type,
-    yaml::{self, Dialect},
+    yaml::Dialect,
 };
 
-const OUT_OF_RANGE: &str = "it is out of range";
+/// The conversions that take no argument, by the name that follows `as`.
+pub(super) const NAMED: &[(&str, Builtin)] = &[
+    ("durationSeconds", Builtin::Duration(duration::SECOND)),
+    ("stringNumber", Builtin::StringNumber),
+    ("itemList", Builtin::ItemList),
+    ("json", Builtin::Json),
+    ("yaml", Builtin::Yaml(Dialect::Standard)),
+    ("coalesce", Builtin::Coalesce),
+    ("copy", Builtin::Copy),
+];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Builtin {
-    /// In this many nanoseconds.
+    /// `"2m"` and `120`, in units of this many nanoseconds.
     Duration(i64),
-    Quantity {
-        suffix: String,
-        unit: i128,
-    },
+    /// `"1Gi"` and `1024`, in units of `suffix`. `unit` is one of those, as a parsed quantity.
+    Quantity { suffix: String, unit: i128 },
+    /// `1.5` and `1500`, by this positive factor.
     Scale(i64),
+    /// `"12"` and `12`.
     StringNumber,
-    /// An open table passes other values unchanged.
+    /// The two values of the first row that matches.
     Table {
         rows: Vec<Sides<Value>>,
-        open: bool,
+        unlisted: Unlisted,
     },
+    /// `"a:b"` and `["a", "b"]`, at this separator.
     Split(String),
+    /// `x` and `[x]`.
     ItemList,
+    /// `[{name: a, size: 1}]` and `{a: {size: 1}}`, or `{a: 1}` if `value` names `size`.
     ListMap {
         key: Arc<str>,
         value: Option<Arc<str>>,
     },
+    /// `"apps/v1"` and `"apps"`. The way back adds this version.
     ApiGroup(String),
+    /// JSON text and its value.
     Json,
+    /// YAML text and its value.
     Yaml(Dialect),
+    /// `[null, x]` and `x`: the first of several paths that has a value.
     Coalesce,
+    /// `x` and `[x, x]`: one for each of several paths.
     Copy,
 }
 
+/// What a table does with a value that is in none of its rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unlisted {
+    /// As in `enum`.
+    Passes,
+    /// As in `table`.
+    IsRefused,
+}
+
 impl Builtin {
-    pub(super) fn apply(&self, value: &Node, direction: Direction, spot: &Spot<'_>) -> Outcome {
-        let text = || value.as_str().ok_or("it is not a string");
-        let whole = || value.as_integer().ok_or("it is not a whole number");
-        let items = || value.items().ok_or("it is not a list");
-        let integer = |number: i128| {
-            i64::try_from(number)
-                .map(Node::integer)
-                .map_err(|_| OUT_OF_RANGE)
-        };
-        Ok(Some(match (self, direction) {
-            (Self::Duration(unit), ToHub) => {
-                let count = duration::parse(text()?).ok_or("it is not a duration")? / unit;
-                let capped = count.clamp(i32::MIN.into(), i32::MAX.into());
-                Node::integer(
-                    if capped != count && spot.writes(|schema| schema.format() == "int32") {
-                        capped
-                    } else {
-                        count
-                    },
-                )
-            }
-            (Self::Duration(unit), ToSpoke) => {
-                let nanoseconds = i64::try_from(whole()?)
-                    .ok()
-                    .and_then(|count| count.checked_mul(*unit));
-                Node::string(duration::format(nanoseconds.ok_or(OUT_OF_RANGE)?))
-            }
-            (Self::Quantity { unit, .. }, ToHub) => {
-                let (Node::String(text) | Node::Number(text)) = value else {
-                    return Err("it is not a quantity".into());
-                };
-                integer(quantity::divide_up(
-                    quantity::parse(text).ok_or("it is not a quantity")?,
-                    *unit,
-                ))?
-            }
-            (Self::Quantity { suffix, .. }, ToSpoke) => {
-                Node::string(format!("{}{suffix}", whole()?))
-            }
-            (Self::Scale(factor), _) => {
-                scale(value, *factor, direction, spot).ok_or("it is not a number in range")?
-            }
-            (Self::StringNumber, ToHub) => match text()?.parse::<i64>() {
-                Ok(number) => Node::integer(number),
-                // A longer integer would come back as another number.
-                Err(_) if !text()?.contains(['.', 'e', 'E']) => {
-                    return Err("it is not a number in range".into());
-                }
-                Err(_) => text()?
-                    .parse()
-                    .ok()
-                    .and_then(number)
-                    .ok_or("it is not a number")?,
-            },
-            (Self::StringNumber, ToSpoke) => Node::string(match value.as_integer() {
-                Some(whole) => whole.to_string(),
-                None => value.as_f64().ok_or("it is not a number")?.to_string(),
-            }),
-            (Self::Table { rows, open }, _) => {
-                let mut rows = rows.iter().map(|row| row.oriented(direction));
-                let found = rows
-                    .find(|(from, _)| Node::from(*from) == *value)
-                    .map(|(_, to)| to.into());
-                found
-                    .or_else(|| open.then(|| value.clone()))
-                    .ok_or("it is not in the table")?
-            }
-            (Self::Split(_), ToHub) if text()?.is_empty() => Node::list(Vec::new()),
-            (Self::Split(separator), ToHub) => {
-                Node::list(text()?.split(separator).map(Node::string).collect())
-            }
-            (Self::Split(separator), ToSpoke) => join(items()?, separator)?,
-            (Self::ItemList, ToHub) | (Self::Coalesce, ToSpoke) => Node::list(vec![value.clone()]),
-            (Self::ItemList, ToSpoke) => return Ok(items()?.first().cloned()),
-            (Self::Coalesce, ToHub) | (Self::Copy, ToSpoke) => {
-                return Ok(items()?.iter().find(|item| !item.is_null()).cloned());
-            }
-            (Self::Copy, ToHub) => Node::list(vec![value.clone(); spot.targets.len()]),
-            (Self::ListMap { key, value: field }, ToHub) => {
-                to_map(items()?, key, field.as_deref(), spot.release)?
-            }
-            (Self::ListMap { key, value: field }, ToSpoke) => to_list(value, key, field.as_ref())?,
-            (Self::ApiGroup(_), ToHub) => {
-                Node::string(text()?.split_once('/').map_or("", |(group, _)| group))
-            }
-            (Self::ApiGroup(_), ToSpoke) if text()?.is_empty() => Node::string("v1"),
-            (Self::ApiGroup(version), ToSpoke) => Node::string([text()?, "/", version].concat()),
-            (Self::Json, ToHub) => {
-                Node::from(&serde_json::from_str::<Value>(text()?).map_err(|_| "it is not JSON")?)
-            }
-            (Self::Json, ToSpoke) => Node::string(value.compact()),
-            (Self::Yaml(dialect), ToHub) => {
-                let dialect = match spot.release {
-                    Release::First => Dialect::FirstRelease,
-                    Release::Current => *dialect,
-                };
-                Node::from(&yaml::value(text()?, dialect).ok_or("it is not YAML")?)
-            }
-            (Self::Yaml(_), ToSpoke) => {
-                let text = value
-                    .to_whole_value()
-                    .and_then(|value| yaml::to_string(&value).ok());
-                Node::string(text.ok_or("YAML cannot hold it")?)
-            }
-        }))
+    /// The conversion that is written `as: NAME`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let (_, builtin) = NAMED.iter().find(|(known, _)| *known == name)?;
+        Some(builtin.clone())
     }
 
-    /// The types that it takes on each side.
+    pub(super) fn apply(&self, input: &Node, direction: Direction, spot: &Spot<'_>) -> Outcome {
+        let converted = match (self, direction) {
+            (Self::Duration(unit), ToHub) => numbers::from_duration(input, *unit, spot)?,
+            (Self::Duration(unit), ToSpoke) => numbers::to_duration(input, *unit)?,
+
+            (Self::Quantity { unit, .. }, ToHub) => numbers::from_quantity(input, *unit)?,
+            (Self::Quantity { suffix, .. }, ToSpoke) => numbers::to_quantity(input, suffix)?,
+
+            (Self::Scale(factor), _) => numbers::scale(input, *factor, direction, spot)?,
+
+            (Self::StringNumber, ToHub) => numbers::from_string(input)?,
+            (Self::StringNumber, ToSpoke) => numbers::to_string(input)?,
+
+            (Self::Table { rows, unlisted }, _) => look_up(input, rows, *unlisted, direction)?,
+
+            (Self::Split(separator), ToHub) => text::split(input, separator)?,
+            (Self::Split(separator), ToSpoke) => text::join(input, separator)?,
+
+            (Self::ItemList, ToHub) => Node::list(vec![input.clone()]),
+            (Self::ItemList, ToSpoke) => return lists::first(input),
+
+            (Self::ListMap { key, value }, ToHub) => {
+                lists::to_map(input, key, value.as_deref(), spot.release)?
+            }
+            (Self::ListMap { key, value }, ToSpoke) => lists::from_map(input, key, value.as_ref())?,
+
+            (Self::ApiGroup(_), ToHub) => text::to_group(input)?,
+            (Self::ApiGroup(version), ToSpoke) => text::to_api_version(input, version)?,
+
+            (Self::Json, ToHub) => text::from_json(input)?,
+            (Self::Json, ToSpoke) => Node::string(input.compact()),
+
+            (Self::Yaml(dialect), ToHub) => text::from_yaml(input, *dialect, spot.release)?,
+            (Self::Yaml(_), ToSpoke) => text::to_yaml(input)?,
+
+            (Self::Coalesce, ToHub) => return lists::first_present(input),
+            (Self::Coalesce, ToSpoke) => Node::list(vec![input.clone()]),
+
+            (Self::Copy, ToHub) => Node::list(vec![input.clone(); spot.targets.len()]),
+            (Self::Copy, ToSpoke) => return lists::first_present(input),
+        };
+        Ok(Some(converted))
+    }
+
+    /// The types that it takes on each side, for `check` to hold against the schemas.
     pub(crate) fn types(&self) -> Sides<Type> {
         let (spoke, hub) = match self {
             Self::Duration(_) => (Type::String, Type::Integer),
             Self::Quantity { .. } => (Type::IntOrString, Type::Integer),
             Self::Scale(_) => (Type::Number, Type::Number),
             Self::StringNumber => (Type::String, Type::Number),
+            Self::Table { .. } => (Type::Any, Type::Any),
             Self::Split(_) => (Type::String, Type::Array),
             Self::ItemList | Self::Copy => (Type::Any, Type::Array),
-            Self::Coalesce => (Type::Array, Type::Any),
             Self::ListMap { .. } => (Type::Array, Type::Object),
             Self::ApiGroup(_) => (Type::String, Type::String),
             Self::Json | Self::Yaml(_) => (Type::String, Type::Any),
-            Self::Table { .. } => (Type::Any, Type::Any),
+            Self::Coalesce => (Type::Array, Type::Any),
         };
         Sides { spoke, hub }
     }
-}
 
-/// Whole numbers are written without a fraction, as the API server writes them.
-fn number(value: f64) -> Option<Node> {
-    let node = Node::float(value)?;
-    Some(node.as_integer().map_or(node, Node::integer))
-}
+    /// Whether a small value can take long. Aliases can make a short piece of YAML large.
+    pub(super) fn may_be_slow(&self) -> bool {
+        matches!(self, Self::Yaml(_))
+    }
 
-fn scale(value: &Node, factor: i64, direction: Direction, spot: &Spot<'_>) -> Option<Node> {
-    let truncates = || spot.writes(|schema| schema.of_type == Type::Integer);
-    match (
-        value
-            .as_integer()
-            .and_then(|whole| i64::try_from(whole).ok()),
-        direction,
-    ) {
-        (Some(whole), ToHub) => whole.checked_mul(factor).map(Node::integer),
-        (Some(whole), ToSpoke) if whole % factor == 0 || truncates() => {
-            Some(Node::integer(whole / factor))
-        }
-        _ => {
-            let scaled = if direction == ToHub {
-                value.as_f64()? * factor as f64
-            } else {
-                value.as_f64()? / factor as f64
-            };
-            // Fifteen digits are what a double holds for certain: 1.1 times 100 is 110.
-            let scaled: f64 = format!("{scaled:.14e}").parse().ok()?;
-            number(if truncates() { scaled.trunc() } else { scaled })
-        }
+    /// Whether it asks which [`Release`](crate::engine::Release) to follow, and the first differs.
+    pub(super) fn has_changed_since_first_release(&self) -> bool {
+        matches!(self, Self::Yaml(Dialect::Standard) | Self::ListMap { .. })
     }
 }
 
-fn join(parts: &[Node], separator: &str) -> Result<Node, Error> {
-    let parts = &parts[..parts
-        .iter()
-        .rposition(|part| !part.is_null())
-        .map_or(0, |last| last + 1)];
-    let texts = parts
-        .iter()
-        .map(|part| part.as_str().filter(|text| !text.contains(separator)));
-    let texts = texts
-        .collect::<Option<Vec<_>>>()
-        .ok_or("a part is missing, is not a string, or contains the separator")?;
-    Ok(Node::string(texts.join(separator)))
-}
-
-/// Of several items with one key the last is shown, as when Go fills a map from a list. An item
-/// without a key is not shown either. Both are kept in their places.
-fn to_map(items: &[Node], key: &str, field: Option<&str>, release: Release) -> Result<Node, Error> {
-    let mut entries = Vec::with_capacity(items.len());
-    let mut has_keyless = false;
-    for item in items {
-        let mut rest = item.clone();
-        let Some(Node::String(name)) = rest.remove(key) else {
-            has_keyless = true;
-            continue;
-        };
-        let value = match field {
-            Some(field) => item.get(field).cloned(),
-            None => Some(rest),
-        };
-        entries.extend(value.map(|value| (name, value)));
-    }
-    let count = entries.len();
-    let map = Node::object(entries);
-    let has_repeats = map.fields().is_some_and(|fields| fields.len() < count);
-    if release == Release::First && (has_keyless || has_repeats) {
-        return Err("an item has no key of its own".into());
-    }
-    Ok(map)
-}
-
-fn to_list(map: &Node, key: &Arc<str>, field: Option<&Arc<str>>) -> Result<Node, Error> {
-    let items = map
-        .fields()
-        .ok_or("it is not a map")?
-        .iter()
-        .map(|(name, value)| {
-            let mut item = match field {
-                Some(field) => Node::object(vec![(field.into(), value.clone())]),
-                None if value.is_object() || value.is_null() => value.clone(),
-                None => return Err("a value of the map is not an object"),
-            };
-            item.set(key, Node::string(name));
-            Ok(item)
-        });
-    Ok(Node::list(items.collect::<Result<_, _>>()?))
-}
-
+/// A short name, for `explain`.
 impl fmt::Display for Builtin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -272,7 +187,10 @@ impl fmt::Display for Builtin {
             Self::Quantity { suffix, .. } => write!(f, "quantity in units of 1{suffix}"),
             Self::Scale(factor) => write!(f, "scale by {factor}"),
             Self::StringNumber => f.write_str("stringNumber"),
-            Self::Table { open, .. } => f.write_str(if *open { "enum" } else { "table" }),
+            Self::Table { unlisted, .. } => match unlisted {
+                Unlisted::Passes => f.write_str("enum"),
+                Unlisted::IsRefused => f.write_str("table"),
+            },
             Self::Split(separator) => write!(f, "split at {separator:?}"),
             Self::ItemList => f.write_str("itemList"),
             Self::ListMap { key, .. } => write!(f, "listMap by {key}"),
@@ -282,6 +200,38 @@ impl fmt::Display for Builtin {
             Self::Yaml(_) => f.write_str("yaml as kubectl reads it"),
             Self::Coalesce => f.write_str("coalesce"),
             Self::Copy => f.write_str("copy"),
+        }
+    }
+}
+
+fn look_up(
+    input: &Node,
+    rows: &[Sides<Value>],
+    unlisted: Unlisted,
+    direction: Direction,
+) -> Result<Node, Unconvertible> {
+    for row in rows {
+        let (from, to) = row.oriented(direction);
+        if Node::from(from) == *input {
+            return Ok(to.into());
+        }
+    }
+    match unlisted {
+        Unlisted::Passes => Ok(input.clone()),
+        Unlisted::IsRefused => Err(Unconvertible::NotInTable),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_is_documented() {
+        let docs = include_str!("../../docs/rules.md");
+        for (name, _) in NAMED {
+            let is_documented = docs.contains(&format!("`{name}`"));
+            assert!(is_documented, "add `{name}` to docs/rules.md");
         }
     }
 }

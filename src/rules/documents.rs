@@ -1,4 +1,7 @@
 //! Sorts a file's documents by kind.
+//!
+//! A file may be a whole bundle of manifests. CRDs are parsed, our own kinds are set aside to be
+//! compiled together with those of other files, and the rest is skipped.
 
 use std::sync::Arc;
 
@@ -36,8 +39,10 @@ const KINDS: [(&str, &str); 4] = [
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
+    /// Those of our own kinds, not yet checked.
     pub(crate) documents: Vec<Tree>,
     pub(crate) crds: Vec<Arc<Crd>>,
+    /// Mistakes that were met in reading, and wait to be reported with the others.
     pub(crate) problems: Vec<Problem>,
 }
 
@@ -50,47 +55,13 @@ impl Rules {
     /// The same for a file's bytes, with its name for messages.
     pub fn from_file(name: &str, bytes: &[u8]) -> Result<Self, Problems> {
         let mut rules = Self::default();
-        for tree in yaml::documents(name, &yaml::decode(name, bytes)?)? {
-            tree.objects().iter().for_each(|object| rules.sort(object));
+        let text = yaml::decode(name, bytes)?;
+        for document in yaml::documents(name, &text)? {
+            for object in document.objects() {
+                rules.sort(object);
+            }
         }
         Ok(rules)
-    }
-
-    fn sort(&mut self, tree: &Tree) {
-        let (api_version, kind) = (tree.text("apiVersion"), tree.text("kind"));
-        let group = api_version.split('/').next().unwrap_or_default();
-        let own_kind = KINDS.iter().find(|(name, _)| *name == kind);
-        if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
-            // A CRD outlives its file's text, which is large and would never be quoted.
-            let source = Arc::new(Source {
-                name: tree.position.source.name.clone(),
-                text: String::new(),
-            });
-            match Crd::parse(
-                &tree.to_value(),
-                Some(&Position {
-                    source,
-                    ..tree.position
-                }),
-            ) {
-                Ok(crd) => self.crds.push(Arc::new(crd)),
-                Err(problem) => self.problems.push(problem),
-            }
-        } else if let Some((_, telling_field)) = own_kind {
-            // A slip in `apiVersion` must not make a document vanish, so one that has our shape is
-            // taken, and the slip reported.
-            let has_our_shape = tree.at(&["spec", telling_field]).is_some();
-            if group == GROUP || api_version.is_empty() || has_our_shape {
-                self.documents.push(tree.clone());
-            }
-        } else if group == GROUP {
-            let problem = tree
-                .get("kind")
-                .unwrap_or(tree)
-                .problem(format!("unknown kind `{kind}`"));
-            self.problems
-                .push(problem.suggest(kind, KINDS.map(|(name, _)| name)));
-        }
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
@@ -103,5 +74,45 @@ impl Rules {
         self.documents
             .iter()
             .filter(move |tree| tree.text("kind") == kind)
+    }
+
+    fn sort(&mut self, tree: &Tree) {
+        let api_version = tree.text("apiVersion");
+        let group = api_version.split('/').next().unwrap_or_default();
+        let kind = tree.text("kind");
+        let own_kind = KINDS.iter().find(|(name, _)| *name == kind);
+
+        if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" {
+            self.add_crd(tree);
+        } else if let Some((_, telling_field)) = own_kind {
+            // A slip in `apiVersion` must not make a document vanish, so one that has our shape is
+            // taken, and the slip reported.
+            let has_our_shape = tree.at(&["spec", telling_field]).is_some();
+            if group == GROUP || api_version.is_empty() || has_our_shape {
+                self.documents.push(tree.clone());
+            }
+        } else if group == GROUP {
+            let culprit = tree.get("kind").unwrap_or(tree);
+            let problem = culprit
+                .problem(format!("unknown kind `{kind}`"))
+                .suggest(kind, KINDS.map(|(name, _)| name));
+            self.problems.push(problem);
+        }
+    }
+
+    fn add_crd(&mut self, tree: &Tree) {
+        // A CRD outlives its file's text, which is large and would never be quoted.
+        let source = Arc::new(Source {
+            name: tree.position.source.name.clone(),
+            text: String::new(),
+        });
+        let position = Position {
+            source,
+            ..tree.position
+        };
+        match Crd::parse(&tree.to_value(), Some(&position)) {
+            Ok(crd) => self.crds.push(Arc::new(crd)),
+            Err(problem) => self.problems.push(problem),
+        }
     }
 }

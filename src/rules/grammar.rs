@@ -1,4 +1,8 @@
 //! Describes the shape of our documents once, for both load errors and the JSON Schema.
+//!
+//! A description is a static tree of [`Of`], such as `Of::List(&Of::Shape(&RULE))`. A document is
+//! checked against it before it is read. So readers can pass over whatever is malformed without a
+//! word, and what an editor accepts cannot drift from what loads.
 
 use serde_json::{Map, Value, json};
 
@@ -9,25 +13,31 @@ use crate::{
 
 /// A map with known keys.
 pub(crate) struct Shape {
+    /// Its name among the JSON Schema's definitions.
     pub(crate) name: &'static str,
     pub(crate) keys: &'static [Key],
 }
 
+/// One field of a [`Shape`].
 pub(crate) struct Key {
     pub(crate) name: &'static str,
     of: Of,
     required: bool,
+    /// For an editor to show, and the help when a required field is missing.
     about: &'static str,
 }
 
+/// What a value may be.
 pub(crate) enum Of {
     Anything,
     Text,
     Flag,
     Number,
+    /// One of these strings.
     Word(&'static [&'static str]),
     Shape(&'static Shape),
     List(&'static Of),
+    /// A map with any keys.
     Map(&'static Of),
     /// At most one of them is a scalar, one a list and one a map.
     Either(&'static [Of]),
@@ -56,34 +66,46 @@ pub(crate) const fn optional(name: &'static str, of: Of, about: &'static str) ->
 }
 
 impl Of {
-    /// Finds every place where `tree` is of another shape. Readers can then skip what is malformed.
+    /// Finds every place where `tree` is of another shape.
     pub(crate) fn check(&self, tree: &Tree, problems: &mut Vec<Problem>) {
-        match (self, &tree.content) {
-            _ if !self.may_be(tree) => problems.push(self.mismatch(tree)),
-            (Self::Word(words), Content::Scalar(Value::String(word)))
-                if !words.contains(&word.as_str()) =>
-            {
-                problems.push(
-                    tree.problem(format!("unknown name `{word}`"))
-                        .suggest(word, words.iter().copied()),
-                );
+        if !self.may_be(tree) {
+            problems.push(self.mismatch(tree));
+            return;
+        }
+        match self {
+            Self::Word(words) => {
+                if let Some(word) = tree.as_str()
+                    && !words.contains(&word)
+                {
+                    let problem = tree.problem(format!("unknown name `{word}`"));
+                    problems.push(problem.suggest(word, words.iter().copied()));
+                }
             }
-            (Self::Like(of), _) => of.check(tree, problems),
-            (Self::Shape(shape), _) => shape.check(tree, problems),
-            (Self::List(of), Content::List(items)) => {
-                items.iter().for_each(|item| of.check(item, problems))
+            Self::Shape(shape) => shape.check(tree, problems),
+            Self::List(of) => {
+                for item in tree.items().unwrap_or_default() {
+                    of.check(item, problems);
+                }
             }
-            (Self::Map(of), Content::Map(entries)) => entries
-                .iter()
-                .for_each(|entry| of.check(&entry.value, problems)),
-            (Self::Either(choices), _) => choices
-                .iter()
-                .filter(|of| of.may_be(tree))
-                .for_each(|of| of.check(tree, problems)),
-            _ => {}
+            Self::Map(of) => {
+                for entry in tree.entries().unwrap_or_default() {
+                    of.check(&entry.value, problems);
+                }
+            }
+            Self::Either(choices) => {
+                for choice in *choices {
+                    if choice.may_be(tree) {
+                        choice.check(tree, problems);
+                    }
+                }
+            }
+            Self::Like(of) => of.check(tree, problems),
+            Self::Anything | Self::Text | Self::Flag | Self::Number | Self::Template(_) => {}
         }
     }
 
+    /// Whether the value is of the right type, whatever is inside it. `null` passes for an empty
+    /// list or map, since that is what YAML makes of a key with nothing after it.
     fn may_be(&self, tree: &Tree) -> bool {
         match (self, &tree.content) {
             (Self::Anything, _)
@@ -120,18 +142,16 @@ impl Of {
             Self::Word(_) => "a name".to_owned(),
             Self::Shape(_) | Self::Map(_) => "a map".to_owned(),
             Self::List(_) => "a list".to_owned(),
-            Self::Either(choices) => choices
-                .iter()
-                .map(Self::describe)
-                .collect::<Vec<_>>()
-                .join(" or "),
+            Self::Either(choices) => {
+                let choices: Vec<String> = choices.iter().map(Self::describe).collect();
+                choices.join(" or ")
+            }
             Self::Like(of) | Self::Template(of) => of.describe(),
         }
     }
 
     /// Shapes go to `definitions`, since some contain themselves.
     pub(crate) fn json_schema(&self, definitions: &mut Map<String, Value>) -> Value {
-        let or_parameter = |schema: Value| json!({"anyOf": [schema, {"type": "string", "pattern": "^\\$\\(.+\\)$"}]});
         match self {
             Self::Anything => json!({}),
             Self::Text => json!({"type": "string"}),
@@ -139,17 +159,24 @@ impl Of {
             Self::Number => or_parameter(json!({"type": "number"})),
             Self::Word(words) => or_parameter(json!({"enum": words})),
             Self::List(of) => {
-                json!({"type": ["array", "null"], "items": of.json_schema(definitions)})
+                let items = of.json_schema(definitions);
+                json!({"type": ["array", "null"], "items": items})
             }
             Self::Map(of) => {
-                json!({"type": ["object", "null"], "additionalProperties": of.json_schema(definitions)})
+                let values = of.json_schema(definitions);
+                json!({"type": ["object", "null"], "additionalProperties": values})
             }
             Self::Either(choices) => {
-                json!({"anyOf": choices.iter().map(|of| of.json_schema(definitions)).collect::<Value>()})
+                let mut schemas = Vec::new();
+                for choice in *choices {
+                    schemas.push(choice.json_schema(definitions));
+                }
+                json!({"anyOf": schemas})
             }
             Self::Like(of) | Self::Template(of) => of.json_schema(definitions),
             Self::Shape(shape) => {
                 if !definitions.contains_key(shape.name) {
+                    // Holds its place, so that a shape within itself is not defined again.
                     definitions.insert(shape.name.to_owned(), Value::Null);
                     definitions[shape.name] = shape.json_schema(definitions);
                 }
@@ -161,52 +188,67 @@ impl Of {
 
 impl Shape {
     pub(crate) fn check(&self, tree: &Tree, problems: &mut Vec<Problem>) {
-        let before = problems.len();
+        let first_own = problems.len();
         for entry in tree.entries().unwrap_or_default() {
-            match self.keys.iter().find(|key| key.name == entry.key) {
-                Some(key) => key.of.check(&entry.value, problems),
-                None => {
-                    let problem =
-                        Problem::new(format!("unknown field `{}`", entry.key)).at(&entry.position);
-                    problems
-                        .push(problem.suggest(&entry.key, self.keys.iter().map(|key| key.name)));
-                }
+            if let Some(key) = self.key(&entry.key) {
+                key.of.check(&entry.value, problems);
+                continue;
+            }
+            let problem = Problem::new(format!("unknown field `{}`", entry.key))
+                .at(&entry.position)
+                .suggest(&entry.key, self.keys.iter().map(|key| key.name));
+            problems.push(problem);
+        }
+
+        for key in self.keys {
+            if !key.required || tree.has(key.name) {
+                continue;
+            }
+            // A field that was misspelled is not missing too.
+            let own = &problems[first_own..];
+            if !own.iter().any(|problem| problem.suggests(key.name)) {
+                let problem = tree.problem(format!("`{}` is missing", key.name));
+                problems.push(problem.with_help(key.about));
             }
         }
-        // A field that was misspelled is not missing too.
-        let suggested = |key: &Key| {
-            problems[before..]
-                .iter()
-                .any(|problem| problem.suggests(key.name))
-        };
-        let missing: Vec<&Key> = self
-            .keys
-            .iter()
-            .filter(|key| key.required && tree.get(key.name).is_none() && !suggested(key))
-            .collect();
-        problems.extend(missing.iter().map(|key| {
-            tree.problem(format!("`{}` is missing", key.name))
-                .with_help(key.about)
-        }));
+    }
+
+    pub(super) fn knows_every_key(&self, tree: &Tree) -> bool {
+        let entries = tree.entries().unwrap_or_default();
+        entries.iter().all(|entry| self.key(&entry.key).is_some())
+    }
+
+    fn key(&self, name: &str) -> Option<&Key> {
+        self.keys.iter().find(|key| key.name == name)
     }
 
     fn json_schema(&self, definitions: &mut Map<String, Value>) -> Value {
-        let property = |key: &Key| {
+        let mut properties = Map::new();
+        let mut required = Vec::new();
+        for key in self.keys {
             let mut schema = key.of.json_schema(definitions);
             schema["description"] = key.about.into();
-            (key.name, schema)
+            properties.insert(key.name.to_owned(), schema);
+            if key.required {
+                required.push(key.name);
+            }
+        }
+
+        let types = if required.is_empty() {
+            json!(["object", "null"])
+        } else {
+            json!("object")
         };
-        let required: Vec<&str> = self
-            .keys
-            .iter()
-            .filter(|key| key.required)
-            .map(|key| key.name)
-            .collect();
         json!({
-            "type": if required.is_empty() { json!(["object", "null"]) } else { json!("object") },
-            "properties": self.keys.iter().map(property).collect::<Value>(),
+            "type": types,
+            "properties": properties,
             "required": required,
             "additionalProperties": false,
         })
     }
+}
+
+/// An editor sees a set before its parameters are filled in, so it must accept `$(NAME)` too.
+fn or_parameter(schema: Value) -> Value {
+    json!({"anyOf": [schema, {"type": "string", "pattern": "^\\$\\(.+\\)$"}]})
 }

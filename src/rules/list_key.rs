@@ -1,4 +1,7 @@
 //! The key that an author states for a list whose schema has none.
+//!
+//! The engine must tell a list's items apart to give each its own hidden fields back. With
+//! `{at: spec.mounts, key: mountPath}`, they follow the `mountPath`, whatever else a client edits.
 
 use crate::{
     engine::lossless::{MAX_KEY_DEPTH, MAX_KEY_FIELDS},
@@ -16,6 +19,7 @@ pub(crate) struct ListKey {
     pub(crate) position: Option<Position>,
 }
 
+/// Why some fields cannot be a key, in any schema.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadKey {
     #[error("a key has 1 to {MAX_KEY_FIELDS} fields")]
@@ -37,6 +41,7 @@ impl ListKey {
         }
     }
 
+    /// Holds a key to what the engine can record of one.
     pub(crate) fn check_fields(fields: &[Pattern]) -> Result<(), BadKey> {
         if !(1..=MAX_KEY_FIELDS).contains(&fields.len()) {
             return Err(BadKey::Count);

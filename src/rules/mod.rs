@@ -1,150 +1,91 @@
 //! The rule language: reads documents, and compiles their rules to a [`Mapping`].
+//!
+//! # One rule, from YAML to a running plan
+//!
+//! ```yaml
+//! - at: spec.steps[]
+//!   rules:
+//!     - {spoke: timeout, hub: limits.seconds, as: durationSeconds}
+//! ```
+//!
+//! 1. [`documents`] sorts a file's documents by kind. They stay YAML trees with positions, so that
+//!    every later step can say where a mistake is.
+//! 2. [`compile`] holds each against its shape in [`syntax`], which is written in the terms of
+//!    [`grammar`]. A misspelled `spoke` or `durationSeconds` is reported here.
+//! 3. [`expand`] flattens nested rules and named [`sets`]. That leaves one [`Rule`], from
+//!    `spec.steps[].timeout` to `spec.steps[].limits.seconds`. Its `as` has become a [`Transform`],
+//!    here one of those in [`builtin`].
+//! 4. [`plan`] arranges all the rules as a tree of the places that they read and write, once for
+//!    each direction. Two rules that write one place are reported here. Towards the hub:
+//!
+//!    ```text
+//!    spec
+//!      steps          taken, and written by a plan for each item:
+//!        limits
+//!          seconds    written from `timeout`
+//!        timeout      taken
+//!    ```
+//!
+//! 5. [`run`] walks that tree beside an object, and turns the step `{name: a, timeout: 2m}` into
+//!    `{name: a, limits: {seconds: 120}}`. What the tree does not name is shared with the source.
+//!
+//! Only the last step happens for each object. The others happen when rules are loaded, and go on
+//! after a mistake, so that the author sees all of them at once.
+//!
+//! Rules may lose data: `1500ms` becomes `1`. The engine keeps what is lost, not this module. Nor
+//! are rules held against their CRD here, since it may arrive later: [`crate::converter`] does that.
+//!
+//! [`Mapping`]: crate::engine::Mapping
 
 mod builtin;
 mod documents;
 mod expand;
 pub(crate) mod grammar;
 mod list_key;
+mod mapping;
 mod plan;
 pub(crate) mod read;
 mod run;
 mod sets;
-mod steps;
+mod sides;
 pub(crate) mod syntax;
 mod transform;
+mod unconvertible;
 
 use std::{collections::HashMap, sync::Arc};
 
-use serde_json::Value;
-
 use crate::{
-    engine::{Direction, Hop, MapError, Mapping, Note},
-    json::{Node, Pattern, Step},
     problem::{Position, Problem},
-    yaml::{Entry, Tree},
+    yaml::Tree,
 };
 pub(crate) use builtin::Builtin;
 pub use documents::Rules;
 pub(crate) use list_key::ListKey;
-use plan::Plan;
+pub(crate) use mapping::{Rule, RuleMapping};
 use sets::Sets;
+pub(crate) use sides::Sides;
 pub(crate) use transform::{NamedFunction, Transform};
 
-/// One thing for each end of a hop.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Sides<T> {
-    pub(crate) spoke: T,
-    pub(crate) hub: T,
-}
+/// A name, and where it was written.
+type Located = (String, Position);
 
-impl<T> Sides<T> {
-    /// The source's and the target's.
-    pub(crate) fn oriented(&self, direction: Direction) -> (&T, &T) {
-        direction.orient(&self.spoke, &self.hub)
-    }
-
-    pub(crate) fn zip<U, R>(&self, other: &Sides<U>, each: impl Fn(&T, &U) -> R) -> Sides<R> {
-        Sides {
-            spoke: each(&self.spoke, &other.spoke),
-            hub: each(&self.hub, &other.hub),
-        }
-    }
-
-    pub(crate) fn map<R>(&self, each: impl Fn(&T) -> R) -> Sides<R> {
-        Sides {
-            spoke: each(&self.spoke),
-            hub: each(&self.hub),
-        }
-    }
-}
-
-/// A rule with nesting and sets expanded.
-#[derive(Debug)]
-pub(crate) struct Rule {
-    /// From the root of the rule's scope. A constant has none on one side.
-    paths: Sides<Vec<Pattern>>,
-    /// The paths of the rule that this one is nested under, from the same root.
-    within: Sides<Pattern>,
-    /// From the root of the object; none where that is not known, as inside JSON text.
-    pub(crate) whole: Sides<Vec<Pattern>>,
-    pub(crate) transform: Transform,
-    pub(crate) when_absent: Sides<Option<Value>>,
-    /// Whether other rules are nested under this one.
-    pub(crate) is_parent: bool,
-    pub(crate) position: Position,
-}
-
-/// One spoke's rules.
-pub(crate) struct RuleMapping {
-    pub(crate) rules: Vec<Arc<Rule>>,
-    pub(crate) dropped: Sides<Vec<(Pattern, Position)>>,
-    pub(crate) list_keys: Sides<Vec<ListKey>>,
-    /// The constants and computed values that only one side has.
-    constants: Sides<Vec<Pattern>>,
-    /// For each scope, the plan that starts from each side. The first scope is the whole object.
-    plans: Vec<Sides<Plan>>,
-    reads_siblings: bool,
-    may_be_slow: bool,
-    has_changed_since_first_release: bool,
-}
-
-impl RuleMapping {
-    /// A mapping's rules. Rust functions have none.
-    pub(crate) fn rules_of(mapping: &dyn Mapping) -> &[Arc<Rule>] {
-        mapping
-            .as_any()
-            .downcast_ref::<Self>()
-            .map_or(&[], |own| &own.rules)
-    }
-}
-
-impl Mapping for RuleMapping {
-    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
-        Ok(run::Run::new(&self.plans, hop, object, skipped)
-            .scope(0, hop.direction, object)
-            .unwrap_or_default())
-    }
-
-    fn as_any(&self) -> &dyn std::any::Any {
-        self
-    }
-
-    fn is_quick(&self) -> bool {
-        !self.may_be_slow
-    }
-
-    fn may_move(&self, direction: Direction, path: &[Step]) -> bool {
-        self.reads_siblings
-            || self
-                .plans
-                .first()
-                .is_none_or(|plans| plans.oriented(direction).0.touches(path))
-    }
-
-    fn may_ignore(&self, direction: Direction, path: &[Step]) -> bool {
-        let constants = self.constants.oriented(direction).0;
-        constants.iter().any(|constant| constant.covers(path))
-    }
-
-    fn has_changed_since_first_release(&self) -> bool {
-        self.has_changed_since_first_release
-    }
-}
+/// What `as: {function: NAME}` can call.
+pub(crate) type NamedFunctions = HashMap<String, Arc<NamedFunction>>;
 
 /// A `Conversion` document, compiled.
 pub(crate) struct Document {
-    pub(crate) crd: (String, Position),
-    pub(crate) hub: (String, Position),
+    pub(crate) crd: Located,
+    pub(crate) hub: Located,
     pub(crate) spokes: Vec<RuleSpoke>,
 }
 
+/// One entry of a document's `spokes`.
 pub(crate) struct RuleSpoke {
-    pub(crate) version: (String, Position),
-    pub(crate) via: Option<(String, Position)>,
+    pub(crate) version: Located,
+    /// The version that its rules lead to, if that is not the hub.
+    pub(crate) via: Option<Located>,
     pub(crate) mapping: Arc<RuleMapping>,
 }
-
-pub(crate) type NamedFunctions = HashMap<String, Arc<NamedFunction>>;
 
 /// Compiles what can be compiled, and reports the rest.
 pub(crate) fn compile(
@@ -152,34 +93,47 @@ pub(crate) fn compile(
     functions: &NamedFunctions,
     problems: &mut Vec<Problem>,
 ) -> Vec<Document> {
-    problems.extend(rules.problems.iter().cloned());
-    rules
-        .of_kind("Pair")
-        .for_each(|tree| syntax::PAIR.check(tree, problems));
+    problems.extend_from_slice(&rules.problems);
+    for pair in rules.of_kind("Pair") {
+        syntax::PAIR.check(pair, problems);
+    }
+
     let sets = Sets::collect(rules, problems);
     let mut documents = Vec::new();
     for tree in rules.of_kind("Conversion") {
-        syntax::CONVERSION.check(tree, problems);
-        let located =
-            |tree: Option<&Tree>| Some((tree?.as_str()?.to_owned(), tree?.position.clone()));
-        let spoke = |entry: &Entry| RuleSpoke {
-            version: (entry.key.clone(), entry.position.clone()),
-            via: located(entry.value.get("via")),
-            mapping: Arc::new(expand::spoke(&entry.value, &sets, functions, problems)),
-        };
-        let spokes = tree
-            .at(&["spec", "spokes"])
-            .and_then(Tree::entries)
-            .unwrap_or_default()
-            .iter()
-            .map(spoke)
-            .collect();
-        if let Some((crd, hub)) =
-            located(tree.at(&["metadata", "name"])).zip(located(tree.at(&["spec", "hub"])))
-        {
-            documents.push(Document { crd, hub, spokes });
-        }
+        documents.extend(compile_document(tree, &sets, functions, problems));
     }
+
     expand::check_unused(&sets, functions, problems);
     documents
+}
+
+/// `None` if the document lacks its name or its hub. Its rules are checked all the same.
+fn compile_document(
+    tree: &Tree,
+    sets: &Sets<'_>,
+    functions: &NamedFunctions,
+    problems: &mut Vec<Problem>,
+) -> Option<Document> {
+    syntax::CONVERSION.check(tree, problems);
+
+    let mut spokes = Vec::new();
+    for entry in tree.entries_at(&["spec", "spokes"]) {
+        spokes.push(RuleSpoke {
+            version: (entry.key.clone(), entry.position.clone()),
+            via: located(&entry.value, &["via"]),
+            mapping: Arc::new(expand::spoke(&entry.value, sets, functions, problems)),
+        });
+    }
+
+    Some(Document {
+        crd: located(tree, &["metadata", "name"])?,
+        hub: located(tree, &["spec", "hub"])?,
+        spokes,
+    })
+}
+
+fn located(tree: &Tree, keys: &[&str]) -> Option<Located> {
+    let name = tree.at(keys)?;
+    Some((name.as_str()?.to_owned(), name.position.clone()))
 }

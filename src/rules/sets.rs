@@ -1,4 +1,8 @@
 //! Named sets of rules, and their parameters.
+//!
+//! A set is a template. Each use binds its parameters and fills them in, so that
+//! `as: {apiGroup: $(version)}` becomes `as: {apiGroup: v1}`. Only then can its rules be held
+//! against the grammar, since a parameter may stand for any value.
 
 use std::{cell::Cell, collections::BTreeMap};
 
@@ -10,86 +14,87 @@ use crate::{
     yaml::{Content, Entry, Tree},
 };
 
+/// A set that passes `$(text)$(text)` on to another doubles it at each level.
 const MAX_TEXT_BYTES: usize = 8 * 1024;
 
+/// The value of each parameter, at one use of a set.
 pub(super) type Params = BTreeMap<String, Tree>;
 
-pub(super) struct Set<'a> {
-    pub(super) entry: &'a Entry,
-    pub(super) used: Cell<bool>,
-}
+/// The sets of every `RuleLibrary`, by name.
+pub(super) struct Sets<'a>(BTreeMap<&'a str, Set<'a>>);
 
-pub(super) struct Sets<'a>(pub(super) BTreeMap<&'a str, Set<'a>>);
+pub(super) struct Set<'a> {
+    entry: &'a Entry,
+    is_used: Cell<bool>,
+}
 
 impl<'a> Sets<'a> {
     pub(super) fn collect(rules: &'a Rules, problems: &mut Vec<Problem>) -> Self {
         let mut sets = BTreeMap::new();
         for library in rules.of_kind("RuleLibrary") {
             syntax::LIBRARY.check(library, problems);
-            for entry in library
-                .at(&["spec", "sets"])
-                .and_then(Tree::entries)
-                .unwrap_or_default()
-            {
-                if let Some(other) = sets.insert(
-                    entry.key.as_str(),
-                    Set {
-                        entry,
-                        used: Cell::new(false),
-                    },
-                ) {
+            for entry in library.entries_at(&["spec", "sets"]) {
+                let is_used = Cell::new(false);
+                if let Some(other) = sets.insert(entry.key.as_str(), Set { entry, is_used }) {
                     let problem = Problem::new(format!("there are two sets named `{}`", entry.key))
-                        .at(&entry.position);
-                    problems.push(
-                        problem.with_help(format!("the other is at {}", other.entry.position)),
-                    );
+                        .at(&entry.position)
+                        .with_help(format!("the other is at {}", other.entry.position));
+                    problems.push(problem);
                 }
             }
         }
         Self(sets)
     }
 
+    /// The set that a `use` names, which from then on counts as used.
     pub(super) fn find(&self, name: &Tree, problems: &mut Vec<Problem>) -> Option<&Set<'a>> {
         let text = name.as_str()?;
-        let set = self.0.get(text).inspect(|set| set.used.set(true));
-        if set.is_none() {
-            problems.push(
-                name.problem(format!("unknown set `{text}`"))
-                    .suggest(text, self.0.keys().copied()),
-            );
-        }
-        set
+        let Some(set) = self.0.get(text) else {
+            let problem = name.problem(format!("unknown set `{text}`"));
+            problems.push(problem.suggest(text, self.0.keys().copied()));
+            return None;
+        };
+        set.is_used.set(true);
+        Some(set)
+    }
+
+    pub(super) fn unused(&self) -> impl Iterator<Item = &Set<'a>> {
+        self.0.values().filter(|set| !set.is_used.get())
     }
 }
 
 impl Set<'_> {
-    pub(super) fn params(&self) -> &[Entry] {
-        self.entry
-            .value
-            .get("params")
-            .and_then(Tree::entries)
-            .unwrap_or_default()
+    pub(super) fn name(&self) -> &str {
+        &self.entry.key
     }
 
-    /// `None` if a required parameter is not given.
-    pub(super) fn bind(&self, site: &Tree, problems: &mut Vec<Problem>) -> Option<Params> {
-        let bind = |param: &Entry| {
-            let value = site.at(&["with", &param.key]).unwrap_or(&param.value);
+    /// Each with its default, or with `null` if it is required.
+    pub(super) fn params(&self) -> &[Entry] {
+        self.entry.value.entries_at(&["params"])
+    }
+
+    /// What a rule's `with` gives, and else the defaults. `None` if a required one is not given.
+    pub(super) fn bind(&self, rule: &Tree, problems: &mut Vec<Problem>) -> Option<Params> {
+        let mut params = Params::new();
+        let mut has_all = true;
+        for param in self.params() {
+            let name = &param.key;
+            let value = rule.at(&["with", name]).unwrap_or(&param.value);
             if value.is_null() {
-                let problem = site.problem(format!(
-                    "the set `{}` needs the parameter `{}`",
-                    self.entry.key, param.key
-                ));
-                problems.push(problem.with_help(format!("add `with: {{{}: ...}}`", param.key)));
+                let message = format!("the set `{}` needs the parameter `{name}`", self.name());
+                let help = format!("add `with: {{{name}: ...}}`");
+                problems.push(rule.problem(message).with_help(help));
+                has_all = false;
+            } else {
+                params.insert(name.clone(), value.clone());
             }
-            (!value.is_null()).then(|| (param.key.clone(), value.clone()))
-        };
-        self.params()
-            .iter()
-            .map(bind)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        }
+        has_all.then_some(params)
+    }
+
+    /// `None` if a parameter is required.
+    pub(super) fn default_params(&self) -> Option<Params> {
+        self.bind(&self.entry.value, &mut Vec::new())
     }
 
     /// The set's rules with the parameters filled in, checked against the grammar.
@@ -106,23 +111,19 @@ fn substitute(tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree
             return fill(text, tree, params, problems);
         }
         Content::Scalar(_) => return tree.clone(),
-        Content::List(items) => Content::List(
-            items
-                .iter()
-                .map(|item| substitute(item, params, problems))
-                .collect(),
-        ),
+        Content::List(items) => {
+            let mut filled = Vec::with_capacity(items.len());
+            for item in items {
+                filled.push(substitute(item, params, problems));
+            }
+            Content::List(filled)
+        }
         Content::Map(entries) => {
-            // Expressions read `params.NAME`, so that a parameter is never taken for code.
-            let entry = |entry: &Entry| match entry.key.as_str() {
-                "cel" => entry.clone(),
-                _ => Entry {
-                    key: entry.key.clone(),
-                    position: entry.position.clone(),
-                    value: substitute(&entry.value, params, problems),
-                },
-            };
-            Content::Map(entries.iter().map(entry).collect())
+            let mut filled = Vec::with_capacity(entries.len());
+            for entry in entries {
+                filled.push(substitute_entry(entry, params, problems));
+            }
+            Content::Map(filled)
         }
     };
     Tree {
@@ -131,40 +132,56 @@ fn substitute(tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree
     }
 }
 
-/// A parameter that is the whole string keeps its type. `$$(` stands for `$(`.
+fn substitute_entry(entry: &Entry, params: &Params, problems: &mut Vec<Problem>) -> Entry {
+    // Expressions read `params.NAME`, so that a parameter is never taken for code.
+    if entry.key == "cel" {
+        return entry.clone();
+    }
+    Entry {
+        key: entry.key.clone(),
+        position: entry.position.clone(),
+        value: substitute(&entry.value, params, problems),
+    }
+}
+
+/// Fills in `text`, which is the string that `tree` holds.
 fn fill(text: &str, tree: &Tree, params: &Params, problems: &mut Vec<Problem>) -> Tree {
-    let (mut result, mut rest) = (String::new(), text);
-    while let Some((before, (name, after))) = rest
-        .split_once("$(")
-        .and_then(|(a, b)| Some((a, b.split_once(')')?)))
+    let mut filled = String::new();
+    let mut rest = text;
+    while let Some((before, opened)) = rest.split_once("$(")
+        && let Some((name, after)) = opened.split_once(')')
     {
-        result.push_str(before);
-        match params.get(name).map(|param| (param, &param.content)) {
-            _ if before.ends_with('$') => result.extend(["(", name, ")"]),
-            Some((param, _)) if text.len() == name.len() + 3 => return param.clone(),
-            Some((_, Content::Scalar(Value::String(value)))) => result.push_str(value),
-            Some((_, Content::Scalar(value))) => result.push_str(&value.to_string()),
-            Some(_) => problems.push(tree.problem(format!(
-                "`{name}` is a list or map, so it cannot be part of a string"
-            ))),
+        filled.push_str(before);
+        match params.get(name) {
+            // `$$(` stands for `$(`.
+            _ if before.ends_with('$') => filled.extend(["(", name, ")"]),
+            // A parameter that is the whole string keeps its type.
+            Some(param) if text.len() == name.len() + "$()".len() => return param.clone(),
+            Some(param) => match &param.content {
+                Content::Scalar(Value::String(value)) => filled.push_str(value),
+                Content::Scalar(value) => filled.push_str(&value.to_string()),
+                Content::List(_) | Content::Map(_) => problems.push(tree.problem(format!(
+                    "`{name}` is a list or map, so it cannot be part of a string"
+                ))),
+            },
             None => {
-                problems.push(
-                    tree.problem(format!("unknown parameter `{name}`"))
-                        .suggest(name, params.keys().map(String::as_str)),
-                );
-                result.push_str(name);
+                let problem = tree.problem(format!("unknown parameter `{name}`"));
+                problems.push(problem.suggest(name, params.keys().map(String::as_str)));
+                filled.push_str(name);
             }
         }
-        if result.len() > MAX_TEXT_BYTES {
-            problems.push(tree.problem(format!(
-                "with its parameters this is longer than {MAX_TEXT_BYTES} bytes"
-            )));
+
+        if filled.len() > MAX_TEXT_BYTES {
+            let message = format!("with its parameters this is longer than {MAX_TEXT_BYTES} bytes");
+            problems.push(tree.problem(message));
             return tree.clone();
         }
         rest = after;
     }
+
+    filled.push_str(rest);
     Tree {
-        content: Content::Scalar((result + rest).into()),
+        content: Content::Scalar(filled.into()),
         position: tree.position.clone(),
     }
 }

@@ -1,6 +1,14 @@
-//! The syntax of `Conversion` and `RuleLibrary` documents. It is kept for good: only add to it.
+//! The syntax of `Conversion`, `RuleLibrary` and `Pair` documents. It is kept for good: only add to it.
+//!
+//! The text beside each key is what an editor shows for it, and the help when a required one is
+//! missing. After a change, run `hubspoke schema > docs/rules.schema.json`.
 
-use super::grammar::{Key, Of, Shape, optional, required};
+use super::{
+    builtin,
+    grammar::{Key, Of, Shape, optional, required},
+};
+
+// What every document has.
 
 pub(crate) const API_VERSION: Key = required(
     "apiVersion",
@@ -18,6 +26,8 @@ static NAMED: Shape = Shape {
         optional("annotations", Of::Map(&Of::Text), "Ignored."),
     ],
 };
+
+// `Conversion`
 
 pub(crate) static CONVERSION: Shape = Shape {
     name: "Conversion",
@@ -69,6 +79,8 @@ static SPOKE: Shape = Shape {
     ],
 };
 
+// `RuleLibrary`
+
 pub(crate) static LIBRARY: Shape = Shape {
     name: "RuleLibrary",
     keys: &[
@@ -108,6 +120,8 @@ static SET: Shape = Shape {
     ],
 };
 
+// `Pair`
+
 pub(crate) static PAIR: Shape = Shape {
     name: "Pair",
     keys: &[
@@ -138,6 +152,8 @@ static PAIR_SPEC: Shape = Shape {
     ],
 };
 
+// A rule.
+
 pub(super) static RULES: Of = Of::List(&Of::Shape(&RULE));
 const ONE_OR_MORE: Of = Of::Either(&[Of::Text, Of::List(&Of::Text)]);
 const USE: Key = optional(
@@ -151,6 +167,7 @@ const WITH: Key = optional(
     "Values for the parameters of those sets.",
 );
 
+/// Which of these go together is for `expand` to say.
 pub(super) static RULE: Shape = Shape {
     name: "rule",
     keys: &[
@@ -213,19 +230,28 @@ static WHEN_ABSENT: Shape = Shape {
     ],
 };
 
-const WORDS: Of = Of::Word(&[
-    "same",
-    "durationSeconds",
-    "stringNumber",
-    "itemList",
-    "json",
-    "yaml",
-    "coalesce",
-    "copy",
-]);
+// What follows `as`.
+
+/// The conversion that changes nothing.
+pub(super) const SAME: &str = "same";
+
+/// The conversions without an argument: [`SAME`], and then the built-in ones.
+const NAMES: [&str; 1 + builtin::NAMED.len()] = {
+    let mut names = [SAME; 1 + builtin::NAMED.len()];
+    // A constant cannot use `for`.
+    let mut index = 0;
+    while index < builtin::NAMED.len() {
+        names[1 + index] = builtin::NAMED[index].0;
+        index += 1;
+    }
+    names
+};
+
+const WORDS: Of = Of::Word(&NAMES);
 static STEP: Of = Of::Either(&[WORDS, Of::Shape(&STEPS)]);
 static AS: Of = Of::Either(&[WORDS, Of::Shape(&STEPS), Of::List(&STEP)]);
 
+/// The conversions with an argument.
 pub(super) static STEPS: Shape = Shape {
     name: "conversion",
     keys: &[

@@ -1,0 +1,156 @@
+//! Reads `rules`, `use` and `with`.
+//!
+//! A set's rules are expanded in place, as if they were written there. That would never end for a
+//! set that uses itself:
+//!
+//! ```yaml
+//! node:
+//!   rules:
+//!     - {spoke: title, hub: name}
+//!     - {at: "children[]", use: node}
+//! ```
+//!
+//! So the inner use gets a scope of its own, and a rule that runs that scope on each child. The use
+//! within that scope finds it there already, and the recursion is left to the object at hand.
+
+use serde_json::Value;
+
+use super::{Expander, Site};
+use crate::{
+    json::Pattern,
+    problem::Problem,
+    rules::{
+        Sides, Transform,
+        sets::{Params, Set},
+    },
+    yaml::Tree,
+};
+
+/// Sets that use sets multiply, so that a short file could otherwise fill the memory.
+const MAX_EXPANDED_VALUES: usize = 200_000;
+
+/// Expansion recurses for each level, and must fit in a thread's stack.
+const MAX_DEPTH: usize = 64;
+
+impl Expander<'_> {
+    /// Adds the rules that `tree` nests or uses to the site's scope.
+    pub(super) fn nested(&mut self, tree: &Tree, site: &Site) -> Option<()> {
+        self.has_gone_too_far |=
+            site.depth > MAX_DEPTH || self.expanded_values > MAX_EXPANDED_VALUES;
+        if self.has_gone_too_far {
+            return self.refuse(
+                tree,
+                "these rules expand too far",
+                "rules and sets nest at most 64 deep, and expand to 200,000 values",
+            );
+        }
+
+        if let Some(rules) = tree.get("rules") {
+            self.rules(rules, site);
+        }
+        self.use_sets(tree, site);
+        Some(())
+    }
+
+    /// Puts them in a new scope, for a conversion to run on its value, and returns its number.
+    pub(super) fn nested_in_scope(&mut self, tree: &Tree, site: &Site) -> usize {
+        let site = self.open_scope(site);
+        self.nested(tree, &site);
+        site.scope
+    }
+
+    /// Adds a set's rules as if they were written at the site.
+    pub(super) fn inline_set(
+        &mut self,
+        set: &Set<'_>,
+        params: &Params,
+        mut site: Site,
+    ) -> Option<()> {
+        let rules = set.instantiate(params, self.problems)?;
+        self.expanded_values += rules.count();
+        site.enter_set(set.name(), to_value(params));
+        self.rules(&rules, &site);
+        Some(())
+    }
+
+    fn use_sets(&mut self, tree: &Tree, site: &Site) {
+        let mut declared_params = Vec::new();
+        let mut has_found_all = true;
+        for name in tree.get("use").map(Tree::one_or_more).unwrap_or_default() {
+            let Some(set) = self.sets.find(name, self.problems) else {
+                has_found_all = false;
+                continue;
+            };
+            for param in set.params() {
+                declared_params.push(param.key.as_str());
+            }
+            if let Some(params) = set.bind(tree, self.problems) {
+                self.use_set(tree, set, &params, site);
+            }
+        }
+
+        // Any parameter could be one of a set whose name is misspelled.
+        if has_found_all {
+            self.report_unknown_params(tree, &declared_params);
+        }
+    }
+
+    fn report_unknown_params(&mut self, tree: &Tree, declared: &[&str]) {
+        for given in tree.entries_at(&["with"]) {
+            if !declared.contains(&given.key.as_str()) {
+                let problem = Problem::new(format!("unknown parameter `{}`", given.key))
+                    .at(&given.position)
+                    .suggest(&given.key, declared.iter().copied());
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    fn use_set(&mut self, tree: &Tree, set: &Set<'_>, params: &Params, site: &Site) -> Option<()> {
+        let Some(start) = site.start_of_set(set.name()) else {
+            return self.inline_set(set, params, site.clone());
+        };
+
+        // The recursion ends with the object only if each round takes a step into it.
+        let steps = site.steps();
+        if steps.spoke == start.spoke || steps.hub == start.hub {
+            return self.refuse(
+                tree,
+                &format!("the set `{}` uses itself without going deeper", set.name()),
+                "use it under a path in both versions: `{at: 'children[]', use: ...}`",
+            );
+        }
+
+        let scope = self.recursive_scope(set, params, site);
+        let here = Sides::both(vec![Pattern::default()]);
+        self.add(tree, &here, Transform::Scope(scope), site)
+    }
+
+    fn recursive_scope(&mut self, set: &Set<'_>, params: &Params, site: &Site) -> usize {
+        let key = format!("{} {}", set.name(), to_value(params));
+        if let Some(&scope) = self.recursive_scopes.get(&key) {
+            return scope;
+        }
+
+        // It runs at every depth, so it has no one place in a schema.
+        let inner = self.open_scope(&site.without_schemas());
+        let scope = inner.scope;
+        // Noted before it is expanded, for the use within it to find.
+        self.recursive_scopes.insert(key, scope);
+        self.inline_set(set, params, inner);
+        scope
+    }
+
+    fn open_scope(&mut self, site: &Site) -> Site {
+        let scope = self.scopes.len();
+        self.scopes.push(Vec::new());
+        site.as_root_of(scope)
+    }
+}
+
+fn to_value(params: &Params) -> Value {
+    params
+        .iter()
+        .map(|(name, value)| (name.clone(), value.to_value()))
+        .collect()
+}

@@ -1,0 +1,104 @@
+//! One spoke's compiled rules, and how the engine calls them.
+//!
+//! Rules come in *scopes*. A scope is a list of rules that work on one value. The first works on
+//! the whole object, and most spokes have no other. Rules that cannot be flattened into it get
+//! their own: those in a conversion, as in `as: [json, {rules: [...]}]`, and those of a set that
+//! uses itself.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{ListKey, Sides, Transform, plan::Plan, run::Run};
+use crate::{
+    engine::{Direction, Hop, MapError, Mapping, Note},
+    json::{Node, Pattern, Step},
+    problem::Position,
+};
+
+/// The number of the scope that works on the whole object.
+pub(super) const OBJECT_SCOPE: usize = 0;
+
+/// A rule with nesting and sets expanded.
+#[derive(Debug)]
+pub(crate) struct Rule {
+    /// From the root of the rule's scope. A constant has none on one side.
+    pub(super) paths: Sides<Vec<Pattern>>,
+    /// The paths of the rule that this one is nested under, from the same root.
+    pub(super) within: Sides<Pattern>,
+    /// From the root of the object; none where that is not known, as inside JSON text.
+    pub(crate) whole: Sides<Vec<Pattern>>,
+    pub(crate) transform: Transform,
+    /// What to convert when that side lacks the field but has its parent.
+    pub(crate) when_absent: Sides<Option<Value>>,
+    /// Whether other rules are nested under this one.
+    pub(crate) is_parent: bool,
+    pub(crate) position: Position,
+}
+
+/// One spoke's rules.
+pub(crate) struct RuleMapping {
+    /// Those of every scope.
+    pub(crate) rules: Vec<Arc<Rule>>,
+    /// The fields that are never kept in an annotation, each with the rule that says so.
+    pub(crate) dropped: Sides<Vec<(Pattern, Position)>>,
+    pub(crate) list_keys: Sides<Vec<ListKey>>,
+    /// The constants and computed values that only one side has.
+    pub(super) constants: Sides<Vec<Pattern>>,
+    /// For each scope, the plan that starts from each side.
+    pub(super) plans: Vec<Sides<Plan>>,
+    pub(super) traits: Traits,
+}
+
+/// What the engine needs to know of a spoke's conversions. Each is true if it is true of any.
+#[derive(Default)]
+pub(super) struct Traits {
+    /// An expression reads `parent`, so a field that no rule names may still affect the result.
+    pub(super) reads_siblings: bool,
+    /// Even a small object may take long: there is a loop, a Rust function or embedded YAML.
+    pub(super) may_be_slow: bool,
+    pub(super) has_changed_since_first_release: bool,
+}
+
+impl RuleMapping {
+    /// A mapping's rules. Rust functions have none.
+    pub(crate) fn rules_of(mapping: &dyn Mapping) -> &[Arc<Rule>] {
+        mapping
+            .as_any()
+            .downcast_ref::<Self>()
+            .map_or(&[], |own| &own.rules)
+    }
+}
+
+impl Mapping for RuleMapping {
+    fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
+        let mut run = Run::new(&self.plans, hop, object, skipped);
+        let converted = run.scope(OBJECT_SCOPE, hop.direction, object);
+        Ok(converted.unwrap_or_default())
+    }
+
+    fn as_any(&self) -> &dyn std::any::Any {
+        self
+    }
+
+    fn is_quick(&self) -> bool {
+        !self.traits.may_be_slow
+    }
+
+    fn may_move(&self, direction: Direction, path: &[Step]) -> bool {
+        if self.traits.reads_siblings {
+            return true;
+        }
+        let plans = self.plans.get(OBJECT_SCOPE);
+        plans.is_none_or(|plans| plans.source(direction).touches(path))
+    }
+
+    fn may_ignore(&self, direction: Direction, path: &[Step]) -> bool {
+        let constants = self.constants.source(direction);
+        constants.iter().any(|constant| constant.covers(path))
+    }
+
+    fn has_changed_since_first_release(&self) -> bool {
+        self.traits.has_changed_since_first_release
+    }
+}
