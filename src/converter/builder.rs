@@ -1,4 +1,7 @@
 //! Gathers what a converter is made of.
+//!
+//! No method but [`Builder::build`] fails. The others note their mistakes, so that calls can be
+//! chained and the author sees all of them at once.
 
 use std::{fmt, sync::Arc};
 
@@ -15,19 +18,11 @@ use crate::{
 /// Makes a [`Converter`].
 #[derive(Clone, Default)]
 pub struct Builder {
+    /// Those that were written in Rust.
     kinds: Vec<Definition>,
+    /// Holds the CRDs and the mistakes so far too, wherever they came from.
     pub(crate) rules: Rules,
     functions: NamedFunctions,
-}
-
-impl fmt::Debug for Builder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder")
-            .field("kinds", &self.kinds)
-            .field("documents", &self.rules.documents.len())
-            .field("functions", &self.functions.keys())
-            .finish_non_exhaustive()
-    }
 }
 
 impl Builder {
@@ -46,9 +41,7 @@ impl Builder {
 
     /// Adds a CRD, as `k8s_openapi`'s type or as JSON. Every kind needs its CRD, for the schemas.
     pub fn crd(mut self, crd: impl Serialize) -> Self {
-        let value = serde_json::to_value(crd)
-            .map_err(|error| Problem::new(format!("a CRD is not JSON: {error}")));
-        match value.and_then(|value| Crd::parse(&value, None)) {
+        match parse_crd(crd) {
             Ok(crd) => self.rules.crds.push(Arc::new(crd)),
             Err(problem) => self.rules.problems.push(problem),
         }
@@ -69,12 +62,6 @@ impl Builder {
         S: Serialize + DeserializeOwned,
         H: Serialize + DeserializeOwned,
     {
-        fn call<A: DeserializeOwned, B: Serialize, E>(
-            function: &impl Fn(A) -> Result<B, E>,
-            value: Value,
-        ) -> Option<Value> {
-            serde_json::to_value(function(serde_json::from_value(value).ok()?).ok()?).ok()
-        }
         let function = NamedFunction {
             name: name.to_owned(),
             from: Sides {
@@ -82,14 +69,10 @@ impl Builder {
                 hub: Box::new(move |value| call(&to_spoke, value)),
             },
         };
-        if self
-            .functions
-            .insert(name.to_owned(), Arc::new(function))
-            .is_some()
-        {
-            self.rules.problems.push(Problem::new(format!(
-                "there are two functions named `{name}`"
-            )));
+        let replaced = self.functions.insert(name.to_owned(), Arc::new(function));
+        if replaced.is_some() {
+            let message = format!("there are two functions named `{name}`");
+            self.rules.problems.push(Problem::new(message));
         }
         self
     }
@@ -97,70 +80,58 @@ impl Builder {
     /// Reports every mistake and every gap at once, such as a version that has no spoke.
     pub fn build(self) -> Result<Converter, Problems> {
         let mut problems = Vec::new();
-        let converter = Converter::bind(
-            &self.definitions(&mut problems),
-            &self.rules.crds,
-            &mut problems,
-        );
-        Problems::check(problems).map(|()| Converter {
-            pairs: self.rules.of_kind("Pair").cloned().collect(),
-            ..converter
-        })
+        let definitions = self.definitions(&mut problems);
+        let mut converter = Converter::bind(&definitions, &self.rules.crds, &mut problems);
+        Problems::check(problems)?;
+
+        converter.pairs = self.rules.of_kind("Pair").cloned().collect();
+        Ok(converter)
     }
 
-    /// Everything that does not depend on a CRD.
+    /// Everything that does not depend on a CRD, with one definition for each that is named.
     pub(crate) fn definitions(&self, problems: &mut Vec<Problem>) -> Vec<Arc<Definition>> {
-        let documents = rules::compile(&self.rules, &self.functions, problems)
-            .into_iter()
-            .map(Definition::from);
+        let mut parts = self.kinds.clone();
+        for document in rules::compile(&self.rules, &self.functions, problems) {
+            parts.push(Definition::from(document));
+        }
+
         let mut definitions: Vec<Definition> = Vec::new();
-        for definition in self.kinds.iter().cloned().chain(documents) {
-            match definitions
-                .iter_mut()
-                .find(|known| known.crd == definition.crd)
-            {
-                Some(known) => known.merge(definition, problems),
-                None => definitions.push(definition),
+        for part in parts {
+            match definitions.iter_mut().find(|known| known.crd == part.crd) {
+                Some(known) => known.merge(part, problems),
+                None => definitions.push(part),
             }
         }
-        definitions
-            .iter()
-            .for_each(|definition| definition.check(problems));
+
+        for definition in &definitions {
+            definition.check(problems);
+        }
         definitions.into_iter().map(Arc::new).collect()
     }
 }
 
-impl Converter {
-    /// Works in spite of `gaps`: only the objects that need what is missing fail. Of two CRDs with
-    /// one name, the later counts.
-    pub(crate) fn bind(
-        definitions: &[Arc<Definition>],
-        crds: &[Arc<Crd>],
-        gaps: &mut Vec<Problem>,
-    ) -> Self {
-        let kinds = definitions.iter().map(|definition| {
-            let crd = crds.iter().rfind(|crd| crd.name == definition.crd);
-            match crd {
-                Some(crd) => definition.gaps(crd, gaps),
-                None => {
-                    let problem = Problem::new(format!("the CRD {} was not found", definition.crd))
-                        .at(definition.position.as_ref());
-                    let problem = problem.with_help(
-                        "conversion needs its schemas: pass the CRD's file with the rules",
-                    );
-                    gaps.push(
-                        problem.suggest(&definition.crd, crds.iter().map(|crd| crd.name.as_str())),
-                    );
-                }
-            }
-            (
-                Arc::clone(definition),
-                crd.map(|crd| definition.route(Arc::clone(crd))),
-            )
-        });
-        Self {
-            kinds: kinds.collect(),
-            pairs: Arc::default(),
-        }
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("kinds", &self.kinds)
+            .field("documents", &self.rules.documents.len())
+            .field("functions", &self.functions.keys())
+            .finish_non_exhaustive()
     }
+}
+
+fn parse_crd(crd: impl Serialize) -> Result<Crd, Problem> {
+    let value = serde_json::to_value(crd)
+        .map_err(|error| Problem::new(format!("a CRD is not JSON: {error}")))?;
+    Crd::parse(&value, None)
+}
+
+/// Calls a typed function on JSON. Its error is dropped, since that may quote the value.
+fn call<In: DeserializeOwned, Out: Serialize, E>(
+    function: &impl Fn(In) -> Result<Out, E>,
+    value: Value,
+) -> Option<Value> {
+    let input = serde_json::from_value(value).ok()?;
+    let output = function(input).ok()?;
+    serde_json::to_value(output).ok()
 }

@@ -1,4 +1,7 @@
 //! One CRD's conversions, as Rust functions.
+//!
+//! A [`Kind`] builds the same [`Definition`] that a `Conversion` document compiles to. Its types
+//! are there only to check, at compile time, that every spoke's functions meet the same hub.
 
 use std::{
     fmt::{self, Display},
@@ -17,7 +20,7 @@ use crate::{
         functions::{Function, Functions, typed},
     },
     problem::Problem,
-    rules::ListKey,
+    rules::{ListKey, read::parse_path},
 };
 
 /// A hub version, and a pair of functions for each spoke. `H` is the hub's type.
@@ -42,7 +45,9 @@ use crate::{
 /// ```
 pub struct Kind<H = Value> {
     pub(super) definition: Definition,
+    /// Mistakes that wait for `Builder::build` to report them.
     pub(super) problems: Vec<Problem>,
+    /// No `H` is stored, so a `Kind` is `Send` and `Sync` whatever `H` is.
     hub: PhantomData<fn(H) -> H>,
 }
 
@@ -91,7 +96,7 @@ impl<H> Kind<H> {
         H: Serialize + DeserializeOwned,
     {
         let hub = self.definition.hub.clone();
-        self.typed_leg(hub, to_hub, to_spoke)
+        self.add_typed_spoke(hub, to_hub, to_spoke)
     }
 
     /// Adds the version of `S`, which has `From` or `TryFrom` to the hub and back:
@@ -120,7 +125,7 @@ impl<H> Kind<H> {
         S: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
     {
         self.check_type::<P>();
-        self.typed_leg(P::version(&()).into_owned(), to_parent, to_spoke)
+        self.add_typed_spoke(P::version(&()).into_owned(), to_parent, to_spoke)
     }
 
     /// Adds a version whose functions take whole objects as JSON. Any field may be absent or `null`.
@@ -136,19 +141,17 @@ impl<H> Kind<H> {
             are_typed: false,
         };
         let hub = self.definition.hub.clone();
-        self.leg(version, hub, functions)
+        self.add_spoke(version, hub, functions)
     }
 
     /// Never keeps the field at `path` of `version` in an annotation.
     pub fn drop(mut self, version: &str, path: &str) -> Self {
-        match path.parse() {
-            Ok(pattern) => self
-                .definition
-                .dropped
-                .push((version.to_owned(), pattern, None)),
-            Err(reason) => self
-                .problems
-                .push(Problem::new(format!("invalid path `{path}`")).with_help(reason)),
+        match parse_path(path) {
+            Ok(path) => {
+                let version = version.to_owned();
+                self.definition.dropped.push((version, path, None));
+            }
+            Err(problem) => self.problems.push(problem),
         }
         self
     }
@@ -156,31 +159,14 @@ impl<H> Kind<H> {
     /// States the fields that tell apart the items of the list at `path` of `version`, if its schema
     /// has no keys. Hidden fields then follow that key, whatever else a client changes.
     pub fn list_key(mut self, version: &str, path: &str, fields: &[&str]) -> Self {
-        let mut patterns = Vec::new();
-        for text in [path].iter().chain(fields) {
-            match text.parse() {
-                Ok(pattern) => patterns.push(pattern),
-                Err(reason) => {
-                    self.problems
-                        .push(Problem::new(format!("invalid path `{text}`")).with_help(reason));
-                    return self;
-                }
-            }
-        }
-        let list = patterns.remove(0);
-        match ListKey::check_fields(&patterns) {
-            Ok(()) => self
-                .definition
-                .list_keys
-                .push((version.to_owned(), ListKey::new(list, patterns, None))),
-            Err(mistake) => self
-                .problems
-                .push(Problem::new(format!("for `{path}`, {mistake}"))),
+        match parse_list_key(path, fields) {
+            Ok(key) => self.definition.list_keys.push((version.to_owned(), key)),
+            Err(problem) => self.problems.push(problem),
         }
         self
     }
 
-    fn typed_leg<S, P, E1: Display, E2: Display>(
+    fn add_typed_spoke<S, P, E1: Display, E2: Display>(
         mut self,
         parent: String,
         to_parent: impl Fn(S) -> Result<P, E1> + Send + Sync + 'static,
@@ -196,28 +182,35 @@ impl<H> Kind<H> {
             to_spoke: typed(to_spoke),
             are_typed: true,
         };
-        self.leg(&S::version(&()), parent, functions)
+        self.add_spoke(&S::version(&()), parent, functions)
     }
 
+    fn add_spoke(mut self, version: &str, parent: String, functions: Functions) -> Self {
+        let spoke = SpokeDefinition::new(version.to_owned(), parent, Arc::new(functions));
+        self.definition.spokes.push(spoke);
+        self
+    }
+
+    /// The compiler cannot tell that two structs are versions of one CRD.
     fn check_type<T: Resource<DynamicType = ()>>(&mut self) {
-        if crd_name::<T>() != self.definition.crd {
-            let message = format!(
-                "a spoke of {} has a type of {}",
-                self.definition.crd,
-                crd_name::<T>()
-            );
+        let crd = crd_name::<T>();
+        if crd != self.definition.crd {
+            let message = format!("a spoke of {} has a type of {crd}", self.definition.crd);
             self.problems.push(Problem::new(message));
         }
     }
+}
 
-    fn leg(mut self, version: &str, parent: String, functions: Functions) -> Self {
-        self.definition.spokes.push(SpokeDefinition::new(
-            version.to_owned(),
-            parent,
-            Arc::new(functions),
-        ));
-        self
+fn parse_list_key(path: &str, fields: &[&str]) -> Result<ListKey, Problem> {
+    let list = parse_path(path)?;
+    let mut patterns = Vec::new();
+    for field in fields {
+        patterns.push(parse_path(field)?);
     }
+    if let Err(mistake) = ListKey::check_fields(&patterns) {
+        return Err(Problem::new(format!("for `{path}`, {mistake}")));
+    }
+    Ok(ListKey::new(list, patterns, None))
 }
 
 fn crd_name<T: Resource<DynamicType = ()>>() -> String {

@@ -1,0 +1,87 @@
+//! What is wrong with a definition whatever its CRD says.
+//!
+//! The versions must form a tree: each is named once, and each spoke leads to the hub, directly or
+//! through other spokes.
+
+use super::{Definition, SpokeDefinition};
+use crate::{problem::Problem, schema::names};
+
+impl Definition {
+    pub(super) fn check(&self, problems: &mut Vec<Problem>) {
+        if !names::is_subdomain(&self.crd) || !self.crd.contains('.') {
+            let problem = Problem::new(format!("`{}` is not the name of a CRD", self.crd))
+                .at(self.position.as_ref())
+                .with_help("it is the plural and the group, such as widgets.example.com");
+            problems.push(problem);
+        }
+
+        for (index, spoke) in self.spokes.iter().enumerate() {
+            if let Some(problem) = self.repeated_version(spoke, &self.spokes[..index]) {
+                problems.push(problem);
+            } else if let Some(problem) = self.bad_via(spoke) {
+                problems.push(problem);
+            }
+        }
+    }
+
+    fn repeated_version(
+        &self,
+        spoke: &SpokeDefinition,
+        earlier: &[SpokeDefinition],
+    ) -> Option<Problem> {
+        let version = spoke.version();
+        if version == self.hub {
+            let message = format!(
+                "{version} is the hub of {}, so it cannot be a spoke",
+                self.crd
+            );
+            return Some(Problem::new(message).at(spoke.position.as_ref()));
+        }
+
+        let help = match &find(earlier, version)?.position {
+            Some(position) => format!("the other is at {position}"),
+            None => "the other is in Rust".to_owned(),
+        };
+        let problem = Problem::new(format!("{} has two spokes for {version}", self.crd));
+        Some(problem.at(spoke.position.as_ref()).with_help(help))
+    }
+
+    fn bad_via(&self, spoke: &SpokeDefinition) -> Option<Problem> {
+        let parent = spoke.parent();
+        if parent == self.hub {
+            return None;
+        }
+        if find(&self.spokes, parent).is_none() {
+            let problem = Problem::new(format!("`via` names `{parent}`, which is not a spoke"))
+                .at(spoke.via_position.as_ref())
+                .suggest(parent, self.spoke_versions());
+            return Some(problem);
+        }
+        if self.leads_back_to_itself(spoke) {
+            let version = spoke.version();
+            let message =
+                format!("`via` leads from {version} back to itself, and never to the hub");
+            return Some(Problem::new(message).at(spoke.position.as_ref()));
+        }
+        None
+    }
+
+    fn leads_back_to_itself(&self, spoke: &SpokeDefinition) -> bool {
+        let mut current = spoke;
+        // The way may run into a circle that this spoke is not part of, so its length is bounded.
+        for _ in 0..self.spokes.len() {
+            let Some(next) = find(&self.spokes, current.parent()) else {
+                return false;
+            };
+            if next.version() == spoke.version() {
+                return true;
+            }
+            current = next;
+        }
+        false
+    }
+}
+
+fn find<'a>(spokes: &'a [SpokeDefinition], version: &str) -> Option<&'a SpokeDefinition> {
+    spokes.iter().find(|spoke| spoke.version() == version)
+}
