@@ -1,45 +1,58 @@
 //! Reads YAML as kubectl does, and remembers where each value stood.
+//!
+//! | To | Use |
+//! |---|---|
+//! | read a file | [`decode`], then [`documents`], which gives a [`Tree`] with positions for each |
+//! | read text that stands in an object | [`value`], in a [`Dialect`] |
+//! | write a new document | [`to_string`] |
+//! | write a changed document, with its comments | `rewrite` |
+//!
+//! No other module uses the YAML crates, so all agree on what `no` and `0644` mean, and on how far
+//! aliases may expand.
 
-#[cfg(feature = "cli")]
-mod layout;
+mod embedded;
+mod parsed;
 #[cfg(feature = "cli")]
 mod rewrite;
 mod tree;
 
 use std::sync::Arc;
 
-use serde_json::Value;
 use serde_saphyr::{Options, Spanned};
 
-use crate::{
-    json::Node,
-    problem::{Position, Problem, Source},
-};
+use crate::problem::{Position, Problem, Source};
+pub(crate) use embedded::{Dialect, value};
+use parsed::Parsed;
 #[cfg(feature = "cli")]
 pub(crate) use rewrite::rewrite;
-use tree::Parsed;
 pub(crate) use tree::{Content, Entry, Tree};
 
+/// Trees are walked by recursion, which must fit in a thread's stack.
 const MAX_NESTING: usize = 128;
 
 /// How many nodes aliases may add to a file, beyond one for each of its bytes.
 const ALIAS_ALLOWANCE: usize = 100_000;
 
-const FIRST_RELEASE_COMMENT_LINES: usize = 32;
+/// A container is two of the parser's events: its start and its end.
+const EVENTS_PER_NODE: usize = 2;
+
+/// Comments and the bounds of documents are events too, so the whole file gets twice that.
+const ALL_EVENTS_PER_NODE: usize = 2 * EVENTS_PER_NODE;
+
+/// Bounds what aliases of one long string can add up to.
+const SCALAR_BYTES_PER_NODE: usize = 16;
 
 /// Decodes a file: UTF-8, or UTF-16 with a byte order mark.
 pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Problem> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
-        None => Ok(text.into_owned()),
-        Some(offset) => {
-            let line = text[..offset].matches('\n').count() + 1;
-            Err(
-                Problem::new(format!("{name}:{line}: this is not UTF-8 text"))
-                    .with_help("save the file as UTF-8, or as UTF-16 with a byte order mark"),
-            )
-        }
-    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // UTF-16 without the mark can pass for UTF-8 in which every other character is a zero.
+    let flaw = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER));
+    let Some(offset) = flaw else {
+        return Ok(text.into_owned());
+    };
+    let line = text[..offset].matches('\n').count() + 1;
+    let problem = Problem::new(format!("{name}:{line}: this is not UTF-8 text"));
+    Err(problem.with_help("save the file as UTF-8, or as UTF-16 with a byte order mark"))
 }
 
 /// The documents in a file, without the empty ones.
@@ -48,66 +61,18 @@ pub(crate) fn documents(name: &str, text: &str) -> Result<Vec<Tree>, Problem> {
         name: name.to_owned(),
         text: text.to_owned(),
     });
-    let parsed =
-        serde_saphyr::from_multiple_with_options::<Spanned<Parsed>>(text, options(text.len()));
-    let trees = parsed
-        .map_err(|error| syntax_problem(&error, &source))?
-        .into_iter();
-    Ok(trees
-        .map(|parsed| Tree::locate(parsed, &source))
-        .filter(|tree| !tree.is_null())
-        .collect())
-}
+    let documents: Vec<Spanned<Parsed>> =
+        serde_saphyr::from_multiple_with_options(text, options(text.len()))
+            .map_err(|error| syntax_problem(&error, &source))?;
 
-/// What the plain words in a piece of YAML mean.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Dialect {
-    /// YAML 1.2: `NO`, `off` and `y` are strings, and `0644` is 644.
-    Standard,
-    /// As kubectl reads it: those words are booleans, and `0644` is octal.
-    Kubectl,
-    /// As release 0.1 read embedded text: like kubectl, but with at most 32 comment lines in a row.
-    FirstRelease,
-}
-
-/// The one value in a piece of text.
-pub(crate) fn value(text: &str, dialect: Dialect) -> Option<Value> {
-    let mut options = options(text.len());
-    if dialect == Dialect::Standard {
-        options.strict_booleans = true;
-        options.legacy_octal_numbers = false;
-        options.allow_numeric_underscores = false;
-    }
-    if let Some(budget) = &mut options.budget {
-        // Such text comes from objects, so its aliases get little room.
-        budget.max_nodes = text.len() + 1000;
-        budget.max_total_scalar_bytes = text.len() * 8 + 1000;
-        if dialect == Dialect::FirstRelease {
-            budget.max_buffered_comment_events = FIRST_RELEASE_COMMENT_LINES;
+    let mut trees = Vec::new();
+    for document in documents {
+        let tree = parsed::locate(document, &source);
+        if !tree.is_null() {
+            trees.push(tree);
         }
     }
-    let mut value = serde_saphyr::from_str_with_options(text, options).ok()?;
-    if dialect == Dialect::Standard {
-        drop_empty_fractions(&mut value);
-    }
-    Some(value)
-}
-
-/// The parser reads `0644` as 644.0. Kubernetes writes a whole number without a fraction.
-fn drop_empty_fractions(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            let whole = Node::from(&*value)
-                .as_integer()
-                .and_then(|whole| i64::try_from(whole).ok());
-            if let Some(whole) = whole {
-                *value = whole.into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
-        Value::Object(fields) => fields.values_mut().for_each(drop_empty_fractions),
-        _ => {}
-    }
+    Ok(trees)
 }
 
 pub(crate) fn to_string(value: &impl serde::Serialize) -> Result<String, Problem> {
@@ -115,22 +80,24 @@ pub(crate) fn to_string(value: &impl serde::Serialize) -> Result<String, Problem
         .map_err(|error| Problem::new(format!("cannot write YAML: {error}")))
 }
 
-/// Budgets grow with the text, so that only aliases can exhaust them.
+/// Reads as kubectl does. Budgets grow with the text, so that only aliases can exhaust them.
 fn options(bytes: usize) -> Options {
     let nodes = bytes + ALIAS_ALLOWANCE;
     serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: nodes * 2 },
+        alias_limits: serde_saphyr::alias_limits! {
+            max_total_replayed_events: nodes * EVENTS_PER_NODE
+        },
         budget: serde_saphyr::budget! {
             max_depth: MAX_NESTING,
             max_documents: nodes,
-            max_events: nodes * 4,
+            max_events: nodes * ALL_EVENTS_PER_NODE,
             max_nodes: nodes,
             max_aliases: nodes,
             max_anchors: nodes,
             max_merge_keys: nodes,
-            max_total_scalar_bytes: nodes * 16,
+            max_total_scalar_bytes: nodes * SCALAR_BYTES_PER_NODE,
             max_total_comment_bytes: nodes,
             max_buffered_comment_events: nodes,
             enforce_alias_anchor_ratio: false,
@@ -139,30 +106,47 @@ fn options(bytes: usize) -> Options {
 }
 
 fn syntax_problem(error: &serde_saphyr::Error, source: &Arc<Source>) -> Problem {
-    let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let message = text
-        .rsplit_once(" at line ")
-        .map_or(text.as_str(), |(message, _)| message);
-    let (line, column) = error
-        .location()
-        .map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-    let position = Position {
-        source: Arc::clone(source),
-        line,
-        column,
+    let position = match error.location() {
+        Some(location) => parsed::position(location, source),
+        None => Position {
+            source: Arc::clone(source),
+            line: 1,
+            column: 1,
+        },
     };
-    let problem = Problem::new(format!("invalid YAML: {message}")).at(&position);
-    let written = source
-        .text
-        .lines()
-        .nth(line.saturating_sub(1))
-        .unwrap_or_default();
-    if written.contains("{{") {
+    let problem = Problem::new(format!("invalid YAML: {}", complaint(error))).at(&position);
+
+    // The parser's words do not help with the two commonest causes, so look at the line.
+    let line = source.text.lines().nth(position.line.saturating_sub(1));
+    let line = line.unwrap_or_default();
+    if line.contains("{{") {
         return problem.with_help("a template must be rendered first");
     }
-    if written.contains('{') && (written.contains("[]") || written.contains("[\"")) {
+    if line.contains('{') && (line.contains("[]") || line.contains("[\"")) {
         return problem
             .with_help("inside `{...}`, a path with brackets needs quotes: 'spec.ports[].name'");
     }
     problem
+}
+
+/// The parser's message without the position at its end, which a [`Problem`] prints in its own way.
+fn complaint(error: &serde_saphyr::Error) -> String {
+    let mut message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    if let Some(position) = message.rfind(" at line ") {
+        message.truncate(position);
+    }
+    message
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_syntax_error_gives_its_position_once() {
+        let problem = documents("broken.yaml", "a: 1\nb: c: d\n").unwrap_err();
+        assert_eq!(problem.location(), Some(("broken.yaml", 2)));
+        assert!(problem.message().starts_with("invalid YAML: "), "{problem}");
+        assert!(!problem.message().contains("column"), "{problem}");
+    }
 }

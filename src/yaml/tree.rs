@@ -1,14 +1,15 @@
 //! A YAML value with the position of each of its parts.
+//!
+//! Configuration is read from this and not through serde's derives, which stop at the first mistake.
+//! Asking a tree for what it is not gives `None` or nothing, so a reader can go on and find the rest.
 
-use std::{fmt, sync::Arc};
+use std::slice;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::{Location, Spanned};
 
 use crate::{
     json::Step,
-    problem::{Position, Problem, Source},
+    problem::{Position, Problem},
 };
 
 #[derive(Clone, Debug)]
@@ -19,67 +20,40 @@ pub(crate) struct Tree {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
+    /// Never an array or an object.
     Scalar(Value),
     List(Vec<Tree>),
+    /// In the order in which they were written.
     Map(Vec<Entry>),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) key: String,
+    /// The key's.
     pub(crate) position: Position,
     pub(crate) value: Tree,
 }
 
 impl Tree {
-    pub(super) fn locate(parsed: Spanned<Parsed>, source: &Arc<Source>) -> Self {
-        let position = |at: Location| Position {
-            source: Arc::clone(source),
-            line: at.line() as usize,
-            column: at.column() as usize,
-        };
-        let entry = |(key, value): (Spanned<String>, Spanned<Parsed>)| Entry {
-            key: key.value,
-            position: position(key.defined),
-            value: Self::locate(value, source),
-        };
-        let content = match parsed.value {
-            Parsed::Scalar(value) => Content::Scalar(value),
-            Parsed::List(items) => Content::List(
-                items
-                    .into_iter()
-                    .map(|item| Self::locate(item, source))
-                    .collect(),
-            ),
-            Parsed::Map(entries) => Content::Map(entries.into_iter().map(entry).collect()),
-        };
-        Self {
-            content,
-            position: position(parsed.defined),
-        }
-    }
-
     pub(crate) fn entries(&self) -> Option<&[Entry]> {
-        if let Content::Map(entries) = &self.content {
-            Some(entries)
-        } else {
-            None
+        match &self.content {
+            Content::Map(entries) => Some(entries),
+            _ => None,
         }
     }
 
     pub(crate) fn items(&self) -> Option<&[Tree]> {
-        if let Content::List(items) = &self.content {
-            Some(items)
-        } else {
-            None
+        match &self.content {
+            Content::List(items) => Some(items),
+            _ => None,
         }
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
-        if let Content::Scalar(value) = &self.content {
-            value.as_str()
-        } else {
-            None
+        match &self.content {
+            Content::Scalar(value) => value.as_str(),
+            _ => None,
         }
     }
 
@@ -88,42 +62,13 @@ impl Tree {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Tree> {
-        self.entries()?
-            .iter()
-            .find(|entry| entry.key == key)
-            .map(|entry| &entry.value)
+        let entry = self.entries()?.iter().find(|entry| entry.key == key)?;
+        Some(&entry.value)
     }
 
-    pub(crate) fn at(&self, keys: &[&str]) -> Option<&Tree> {
-        keys.iter().try_fold(self, |tree, key| tree.get(key))
-    }
-
-    /// The value at a path, or the last one on the way to it.
-    pub(crate) fn nearest(&self, path: &[Step]) -> &Tree {
-        let child = match path.first() {
-            Some(Step::Field(name)) => self.get(name),
-            Some(Step::Index(index)) => self.items().and_then(|items| items.get(*index)),
-            _ => None,
-        };
-        child.map_or(self, |child| child.nearest(&path[1..]))
-    }
-
-    /// A list's items, or else the value alone.
-    pub(crate) fn one_or_more(&self) -> &[Tree] {
-        self.items().unwrap_or(std::slice::from_ref(self))
-    }
-
-    /// How many values this holds, itself included.
-    pub(crate) fn count(&self) -> usize {
-        let values = self
-            .entries()
-            .unwrap_or_default()
-            .iter()
-            .map(|entry| &entry.value);
-        1 + values
-            .chain(self.items().unwrap_or_default())
-            .map(Self::count)
-            .sum::<usize>()
+    /// Whether the key is written, even with `null`.
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
     }
 
     /// The string under `key`, or an empty one.
@@ -131,15 +76,53 @@ impl Tree {
         self.get(key).and_then(Self::as_str).unwrap_or_default()
     }
 
-    /// The objects in a `List` or an array, or else the document itself.
+    /// The value under one key after the other.
+    pub(crate) fn at(&self, keys: &[&str]) -> Option<&Tree> {
+        let mut tree = self;
+        for key in keys {
+            tree = tree.get(key)?;
+        }
+        Some(tree)
+    }
+
+    /// The entries of the map there, or none if there is no map.
+    pub(crate) fn entries_at(&self, keys: &[&str]) -> &[Entry] {
+        self.at(keys).and_then(Self::entries).unwrap_or_default()
+    }
+
+    /// The value at a path, or the last one on the way to it.
+    pub(crate) fn nearest(&self, path: &[Step]) -> &Tree {
+        let mut tree = self;
+        for step in path {
+            match tree.child(step) {
+                Some(child) => tree = child,
+                None => break,
+            }
+        }
+        tree
+    }
+
+    /// A list's items, or else the value alone.
+    pub(crate) fn one_or_more(&self) -> &[Tree] {
+        self.items().unwrap_or(slice::from_ref(self))
+    }
+
+    /// The objects in a `List` such as kubectl prints, or in an array, or else the document itself.
     pub(crate) fn objects(&self) -> &[Tree] {
-        let listed = self
-            .get("items")
-            .filter(|_| self.text("kind").ends_with("List"));
-        listed
-            .unwrap_or(self)
-            .items()
-            .unwrap_or(std::slice::from_ref(self))
+        match self.get("items").and_then(Self::items) {
+            Some(items) if self.text("kind").ends_with("List") => items,
+            _ => self.one_or_more(),
+        }
+    }
+
+    /// How many values this holds, itself included.
+    pub(crate) fn count(&self) -> usize {
+        let inside: usize = match &self.content {
+            Content::Scalar(_) => 0,
+            Content::List(items) => items.iter().map(Self::count).sum(),
+            Content::Map(entries) => entries.iter().map(|entry| entry.value.count()).sum(),
+        };
+        1 + inside
     }
 
     pub(crate) fn to_value(&self) -> Value {
@@ -153,60 +136,17 @@ impl Tree {
         }
     }
 
+    /// A mistake at this value.
     pub(crate) fn problem(&self, message: impl Into<String>) -> Problem {
         Problem::new(message).at(&self.position)
     }
-}
 
-pub(super) enum Parsed {
-    Scalar(Value),
-    List(Vec<Spanned<Parsed>>),
-    Map(Vec<(Spanned<String>, Spanned<Parsed>)>),
-}
-
-impl<'de> Deserialize<'de> for Parsed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
-    }
-}
-
-struct AnyValue;
-
-macro_rules! scalars {
-    ($($visit:ident: $type:ty),*) => {$(
-        fn $visit<E>(self, value: $type) -> Result<Parsed, E> {
-            Ok(Parsed::Scalar(value.into()))
+    fn child(&self, step: &Step) -> Option<&Tree> {
+        match step {
+            Step::Field(name) => self.get(name),
+            Step::Index(index) => self.items()?.get(*index),
+            Step::Item(_) => None,
         }
-    )*};
-}
-
-impl<'de> Visitor<'de> for AnyValue {
-    type Value = Parsed;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
-    }
-
-    scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Parsed, E> {
-        Ok(Parsed::Scalar(Value::Null))
-    }
-
-    fn visit_none<E>(self) -> Result<Parsed, E> {
-        Ok(Parsed::Scalar(Value::Null))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| seq.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Parsed::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(Parsed::Map)
     }
 }
 

@@ -1,9 +1,21 @@
 //! Where the parts of one document lie in its text, with the comments around them.
+//!
+//! ```text
+//! # Ask before changing.    lead
+//! size: 3 # the most
+//! ^^^^^                     label: the key and its colon, or an item's dash
+//!      ^^                   body, which ends with the value
+//!        ^^^^^^^^^^^        comment
+//! ```
+//!
+//! The parser gives the ranges of keys and values. Dashes, colons and comments are found in the
+//! text between those. A function that returns `None` has met a form that it does not understand.
 
 use std::ops::Range;
 
-use yaml_edit::{Document, YamlNode};
+use yaml_edit::{Document, Mapping, Sequence, YamlNode};
 
+use super::lines::{end_of_line, rest_of_line};
 use crate::json::Step;
 
 /// A field or an item. The document itself is one without a label.
@@ -11,8 +23,9 @@ pub(super) struct Member<'a> {
     pub(super) step: Step,
     /// The key as it was written. An item has none.
     pub(super) key: Option<&'a str>,
-    /// Where the key or the dash starts, and in which column.
+    /// The offset at which the key or the dash starts.
     pub(super) start: usize,
+    /// The same within its line, from 0.
     pub(super) column: usize,
     /// From after the colon or the dash to the end of the value.
     pub(super) body: Range<usize>,
@@ -20,175 +33,272 @@ pub(super) struct Member<'a> {
     pub(super) value: &'a str,
     /// The comments and empty lines above it.
     pub(super) lead: Vec<&'a str>,
-    /// The comment on its first line, with the spaces before it.
+    /// The comment beside it, with the spaces before that: on a block's first line, or else after
+    /// the value.
     pub(super) comment: &'a str,
     pub(super) children: Vec<Member<'a>>,
+    /// Whether it is a container in block style.
     pub(super) is_block: bool,
-    pub(super) in_flow: bool,
+    pub(super) parent_style: Style,
+    /// Whether it is an alias, or has one anywhere inside.
     pub(super) has_alias: bool,
 }
 
-pub(super) fn rest_of_line(text: &str, from: usize) -> &str {
-    text[from..].split('\n').next().unwrap_or_default()
+/// Whether a container nests by indent, or by `{}` and `[]`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Block,
+    Flow,
+}
+
+/// What introduces a member.
+struct Label<'a> {
+    step: Step,
+    key: Option<&'a str>,
+    /// The key and its colon, or the dash. An item in flow style has an empty range.
+    range: Range<usize>,
 }
 
 impl<'a> Member<'a> {
     pub(super) fn document(text: &'a str) -> Option<Self> {
         let document: Document = text.parse().ok()?;
-        let root = document
-            .as_mapping()
-            .map(YamlNode::Mapping)
-            .or_else(|| document.as_sequence().map(YamlNode::Sequence))?;
-        let start = skip_comments(text, root.byte_range().start as usize)?;
-        let mut member = Self::read(text, Step::Index(0), None, start..start, Some(root), false)?;
+        let root = match document.as_mapping() {
+            Some(mapping) => YamlNode::Mapping(mapping),
+            None => YamlNode::Sequence(document.as_sequence()?),
+        };
+        let start = skip_comments(text, range_of(&root).start)?;
+        let label = Label {
+            step: Step::Index(0),
+            key: None,
+            range: start..start,
+        };
+        let mut member = Self::read(text, label, Some(root), Style::Block)?;
+        // A comment after the whole document stays where it is, outside what is rewritten.
         member.comment = "";
         Some(member)
     }
 
-    /// `label` covers the key and colon, or the dash.
+    /// Whether it is a container in flow style.
+    pub(super) fn is_flow(&self) -> bool {
+        Style::of(self.value) == Style::Flow
+    }
+
+    /// Whether its text means the same within `{}` or `[]`, where a bare `a, b` would be two values.
+    pub(super) fn fits_in_flow(&self) -> bool {
+        let is_delimited = self.is_flow() || self.value.starts_with(['"', '\'']);
+        !self.is_block
+            && !self.value.is_empty()
+            && (self.parent_style == Style::Flow || is_delimited)
+    }
+
+    /// How much further in than itself its first child starts.
+    pub(super) fn child_indent(&self) -> Option<usize> {
+        self.children.first()?.column.checked_sub(self.column)
+    }
+
+    /// Those above it and the one beside it, but none of its children's.
+    pub(super) fn own_comments(&self) -> impl Iterator<Item = &'a str> {
+        let above = self.lead.iter().copied();
+        let all = above.chain([self.comment.trim()]);
+        all.filter(|line| !line.is_empty())
+    }
+
+    /// `node` is absent for a key with nothing after it.
     fn read(
         text: &'a str,
-        step: Step,
-        key: Option<&'a str>,
-        label: Range<usize>,
+        label: Label<'a>,
         node: Option<YamlNode>,
-        in_flow: bool,
+        parent_style: Style,
     ) -> Option<Self> {
-        let range = node
-            .as_ref()
-            .map(YamlNode::byte_range)
-            .map_or(label.end..label.end, |range| {
-                range.start as usize..range.end as usize
-            });
-        let range = if text.get(range.clone())?.trim().is_empty() {
-            label.end..label.end
-        } else {
-            range
-        };
-        let value = text.get(range.clone())?.trim_end();
-        let (is_flow, mut children) = (value.starts_with(['{', '[']), Vec::<Self>::new());
-        let mut cursor = if is_flow { range.start + 1 } else { label.end };
-        let mut push = |step: Step,
-                        key: Option<&'a str>,
-                        label: Range<usize>,
-                        node: Option<YamlNode>,
-                        cursor: &mut usize| {
-            let mut child = Self::read(text, step, key, label, node, is_flow)?;
-            let gap: Vec<&str> = text
-                .get(*cursor..child.start)?
-                .split('\n')
-                .map(str::trim)
-                .collect();
-            child.lead = gap
-                .get(1..gap.len() - 1)
-                .unwrap_or_default()
-                .iter()
-                .copied()
-                .filter(|line| line.is_empty() || line.starts_with('#'))
-                .collect();
-            *cursor = child.body.end;
-            children.push(child);
-            Some(())
-        };
-        match &node {
-            Some(YamlNode::Mapping(mapping)) => {
-                for entry in mapping.entries() {
-                    let key = entry.key_node()?;
-                    let (start, end) = (
-                        key.byte_range().start as usize,
-                        key.byte_range().end as usize,
-                    );
-                    let name = key
-                        .as_scalar()
-                        .map_or_else(String::new, |key| key.as_string());
-                    let colon = end + text.get(end..)?.find(':')?;
-                    push(
-                        Step::Field(name.into()),
-                        Some(text.get(start..end)?.trim_end()),
-                        start..colon + 1,
-                        entry.value_node(),
-                        &mut cursor,
-                    )?;
-                }
-            }
-            Some(YamlNode::Sequence(sequence)) => {
-                for (index, item) in sequence.values().enumerate() {
-                    let start = if is_flow {
-                        item.byte_range().start as usize
-                    } else {
-                        dash(text, cursor)?
-                    };
-                    push(
-                        Step::Index(index),
-                        None,
-                        start..start + usize::from(!is_flow),
-                        Some(item),
-                        &mut cursor,
-                    )?;
-                }
-            }
-            _ => {}
+        let after_label = label.range.end;
+        let mut range = after_label..after_label;
+        if let Some(node) = &node
+            && !text.get(range_of(node))?.trim().is_empty()
+        {
+            range = range_of(node);
         }
-        let is_block = !is_flow && !children.is_empty();
-        let end = children
-            .last()
-            .filter(|_| is_block)
-            .map_or(range.start + value.len(), |last| last.body.end);
-        let line = match children.first().filter(|_| is_block) {
-            Some(first) => text
-                .get(label.end..first.start)?
-                .split('\n')
-                .next()
-                .unwrap_or_default(),
-            None => rest_of_line(text, end),
+        let value = text.get(range.clone())?.trim_end();
+
+        let style = Style::of(value);
+        let first_child_from = match style {
+            Style::Flow => range.start + 1,
+            Style::Block => after_label,
         };
-        let is_own = |before: &str| is_block || before.trim_matches([' ', '\t', ',']).is_empty();
-        let comment = line
-            .split_once('#')
-            .filter(|(before, _)| is_own(before))
-            .map_or("", |(before, _)| &line[before.trim_end().len()..]);
+        let children = Children::read(text, node.as_ref(), style, first_child_from)?;
+
+        let is_block = style == Style::Block && !children.is_empty();
+        let mut end = range.start + value.len();
+        let comment = match (children.first(), children.last()) {
+            (Some(first), Some(last)) if is_block => {
+                end = last.body.end;
+                comment_in(rest_of_line(text.get(after_label..first.start)?, 0))
+            }
+            _ => comment_after_value(text, end),
+        };
+
+        let is_alias = matches!(node, Some(YamlNode::Alias(_)));
         Some(Self {
-            step,
-            key,
-            start: label.start,
-            column: label.start - text.get(..label.start)?.rfind('\n').map_or(0, |at| at + 1),
-            body: label.end..end.max(label.end),
+            step: label.step,
+            key: label.key,
+            start: label.range.start,
+            column: column(text, label.range.start)?,
+            body: after_label..end.max(after_label),
             value,
             lead: Vec::new(),
             comment,
-            has_alias: matches!(node, Some(YamlNode::Alias(_)))
-                || children.iter().any(|child| child.has_alias),
+            has_alias: is_alias || children.iter().any(|child| child.has_alias),
             children,
             is_block,
-            in_flow,
+            parent_style,
         })
-    }
-
-    pub(super) fn own_comments(&self) -> impl Iterator<Item = &'a str> {
-        self.lead
-            .iter()
-            .copied()
-            .chain([self.comment.trim()])
-            .filter(|line| !line.is_empty())
     }
 }
 
-fn skip_comments(text: &str, mut at: usize) -> Option<usize> {
-    loop {
-        at = text.len() - text.get(at..)?.trim_start().len();
-        if !text[at..].starts_with('#') {
-            return Some(at);
+impl Style {
+    fn of(value: &str) -> Self {
+        if value.starts_with(['{', '[']) {
+            Self::Flow
+        } else {
+            Self::Block
         }
-        at += rest_of_line(text, at).len();
+    }
+}
+
+/// Reads one container's members, and gives each the comments between it and the one before.
+struct Children<'a> {
+    text: &'a str,
+    style: Style,
+    /// Where the member before ended.
+    cursor: usize,
+    members: Vec<Member<'a>>,
+}
+
+impl<'a> Children<'a> {
+    fn read(
+        text: &'a str,
+        node: Option<&YamlNode>,
+        style: Style,
+        from: usize,
+    ) -> Option<Vec<Member<'a>>> {
+        let mut children = Self {
+            text,
+            style,
+            cursor: from,
+            members: Vec::new(),
+        };
+        match node {
+            Some(YamlNode::Mapping(mapping)) => children.fields(mapping)?,
+            Some(YamlNode::Sequence(sequence)) => children.items(sequence)?,
+            _ => {}
+        }
+        Some(children.members)
+    }
+
+    fn fields(&mut self, mapping: &Mapping) -> Option<()> {
+        for entry in mapping.entries() {
+            let key = entry.key_node()?;
+            let range = range_of(&key);
+            let name = key.as_scalar().map(|scalar| scalar.as_string());
+            let colon = range.end + self.text.get(range.end..)?.find(':')?;
+            let label = Label {
+                step: Step::Field(name.unwrap_or_default().into()),
+                key: Some(self.text.get(range.clone())?.trim_end()),
+                range: range.start..colon + 1,
+            };
+            self.push(label, entry.value_node())?;
+        }
+        Some(())
+    }
+
+    fn items(&mut self, sequence: &Sequence) -> Option<()> {
+        for (index, item) in sequence.values().enumerate() {
+            let range = match self.style {
+                Style::Flow => {
+                    let start = range_of(&item).start;
+                    start..start
+                }
+                Style::Block => {
+                    let dash = next_dash(self.text, self.cursor)?;
+                    dash..dash + 1
+                }
+            };
+            let label = Label {
+                step: Step::Index(index),
+                key: None,
+                range,
+            };
+            self.push(label, Some(item))?;
+        }
+        Some(())
+    }
+
+    fn push(&mut self, label: Label<'a>, node: Option<YamlNode>) -> Option<()> {
+        let mut member = Member::read(self.text, label, node, self.style)?;
+        member.lead = lead(self.text.get(self.cursor..member.start)?);
+        self.cursor = member.body.end;
+        self.members.push(member);
+        Some(())
+    }
+}
+
+fn range_of(node: &YamlNode) -> Range<usize> {
+    let range = node.byte_range();
+    range.start as usize..range.end as usize
+}
+
+fn column(text: &str, offset: usize) -> Option<usize> {
+    let line_so_far = text.get(..offset)?.rsplit('\n').next()?;
+    Some(line_so_far.len())
+}
+
+/// The comments and empty lines in the gap between two members.
+fn lead(gap: &str) -> Vec<&str> {
+    let mut lines = gap.split('\n').map(str::trim);
+    // The first is the rest of the earlier member's line, and the last is the later one's indent.
+    lines.next();
+    lines.next_back();
+    lines
+        .filter(|line| line.is_empty() || line.starts_with('#'))
+        .collect()
+}
+
+/// The comment at the end of a line, with the spaces before it, or an empty string.
+fn comment_in(line: &str) -> &str {
+    match line.split_once('#') {
+        Some((before, _)) => &line[before.trim_end().len()..],
+        None => "",
+    }
+}
+
+/// The comment after a value, unless more stands between the two: in `[a, b] # both`, it is the
+/// list's and not that of `a` or `b`.
+fn comment_after_value(text: &str, end: usize) -> &str {
+    let line = rest_of_line(text, end);
+    if line.trim_start_matches([' ', '\t', ',']).starts_with('#') {
+        comment_in(line)
+    } else {
+        ""
+    }
+}
+
+/// The next offset that is in neither white space nor a comment.
+fn skip_comments(text: &str, mut offset: usize) -> Option<usize> {
+    loop {
+        offset = text.len() - text.get(offset..)?.trim_start().len();
+        if !text[offset..].starts_with('#') {
+            return Some(offset);
+        }
+        offset = end_of_line(text, offset);
     }
 }
 
 /// The dash of the next item, past comments and a list's anchor.
-fn dash(text: &str, from: usize) -> Option<usize> {
-    let at = skip_comments(text, from)?;
-    if text[at..].starts_with('-') {
-        Some(at)
-    } else {
-        dash(text, at + text[at..].find(char::is_whitespace)?)
+fn next_dash(text: &str, mut offset: usize) -> Option<usize> {
+    loop {
+        offset = skip_comments(text, offset)?;
+        if text[offset..].starts_with('-') {
+            return Some(offset);
+        }
+        offset += text[offset..].find(char::is_whitespace)?;
     }
 }

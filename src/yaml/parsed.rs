@@ -1,0 +1,102 @@
+//! Gets a [`Tree`] out of the parser.
+//!
+//! The parser hands out positions only through serde, which cannot be told which file it reads. So
+//! a document is first a [`Parsed`], and [`locate`] then adds the file.
+
+use std::{fmt, sync::Arc};
+
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{Location, Spanned};
+
+use super::{Content, Entry, Tree};
+use crate::problem::{Position, Source};
+
+pub(super) enum Parsed {
+    Scalar(Value),
+    List(Vec<Spanned<Parsed>>),
+    Map(Vec<(Spanned<String>, Spanned<Parsed>)>),
+}
+
+/// What an alias stands for gets the position of its anchor, where a mistake in it would be mended.
+pub(super) fn locate(parsed: Spanned<Parsed>, source: &Arc<Source>) -> Tree {
+    let content = match parsed.value {
+        Parsed::Scalar(value) => Content::Scalar(value),
+        Parsed::List(items) => {
+            Content::List(items.into_iter().map(|item| locate(item, source)).collect())
+        }
+        Parsed::Map(fields) => {
+            let mut entries = Vec::with_capacity(fields.len());
+            for (key, value) in fields {
+                entries.push(Entry {
+                    key: key.value,
+                    position: position(key.defined, source),
+                    value: locate(value, source),
+                });
+            }
+            Content::Map(entries)
+        }
+    };
+    Tree {
+        content,
+        position: position(parsed.defined, source),
+    }
+}
+
+pub(super) fn position(location: Location, source: &Arc<Source>) -> Position {
+    Position {
+        source: Arc::clone(source),
+        line: location.line() as usize,
+        column: location.column() as usize,
+    }
+}
+
+impl<'de> Deserialize<'de> for Parsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyValue)
+    }
+}
+
+struct AnyValue;
+
+macro_rules! scalars {
+    ($($visit:ident: $type:ty),*) => {$(
+        fn $visit<E>(self, value: $type) -> Result<Parsed, E> {
+            Ok(Parsed::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for AnyValue {
+    type Value = Parsed;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Parsed, E> {
+        Ok(Parsed::Scalar(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Parsed, E> {
+        Ok(Parsed::Scalar(Value::Null))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Parsed, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = sequence.next_element()? {
+            items.push(item);
+        }
+        Ok(Parsed::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Parsed, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(Parsed::Map(entries))
+    }
+}
