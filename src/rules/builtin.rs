@@ -14,11 +14,15 @@
 //! One with an argument, `as: {NAME: ARGUMENT}`, has no row in [`NAMED`]. It has a key in
 //! `syntax::STEPS`, which gives the argument's shape, and an arm in [`Builtin::with_argument`].
 //!
+//! If it takes only strings of a certain form, random ones will not exercise it. Give `check` a few
+//! samples, where `authoring`'s generator has those for `Builtin::StringNumber`.
+//!
 //! # What a conversion can rely on
 //!
-//! It is never called with `null`. It may lose information or refuse a value, since the engine
-//! keeps whatever does not come back. In return it must be deterministic, and once it is released
-//! its results must stay as they are, because stored annotations rest on them.
+//! It is never called with `null`. It may lose information, or refuse a value as
+//! [`Unconvertible`], since the engine keeps whatever does not come back. In return it must be
+//! deterministic, and once it is released its results must stay as they are, because stored
+//! annotations rest on them.
 
 mod arguments;
 mod lists;
