@@ -37,18 +37,17 @@ impl Definition {
         }
 
         for (version, key) in &self.list_keys {
-            if working.contains(version.as_str()) && !serving.states_key(key) {
+            if working.contains(version.as_str()) && !serving.states_key(version, key) {
                 problems.extend(key_gap(crd, version, key));
             }
         }
         problems
     }
 
-    /// Whether it states this key for this list, in any version.
-    fn states_key(&self, key: &ListKey) -> bool {
-        self.list_keys
-            .iter()
-            .any(|(_, own)| own.list == key.list && own.fields == key.fields)
+    fn states_key(&self, version: &str, key: &ListKey) -> bool {
+        self.list_keys.iter().any(|(own_version, own)| {
+            own_version == version && own.list == key.list && own.fields == key.fields
+        })
     }
 }
 
