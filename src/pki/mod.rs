@@ -1,58 +1,46 @@
 //! Issues certificates and plans their rotation. Nothing here reads a clock or the network.
+//!
+//! The API server trusts a webhook through the CAs in a `caBundle`. Every replica serves the same
+//! certificate, the leaf, which they share with its CA through a Secret. There is no leader: each
+//! replica plans on what it last saw, and each write is a compare-and-swap, so one of them wins.
+//!
+//! A new leaf touches no bundle. A new CA takes three steps, so that no replica ever serves a leaf
+//! that an API server does not trust yet:
+//!
+//! 1. It is stored in the Secret as the *next* CA, and signs nothing.
+//! 2. It is added to every bundle, and API servers get time to see that.
+//! 3. It becomes the *current* CA, and issues the leaf.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `certificate`, `identity` | A certificate, and a certificate with its key |
+//! | `lifetimes` | How long they live, and the delays that follow from that |
+//! | `state` | What the Secret holds |
+//! | `view` | What a replica last saw of the Secret and the bundles |
+//! | `replica` | What a replica remembers, and which leaf it serves |
+//! | `plan` | What it should write next. `cluster::keeper` carries that out. |
 
 mod certificate;
+mod identity;
+mod lifetimes;
 mod plan;
+mod replica;
 #[cfg(test)]
 mod simulation;
 mod state;
+mod view;
 
-use std::time::Duration;
-
-pub(crate) use certificate::{Certificate, Error, Identity, bundle_text, parse_bundle, provider};
-pub(crate) use plan::{Action, Replica, Target, View};
+pub(crate) use certificate::{Certificate, bundle_text, parse_bundle};
+pub(crate) use identity::{Error, Identity, provider};
+pub(crate) use lifetimes::Lifetimes;
+pub(crate) use plan::{Action, Change};
+pub(crate) use replica::Replica;
 pub(crate) use state::State;
+pub(crate) use view::{Target, View};
 
-/// Milliseconds since 1970.
+/// A moment in milliseconds since 1970, or a span in milliseconds.
 pub(crate) type Time = i64;
 
 const SECOND: Time = 1000;
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Lifetimes {
-    pub(crate) leaf: Time,
-    pub(crate) authority: Time,
-}
-
-impl Lifetimes {
-    /// A change of CA closes every watch on the CRDs, so it is rare. A new leaf costs nothing.
-    pub(crate) const DEFAULT: Self = Self {
-        leaf: 720 * 3600 * SECOND,
-        authority: 87_600 * 3600 * SECOND,
-    };
-
-    pub(crate) fn new(leaf: Duration, authority: Duration) -> Result<Self, &'static str> {
-        let [leaf, authority] = [leaf, authority]
-            .map(|lifetime| Time::try_from(lifetime.as_millis()).unwrap_or(Time::MAX));
-        if leaf < 4 * SECOND || authority / 2 < leaf || authority > 10 * Self::DEFAULT.authority {
-            return Err(
-                "a certificate must live at least 4s, and its CA at least twice as long and at most 100 years",
-            );
-        }
-        Ok(Self { leaf, authority })
-    }
-
-    /// How long API servers get to see a new bundle. Without a leaf in the Secret, replicas wait.
-    fn settle(&self, has_leaf: bool) -> Time {
-        (self.leaf / 8).min(if has_leaf { 60 * SECOND } else { 3 * SECOND })
-    }
-
-    /// How near its end a certificate may get while a bundle that cannot be patched is waited for.
-    fn margin(&self) -> Time {
-        (self.leaf / 4).min(3600 * SECOND)
-    }
-
-    /// How long others' certificates stay in a bundle.
-    fn overlap(&self) -> Time {
-        self.leaf.min(3600 * SECOND)
-    }
-}
+pub(crate) const HOUR: Time = 3600 * SECOND;
+pub(crate) const DAY: Time = 24 * HOUR;

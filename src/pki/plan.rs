@@ -1,295 +1,197 @@
-//! Decides every step of a certificate's life. A thin loop carries the steps out.
+//! Decides what to write next: a change to the Secret, and a bundle for each target that needs one.
+//!
+//! A plan is made afresh from each view, so a write that is lost or refused is simply planned again.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
-use super::{Certificate, Error, Identity, Lifetimes, State, Time};
+use super::{Certificate, Error, Identity, Replica, State, Target, Time, View};
 
-/// What is known of an object that may hold a `caBundle` for our Service.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Target {
-    /// `None` until it has been read. Empty if it is missing or names another Service.
-    pub(crate) bundles: Option<Vec<Vec<Certificate>>>,
-    /// Whether the last attempt to read or patch it failed.
-    pub(crate) failing: bool,
-}
-
-impl Target {
-    pub(crate) fn holds(&self, authority: &Certificate) -> bool {
-        self.bundles
-            .as_ref()
-            .is_some_and(|bundles| bundles.iter().all(|bundle| bundle.contains(authority)))
-    }
-
-    fn unexpired(&self, now: Time) -> impl Iterator<Item = &Certificate> {
-        self.bundles
-            .iter()
-            .flatten()
-            .flatten()
-            .filter(move |certificate| certificate.not_after > now)
-    }
-}
-
-/// What a replica last saw of the cluster, which may be out of date.
-#[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub(crate) state: &'a State,
-    pub(crate) targets: &'a [Target],
-}
-
-/// Each is a compare-and-swap against what the view showed.
+/// A write. Each is a compare-and-swap against what the view showed.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Action {
     Store(Change),
     Inject {
+        /// Its position in [`View::targets`].
         target: usize,
         bundle: Vec<Certificate>,
     },
 }
 
+/// A change to the Secret. It has no keys yet, which [`Replica::changed`] makes.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Change {
+    /// Makes the next CA.
     NewAuthority,
     /// The next CA becomes the current one, and issues a leaf.
     Switch,
     NewLeaf,
+    /// Replaces [`State::foreign`].
     NoteForeign(BTreeMap<String, Time>),
 }
 
-/// What one replica remembers.
-#[derive(Debug)]
-pub(crate) struct Replica {
-    host: String,
-    lifetimes: Lifetimes,
-    /// The leaf being served, and its CA. They outlast a deleted Secret.
-    pub(crate) serving: Option<(Identity, Option<Certificate>)>,
-    /// Whether that leaf is this replica's alone.
-    is_on_its_own: bool,
-    /// Since when, by this replica's own clock, every bundle has been seen to hold the next CA.
-    settling: Option<(Certificate, Time)>,
-}
-
 impl Replica {
-    pub(crate) fn new(host: String, lifetimes: Lifetimes) -> Self {
-        Self {
-            host,
-            lifetimes,
-            serving: None,
-            is_on_its_own: false,
-            settling: None,
-        }
-    }
-
-    /// Takes note of a view, before planning on it.
-    pub(crate) fn observe(&mut self, view: View<'_>, now: Time) {
-        let authority = view
-            .state
-            .current
-            .as_ref()
-            .map(|current| current.certificate.clone());
-        let is_outlasted = |leaf: &&Identity| {
-            let own = self
-                .serving
-                .as_ref()
-                .filter(|(_, issuer)| *issuer == authority && self.is_on_its_own);
-            own.is_some_and(|(own, _)| own.certificate.not_after > leaf.certificate.not_after)
-        };
-        if let Some(leaf) = self
-            .usable_leaf(view.state, now)
-            .filter(|leaf| !is_outlasted(leaf))
-        {
-            (self.serving, self.is_on_its_own) = (Some((leaf.clone(), authority)), false);
-        }
-        // A target that cannot be patched is waited for only while there is something to serve.
-        let end = view
-            .state
-            .current
-            .as_ref()
-            .or(self.serving.as_ref().map(|(leaf, _)| leaf))
-            .map(|pair| pair.certificate.not_after);
-        let left = end.map_or(0, |end| {
-            end - now - self.lifetimes.settle(view.state.leaf.is_some())
-        });
-        let patient = left > self.lifetimes.margin();
-        let everywhere = |next: &&Certificate| {
-            view.targets
-                .iter()
-                .all(|target| target.holds(next) || (target.failing && !patient))
-        };
-        let next = view
-            .state
-            .next
-            .as_ref()
-            .map(|next| &next.certificate)
-            .filter(everywhere);
-        if next != self.settling.as_ref().map(|(authority, _)| authority) {
-            self.settling = next.map(|next| (next.clone(), now));
-        }
-    }
-
-    /// When the Secret's leaf is overdue, as it is while the API server is away, issues one that is
-    /// not shared. Returns whether it did.
-    pub(crate) fn bridge(&mut self, state: &State, now: Time) -> Result<bool, Error> {
-        let (Some((leaf, issuer)), Some(current)) = (&self.serving, &state.current) else {
-            return Ok(false);
-        };
-        let (leaf, authority) = (&leaf.certificate, &current.certificate);
-        if issuer.as_ref() != Some(authority)
-            || !leaf.is_in_last(3, now)
-            || leaf.not_after.max(now) >= authority.not_after
-        {
-            return Ok(false);
-        }
-        self.serving = Some((
-            current.issue(&[&self.host], now, self.lifetimes.leaf)?,
-            Some(authority.clone()),
-        ));
-        self.is_on_its_own = true;
-        Ok(true)
-    }
-
-    fn usable_leaf<'a>(&self, state: &'a State, now: Time) -> Option<&'a Identity> {
-        state.leaf.as_ref().filter(|leaf| {
-            leaf.certificate.not_after > now && leaf.certificate.hosts.contains(&self.host)
-        })
-    }
-
     /// Nothing, when nothing differs.
     pub(crate) fn plan(&self, view: View<'_>, now: Time) -> Vec<Action> {
+        let mut actions = Vec::new();
         if view.state.is_later_format {
-            return Vec::new();
+            return actions;
         }
-        let inject = |(target, seen): (usize, &Target)| {
-            Some(Action::Inject {
-                target,
-                bundle: self.bundle(view.state, seen, now)?,
-            })
-        };
-        view.targets
-            .iter()
-            .enumerate()
-            .filter_map(inject)
-            .chain(self.change(view, now).map(Action::Store))
-            .collect()
-    }
-
-    fn change(&self, View { state, targets }: View<'_>, now: Time) -> Option<Change> {
-        let current = state
-            .current
-            .as_ref()
-            .map(|current| &current.certificate)
-            .filter(|current| current.not_after > now);
-        let next = state
-            .next
-            .as_ref()
-            .filter(|next| !next.certificate.is_in_last(3, now));
-        let settled = self
-            .settling
-            .as_ref()
-            .is_some_and(|(_, since)| now - since >= self.lifetimes.settle(state.leaf.is_some()));
-        if next.is_some() && settled {
-            return Some(Change::Switch);
-        }
-        if next.is_none() && current.is_none_or(|current| current.is_in_last(3, now)) {
-            return Some(Change::NewAuthority);
-        }
-        let leaf = self.usable_leaf(state, now).map(|leaf| &leaf.certificate);
-        if current.is_some_and(|current| {
-            leaf.is_none_or(|leaf| leaf.is_in_last(2, now) && leaf.not_after < current.not_after)
-        }) {
-            return Some(Change::NewLeaf);
-        }
-        let foreign = targets
-            .iter()
-            .flat_map(|target| target.unexpired(now))
-            .filter(|held| !state.owns(held));
-        let since = |fingerprint: String| {
-            (
-                state.foreign.get(&fingerprint).copied().unwrap_or(now),
-                fingerprint,
-            )
-        };
-        let noted: BTreeMap<String, Time> = foreign
-            .map(Certificate::fingerprint)
-            .map(since)
-            .map(|(since, key)| (key, since))
-            .collect();
-        // Only news is written. Entries that are no longer needed go along with it.
-        noted
-            .keys()
-            .any(|key| !state.foreign.contains_key(key))
-            .then_some(Change::NoteForeign(noted))
-    }
-
-    /// What a target's bundles must become, if they must change.
-    fn bundle(&self, state: &State, target: &Target, now: Time) -> Option<Vec<Certificate>> {
-        target.bundles.as_ref()?;
-        let is_over = |held: &Certificate| {
-            let since = state
-                .foreign
-                .get(&held.fingerprint())
-                .filter(|_| state.leaf.is_some() && !state.owns(held));
-            since.is_some_and(|since| now - since > self.lifetimes.overlap())
-        };
-        // An expired certificate alone is no reason for a change, which closes the CRD's watches.
-        if state.required(now).all(|authority| target.holds(authority))
-            && !target.unexpired(now).any(is_over)
-        {
-            return None;
-        }
-        let served = self
-            .serving
-            .as_ref()
-            .and_then(|(_, authority)| authority.as_ref())
-            .filter(|_| state.leaf.is_none());
-        let earlier = state
-            .previous
-            .iter()
-            .chain(served)
-            .filter(|authority| authority.not_after > now);
-        let mut bundle: Vec<Certificate> = Vec::new();
-        for certificate in state
-            .required(now)
-            .chain(earlier)
-            .chain(target.unexpired(now).filter(|held| !is_over(held)))
-        {
-            if !bundle.contains(certificate) {
-                bundle.push(certificate.clone());
+        for (position, target) in view.targets.iter().enumerate() {
+            if self.needs_injection(view.state, target, now) {
+                actions.push(Action::Inject {
+                    target: position,
+                    bundle: self.bundle(view.state, target, now),
+                });
             }
         }
-        Some(bundle)
+        if let Some(change) = self.change(view, now) {
+            actions.push(Action::Store(change));
+        }
+        actions
     }
 
     /// The state after a change. This is where keys are made.
     pub(crate) fn changed(&self, state: &State, change: Change, now: Time) -> Result<State, Error> {
         let mut state = state.clone();
-        state.previous.retain(|authority| authority.not_after > now);
-        let issues = matches!(change, Change::Switch | Change::NewLeaf);
         match change {
             Change::NewAuthority => {
-                state.next = Some(Identity::authority(now, self.lifetimes.authority)?)
+                state.next = Some(Identity::authority(now, self.lifetimes.authority)?);
             }
-            Change::NoteForeign(foreign) => state.foreign = foreign,
-            Change::NewLeaf => {}
             Change::Switch => {
-                let old = std::mem::replace(&mut state.current, state.next.take());
-                state.previous.extend(
-                    old.map(|old| old.certificate)
-                        .filter(|old| old.not_after > now),
-                );
-                // Until now, replicas may have served leaves from others' CAs.
-                state.foreign.values_mut().for_each(|since| *since = now);
+                if let Some(old) = state.current {
+                    state.previous.push(old.certificate);
+                }
+                state.current = state.next.take();
+                // Until this moment, replicas may have served leaves from others' CAs.
+                for since in state.foreign.values_mut() {
+                    *since = now;
+                }
+                self.renew_leaf(&mut state, now)?;
+            }
+            Change::NewLeaf => self.renew_leaf(&mut state, now)?,
+            Change::NoteForeign(foreign) => state.foreign = foreign,
+        }
+        state
+            .previous
+            .retain(|authority| !authority.has_expired(now));
+        Ok(state)
+    }
+
+    fn renew_leaf(&self, state: &mut State, now: Time) -> Result<(), Error> {
+        if let Some(current) = &state.current {
+            state.leaf = Some(self.issue_leaf(current, now)?);
+        }
+        Ok(())
+    }
+
+    /// The most urgent change to the Secret.
+    fn change(&self, view: View<'_>, now: Time) -> Option<Change> {
+        let state = view.state;
+        let current = state
+            .current_authority()
+            .filter(|current| !current.has_expired(now));
+        // A next CA that waited this long would be due for replacement as soon as it issued.
+        let has_next = state
+            .next_authority()
+            .is_some_and(|next| !next.is_in_last_third(now));
+
+        if has_next && self.has_settled(state, now) {
+            return Some(Change::Switch);
+        }
+        if !has_next && current.is_none_or(|current| current.is_in_last_third(now)) {
+            return Some(Change::NewAuthority);
+        }
+        if let Some(current) = current
+            && self.needs_leaf(state, current, now)
+        {
+            return Some(Change::NewLeaf);
+        }
+        note_foreign(view, now)
+    }
+
+    fn needs_leaf(&self, state: &State, current: &Certificate, now: Time) -> bool {
+        let Some(leaf) = self.usable_leaf(state, now) else {
+            return true;
+        };
+        // A leaf that ends with its CA would be replaced by one that ends then too.
+        leaf.certificate.is_in_last_half(now) && leaf.certificate.not_after < current.not_after
+    }
+
+    /// An expired certificate alone is no reason for a change, which closes the CRD's watches.
+    fn needs_injection(&self, state: &State, target: &Target, now: Time) -> bool {
+        if target.bundles.is_none() {
+            return false;
+        }
+        state
+            .required(now)
+            .any(|authority| !target.holds(authority))
+            || target
+                .unexpired(now)
+                .any(|held| self.has_outstayed(held, state, now))
+    }
+
+    /// What a target's bundles must become: our CAs, and then what they hold that may stay.
+    fn bundle(&self, state: &State, target: &Target, now: Time) -> Vec<Certificate> {
+        let mut wanted: Vec<&Certificate> = state.required(now).collect();
+        wanted.extend(&state.previous);
+        // The Secret was lost, and replicas still serve a leaf from the CA that it had.
+        if state.leaf.is_none() {
+            wanted.extend(self.authority());
+        }
+        for held in target.unexpired(now) {
+            if !self.has_outstayed(held, state, now) {
+                wanted.push(held);
             }
         }
-        if let Some(current) = state.current.as_ref().filter(|_| issues) {
-            state.leaf = Some(current.issue(&[&self.host], now, self.lifetimes.leaf)?);
+
+        let mut bundle = Vec::new();
+        for certificate in wanted {
+            if !certificate.has_expired(now) && !bundle.contains(certificate) {
+                bundle.push(certificate.clone());
+            }
         }
-        Ok(state)
+        bundle
+    }
+
+    /// Whether this is another's certificate whose overlap is over. None is before we have a leaf.
+    fn has_outstayed(&self, held: &Certificate, state: &State, now: Time) -> bool {
+        if state.leaf.is_none() || state.owns(held) {
+            return false;
+        }
+        match state.foreign.get(&held.fingerprint()) {
+            Some(since) => now - since > self.lifetimes.overlap(),
+            None => false,
+        }
+    }
+}
+
+/// Starts the overlap of others' certificates that have appeared in a bundle.
+///
+/// Only news is worth a write. Entries that are no longer needed go along with it.
+fn note_foreign(view: View<'_>, now: Time) -> Option<Change> {
+    let mut foreign = BTreeMap::new();
+    let mut has_news = false;
+    for target in view.targets {
+        for held in target.unexpired(now) {
+            if view.state.owns(held) {
+                continue;
+            }
+            let fingerprint = held.fingerprint();
+            let since = view.state.foreign.get(&fingerprint).copied();
+            has_news |= since.is_none();
+            foreign.insert(fingerprint, since.unwrap_or(now));
+        }
+    }
+    if has_news {
+        Some(Change::NoteForeign(foreign))
+    } else {
+        None
     }
 }
 
 /// What to log once it is done.
-impl std::fmt::Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NewAuthority => "made a new CA",
             Self::Switch => "issued the first certificate from the new CA",
