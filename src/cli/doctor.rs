@@ -1,4 +1,4 @@
-//! `doctor`
+//! `doctor`: prints what [`cluster::doctor`](crate::cluster::doctor) finds, as a table or as JSON.
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use super::{
     connect::Cluster,
     output::{self, Colour, Format, counted},
 };
-use crate::cluster::doctor::{Doctor, Severity};
+use crate::cluster::doctor::{self, Diagnosis, Finding, Severity};
 
 /// Diagnose conversion and admission in any cluster. Only reads, and needs no rules
 #[derive(clap::Args)]
@@ -27,53 +27,51 @@ pub(super) struct Arguments {
 
 pub(super) async fn run(arguments: &Arguments) -> Outcome {
     let client = arguments.cluster.client().await?;
-    let Doctor {
-        examined, findings, ..
-    } = Doctor::examine(&client, &arguments.crds).await?;
-    let count = |severity: Severity| {
-        findings
-            .iter()
-            .filter(|finding| finding.severity == severity)
-            .count()
-    };
-    if arguments.output == Format::Json {
-        output::print(format!(
-            "{:#}\n",
-            json!({"crds": examined, "findings": findings})
-        ))?;
-        return Ok(count(Severity::Error) == 0);
+    let diagnosis = doctor::examine(&client, &arguments.crds).await?;
+    output::print(match arguments.output {
+        Format::Text => table(&diagnosis.findings) + &summary(&diagnosis),
+        Format::Json => {
+            let all = json!({"crds": diagnosis.examined, "findings": diagnosis.findings});
+            format!("{all:#}\n")
+        }
+    })?;
+    Ok(diagnosis.count(Severity::Error) == 0)
+}
+
+/// Two rows for each finding: its cause, and beneath that its fix.
+fn table(findings: &[Finding]) -> String {
+    if findings.is_empty() {
+        return String::new();
     }
     let mut rows = vec![["LEVEL", "SUBJECT", "FINDING"].map(str::to_owned).to_vec()];
-    for finding in &findings {
-        rows.push(vec![
-            format!("{:?}", finding.severity).to_lowercase(),
-            finding.subject.clone(),
-            finding.cause.replace('\n', " "),
-        ]);
-        rows.push(vec![
-            String::new(),
-            String::new(),
-            format!("fix: {}", finding.fix),
-        ]);
+    for finding in findings {
+        let level = format!("{:?}", finding.severity).to_lowercase();
+        let cause = finding.cause.replace('\n', " ");
+        let fix = format!("fix: {}", finding.fix);
+        rows.push(vec![level, finding.subject.clone(), cause]);
+        rows.push(vec![String::new(), String::new(), fix]);
     }
-    let coloured = |line: &str| match line.split_once(' ') {
-        Some((level @ "error", rest)) => format!("{} {rest}", output::paint(level, Colour::Red)),
-        Some((level @ "warning", rest)) => {
-            format!("{} {rest}", output::paint(level, Colour::Yellow))
-        }
-        _ => line.to_owned(),
-    };
-    let table: String = output::table(if findings.is_empty() { &[] } else { &rows })
+    output::table(&rows)
         .split_inclusive('\n')
-        .map(coloured)
-        .collect();
-    let (errors, warnings) = (
-        counted(count(Severity::Error), "error"),
-        counted(count(Severity::Warning), "warning"),
-    );
-    output::print(format!(
-        "{table}{}: {errors}, {warnings}\n",
-        counted(examined, "CRD")
-    ))?;
-    Ok(count(Severity::Error) == 0)
+        .map(paint_level)
+        .collect()
+}
+
+/// Colour comes after the layout, which would count its escape codes and make them harmless.
+fn paint_level(line: &str) -> String {
+    for (level, colour) in [("error", Colour::Red), ("warning", Colour::Yellow)] {
+        if let Some((first_word, rest)) = line.split_once(' ')
+            && first_word == level
+        {
+            return format!("{} {rest}", output::paint(level, colour));
+        }
+    }
+    line.to_owned()
+}
+
+fn summary(diagnosis: &Diagnosis) -> String {
+    let crds = counted(diagnosis.examined, "CRD");
+    let errors = counted(diagnosis.count(Severity::Error), "error");
+    let warnings = counted(diagnosis.count(Severity::Warning), "warning");
+    format!("{crds}: {errors}, {warnings}\n")
 }

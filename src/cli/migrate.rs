@@ -1,9 +1,9 @@
-//! `migrate`
+//! `migrate`: takes [`cluster::migrate`](crate::cluster::migrate) through its steps, and says what
+//! each found. A loss of values needs `--yes`, and is saved first.
 
-use std::{fs, io::Write, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use indicatif::ProgressBar;
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     Cli, Error, Outcome,
@@ -12,18 +12,12 @@ use super::{
     sources::{Sources, Switches},
 };
 use crate::{
-    cluster::{
-        api,
-        migrate::{Migration, Survey},
-    },
-    engine::{Route, object_name},
+    cluster::migrate::{self, Loss, Migration, Pace, Subject, Survey, Tally, backup},
+    engine::object_name,
     files,
-    problem::{Problem, Problems},
-    yaml,
 };
 
-/// A manager that wrote this lately is probably still running.
-const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// After this many objects, losses are only counted by path, so that the list can still be read.
 const SHOWN_OBJECTS: usize = 50;
 
 /// Rewrite stored objects in the storage version, and make a version safe to remove
@@ -62,252 +56,181 @@ pub(super) struct Arguments {
     cluster: Cluster,
 }
 
-pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
-    let (name, mut configuration) = (
-        &arguments.crd,
-        arguments.sources.load(cli, &Switches::default())?,
-    );
-    let known: Vec<String> = configuration
-        .definitions
-        .iter()
-        .map(|definition| definition.crd.clone())
-        .collect();
-    configuration
-        .definitions
-        .retain(|definition| definition.crd == *name);
-    if configuration.definitions.is_empty() {
-        return Err(Problem::new(format!("there are no rules for {name}"))
-            .suggest(name, known.iter().map(String::as_str))
-            .into());
-    }
-    let client = arguments.cluster.client().await?;
-    let crds = api::api(&client, &api::crds(), None);
-    let live = api::patiently(|| crds.get(name))
-        .await
-        .map_err(|error| format!("cannot read the CRD: {}", api::explain(&error)))?;
-    let generation = live.metadata.generation;
-    let bound = configuration.bind(&[Arc::new(api::parse_crd(live)?)]);
-    let route = bound
-        .converter
-        .routes()
-        .next()
-        .ok_or("the CRD could not be read")?;
-    let storage = route
-        .crd
-        .versions
-        .iter()
-        .find(|version| version.storage && version.served)
-        .ok_or("the storage version must be served")?;
-    if let Some(retired) = &arguments.retire {
-        can_retire(route, retired, &storage.name)?;
-        // Ownership is translated by the rules, so they must fit.
-        Problems::check(bound.gaps.clone())?;
-    }
-    let (retired, concurrency) = (arguments.retire.as_deref(), arguments.concurrency.into());
-    let migration = Migration {
-        client: &client,
-        route,
-        storage: &storage.name,
-        retired,
-        rate: arguments.rate,
-        concurrency,
-    };
+#[derive(Debug, thiserror::Error)]
+enum Stopped {
+    #[error("nothing was changed; add --yes to accept the loss above")]
+    LossNotAccepted,
+    #[error("{} failed, so storedVersions is as it was", counted(*.0, "object"))]
+    ObjectsFailed(usize),
+}
 
-    let survey = if retired.is_some() || arguments.dry_run {
+pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
+    let mut configuration = arguments.sources.load(cli, &Switches::default())?;
+    migrate::keep_only(&mut configuration, &arguments.crd)?;
+    let client = arguments.cluster.client().await?;
+    let subject = Subject::read(&client, &configuration, &arguments.crd).await?;
+    let migration = Migration::new(&client, &subject, arguments.retire.as_deref())?;
+    migration.check_retirement()?;
+
+    let survey = if migration.retired.is_some() || arguments.dry_run {
         migration.survey().await?
     } else {
         Survey::default()
     };
-    retired.iter().for_each(|retired| show(&survey, retired));
+    if let Some(retired) = migration.retired {
+        warn_of(&survey, retired);
+    }
     if arguments.dry_run {
-        let retiring = retired.map_or(String::new(), |retired| {
-            format!(", and take {retired} out of {} of them", survey.affected)
-        });
-        output::print(format!(
-            "Would rewrite {} in {}{retiring}. Nothing was written.\n",
-            counted(survey.objects, "object"),
-            storage.name
-        ))?;
-        return next_steps(route, retired, true).map(|()| survey.obstacles.is_empty());
+        print_forecast(&migration, &survey)?;
+        print_next_steps(&migration, "After a real run it would be safe to:")?;
+        return Ok(survey.blocked.is_empty());
     }
     if !survey.losses.is_empty() {
         if !arguments.yes {
-            return Err("nothing was changed; add --yes to accept the loss above".into());
+            return Err(Stopped::LossNotAccepted.into());
         }
         save(&survey, arguments)?;
     }
 
+    let tally = rewrite(&migration, &survey, arguments).await?;
+    print_tally(&tally, migration.storage)?;
+    if !tally.failed.is_empty() {
+        return Err(Stopped::ObjectsFailed(tally.failed.len()).into());
+    }
+    migration.trim().await?;
+    output::print(format!("storedVersions is now [{}].\n", migration.storage))?;
+    print_next_steps(&migration, "It is now safe to:")?;
+    Ok(true)
+}
+
+fn warn_of(survey: &Survey, retired: &str) {
+    for (manager, time) in survey.recent_writers() {
+        output::warn(format!(
+            "{manager:?} wrote through {retired} at {time}; it must move to another version"
+        ));
+    }
+    for blocked in &survey.blocked {
+        output::warn(format!("{}: {}", blocked.name, blocked.obstacle));
+    }
+    if !survey.losses.is_empty() {
+        let objects = counted(survey.losses.len(), "object");
+        output::warn(format!(
+            "{objects} would lose values that only {retired} can hold:"
+        ));
+        list_losses(survey);
+    }
+}
+
+/// Paths alone, since a Job's output is a log. The saved file has the values.
+fn list_losses(survey: &Survey) {
+    for loss in survey.losses.values().take(SHOWN_OBJECTS) {
+        let name = object_name(&loss.object);
+        output::say(format!("  {name}: {}", places(loss).join(", ")));
+    }
+
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for place in survey.losses.values().skip(SHOWN_OBJECTS).flat_map(places) {
+        *counts.entry(place).or_default() += 1;
+    }
+    for (place, count) in counts {
+        output::say(format!("  and {count} more: {place}"));
+    }
+}
+
+fn places(loss: &Loss) -> Vec<&str> {
+    loss.values
+        .iter()
+        .map(|value| value.place.as_str())
+        .collect()
+}
+
+fn print_forecast(migration: &Migration<'_>, survey: &Survey) -> Result<(), Error> {
+    let objects = counted(survey.objects, "object");
+    let mut text = format!("Would rewrite {objects} in {}", migration.storage);
+    if let Some(retired) = migration.retired {
+        text += &format!(", and take {retired} out of {} of them", survey.affected);
+    }
+    output::print(text + ". Nothing was written.\n")
+}
+
+fn save(survey: &Survey, arguments: &Arguments) -> Result<(), Error> {
+    let text = backup::text(survey)?;
+    let path = match &arguments.backup {
+        Some(path) if files::is_stdin(path) => return output::print(text),
+        Some(path) => path.clone(),
+        None => backup::default_path(&arguments.crd),
+    };
+    backup::append(&path, &text).map_err(files::failed("write", &path))?;
+    output::say(format!("Saved those objects to {}", path.display()));
+    Ok(())
+}
+
+async fn rewrite(
+    migration: &Migration<'_>,
+    agreed: &Survey,
+    arguments: &Arguments,
+) -> Result<Tally, Error> {
+    // An API server adopts a new storage version late, and does not say when.
     output::say(format!(
         "Waiting {:?} for every API server to store {}",
-        arguments.wait, storage.name
+        arguments.wait, migration.storage
     ));
     tokio::time::sleep(arguments.wait).await;
-    let bar = ProgressBar::no_length();
-    let tally = migration
-        .rewrite_all(&survey, |done, total| {
-            bar.update(|state| (state.set_len(total), state.set_pos(done)).0)
-        })
-        .await;
-    bar.finish_and_clear();
-    let tally = tally?;
-    let deleted = if tally.deleted > 0 {
-        format!(" {} had been deleted meanwhile.", tally.deleted)
-    } else {
-        String::new()
+
+    let pace = Pace {
+        rate: arguments.rate,
+        concurrency: arguments.concurrency.into(),
     };
-    output::print(format!(
-        "Rewrote {} in {}.{deleted}\n",
-        counted(tally.rewritten, "object"),
-        storage.name
-    ))?;
+    let bar = ProgressBar::no_length();
+    let progress = |done, total| show_progress(&bar, done, total);
+    let tally = migration.rewrite_all(agreed, pace, progress).await;
+    bar.finish_and_clear();
+    Ok(tally?)
+}
+
+fn show_progress(bar: &ProgressBar, done: u64, total: u64) {
+    bar.update(|state| {
+        state.set_len(total);
+        state.set_pos(done);
+    });
+}
+
+fn print_tally(tally: &Tally, storage: &str) -> Result<(), Error> {
+    let mut text = format!(
+        "Rewrote {} in {storage}.",
+        counted(tally.rewritten, "object")
+    );
+    if tally.deleted > 0 {
+        text += &format!(" {} had been deleted meanwhile.", tally.deleted);
+    }
+    output::print(text + "\n")?;
+
     if let Some(first) = tally.changed.iter().min() {
         let changed = counted(tally.changed.len(), "object");
         output::warn(format!(
             "a default or an admission webhook raised the generation of {changed}, such as {first}"
         ));
     }
-    if !tally.failed.is_empty() {
-        output::print(output::table(
-            &tally
-                .failed
-                .iter()
-                .map(|(name, reason)| vec![name.clone(), reason.clone()])
-                .collect::<Vec<_>>(),
-        ))?;
-        return Err(format!(
-            "{} failed, so storedVersions is as it was",
-            counted(tally.failed.len(), "object")
-        )
-        .into());
+
+    let mut rows = Vec::new();
+    for blocked in &tally.failed {
+        rows.push(vec![blocked.name.clone(), blocked.obstacle.to_string()]);
     }
-    migration.trim(generation).await?;
-    output::print(format!("storedVersions is now [{}].\n", storage.name))?;
-    next_steps(route, retired, false).map(|()| true)
+    output::print(output::table(&rows))
 }
 
-fn can_retire(route: &Route, retired: &str, storage: &str) -> Result<(), Problem> {
-    let refuse = |why: String, help: &str| {
-        Err(Problem::new(format!("cannot retire {retired}: {why}")).with_help(help))
-    };
-    if route.crd.version(retired).is_none() {
-        return refuse(
-            format!("{} has no such version", route.crd.name),
-            "if it is already removed, put it back with `served: false` first",
-        );
-    }
-    if retired == storage {
-        return refuse(
-            "it is the storage version".to_owned(),
-            "make another version the storage version first",
-        );
-    }
-    match route.spokes.iter().find(|spoke| spoke.parent == retired) {
-        Some(spoke) => refuse(
-            format!("{} converts through it", spoke.version),
-            "write rules that do without it first, and ship them",
-        ),
-        None => Ok(()),
-    }
-}
-
-fn show(survey: &Survey, retired: &str) {
-    let is_recent = |time: &str| {
-        time.parse::<Timestamp>()
-            .is_ok_and(|time| Timestamp::now().duration_since(time) < RECENT)
-    };
-    for (manager, time) in survey.writers.iter().filter(|(_, time)| is_recent(time)) {
-        output::warn(format!(
-            "{manager:?} wrote through {retired} at {time}; it must move to another version"
-        ));
-    }
-    survey
-        .obstacles
-        .iter()
-        .for_each(|(name, reason)| output::warn(format!("{name}: {reason}")));
-    if !survey.losses.is_empty() {
-        output::warn(format!(
-            "{} would lose values that only {retired} can hold:",
-            counted(survey.losses.len(), "object")
-        ));
-    }
-    // Paths alone, since a Job's output is a log. The saved file has the values.
-    for (object, lost) in survey.losses.values().take(SHOWN_OBJECTS) {
-        output::say(format!(
-            "  {}: {}",
-            object_name(object),
-            lost.iter()
-                .map(|(path, _)| path.as_str())
-                .collect::<Vec<_>>()
-                .join(", ")
-        ));
-    }
-    let mut counts = std::collections::BTreeMap::<&str, usize>::new();
-    survey
-        .losses
-        .values()
-        .skip(SHOWN_OBJECTS)
-        .flat_map(|(_, lost)| lost)
-        .for_each(|(path, _)| *counts.entry(path).or_default() += 1);
-    counts
-        .iter()
-        .for_each(|(path, count)| output::say(format!("  and {count} more: {path}")));
-}
-
-/// An existing file is never replaced: it may be all that is left of an interrupted run's objects.
-fn save(survey: &Survey, arguments: &Arguments) -> Result<(), Error> {
-    let documents = survey
-        .losses
-        .values()
-        .map(|(object, _)| Ok(format!("---\n{}", yaml::to_string(&object.to_value())?)));
-    let text = documents.collect::<Result<String, Problem>>()?;
-    let path = arguments.backup.clone().unwrap_or_else(|| {
-        format!(
-            "{}-{}.yaml",
-            arguments.crd,
-            Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")
-        )
-        .into()
-    });
-    if files::is_stdin(&path) {
-        return output::print(text);
-    }
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let written = options
-        .append(true)
-        .create(true)
-        .open(&path)
-        .and_then(|mut file| {
-            file.write_all(text.as_bytes())
-                .and_then(|()| file.sync_all())
-        });
-    written.map_err(files::failed("write", &path))?;
-    output::say(format!("Saved those objects to {}", path.display()));
-    Ok(())
-}
-
-fn next_steps(route: &Route, retired: Option<&str>, is_dry: bool) -> Result<(), Error> {
-    let Some(retired) = retired else {
+fn print_next_steps(migration: &Migration<'_>, heading: &str) -> Result<(), Error> {
+    let Some(retired) = migration.retired else {
         return output::print("Before you remove a version, run this with --retire VERSION.\n");
     };
     let remove = format!("Remove {retired} from the CRD, and then from the rules.");
-    let steps = match route
-        .crd
-        .version(retired)
-        .is_some_and(|version| version.served)
-    {
-        true => format!(
-            "1. Set `served: false` on {retired}.\n2. Run this again, since a late write brings an entry back.\n3. {remove}"
-        ),
-        false => remove,
-    };
+    if !migration.is_served(retired) {
+        return output::print(format!("{heading}\n{remove}\n"));
+    }
     output::print(format!(
-        "{}\n{steps}\n",
-        if is_dry {
-            "After a real run it would be safe to:"
-        } else {
-            "It is now safe to:"
-        }
+        "{heading}\n\
+         1. Set `served: false` on {retired}.\n\
+         2. Run this again, since a late write brings an entry back.\n\
+         3. {remove}\n"
     ))
 }

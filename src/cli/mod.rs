@@ -1,4 +1,14 @@
-//! The command line.
+//! The command line. It only parses and prints: the work is done by the modules that it calls.
+//!
+//! Each command has a file or folder with its `Arguments` and a `run`. The doc comments on
+//! `Arguments` are the text of `--help`. The commands share:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `sources` | `-c` and the plugins' flags, and loading what they name |
+//! | `connect` | The cluster's flags, its client, and the runtime |
+//! | `output` | Results on standard output, and remarks on standard error |
+//! | `logging` | The log |
 
 mod check;
 mod connect;
@@ -14,12 +24,14 @@ mod scaffold;
 mod serve;
 mod sources;
 
-use std::{io::ErrorKind, process::ExitCode};
+use std::{io, path::Path, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
 
 use crate::{admission::AdmissionBuilder, authoring, converter::Builder};
 
+/// An error here is only ever printed, so any type will do.
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// `false` if the command ran and found something wrong.
@@ -110,20 +122,19 @@ impl Cli {
     /// installs a tracing subscriber, a panic hook and signal handlers.
     pub fn main(self) -> ExitCode {
         let arguments = Arguments::parse();
-        logging::start(
-            arguments.log_format,
-            matches!(arguments.command, Command::Serve(_)),
-        );
+        // Other commands say what they do in words of their own.
+        let level = match arguments.command {
+            Command::Serve(_) => Level::INFO,
+            _ => Level::ERROR,
+        };
+        logging::start(arguments.log_format, level);
+
         match self.run(arguments.command) {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::FAILURE,
+            Err(error) if is_broken_pipe(&error) => ExitCode::FAILURE,
             Err(error) => {
-                if error
-                    .downcast_ref::<std::io::Error>()
-                    .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
-                {
-                    output::report(error.as_ref());
-                }
+                output::report(error.as_ref());
                 ExitCode::FAILURE
             }
         }
@@ -140,19 +151,33 @@ impl Cli {
             Command::Manifests(arguments) => manifests::run(&self, &arguments),
             Command::Doctor(arguments) => connect::block_on(doctor::run(&arguments)),
             Command::Migrate(arguments) => connect::block_on(migrate::run(&self, &arguments)),
-            Command::Schema => {
-                output::print(format!("{:#}\n", authoring::json_schema())).map(|()| true)
-            }
-            Command::Completion { shell } => {
-                let (mut script, name) =
-                    (Vec::new(), std::env::args_os().next().unwrap_or_default());
-                let name = std::path::Path::new(&name)
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy();
-                clap_complete::generate(shell, &mut Arguments::command(), name, &mut script);
-                output::print(script).map(|()| true)
-            }
+            Command::Schema => print_schema(),
+            Command::Completion { shell } => print_completion(shell),
         }
     }
+}
+
+fn print_schema() -> Outcome {
+    output::print(format!("{:#}\n", authoring::json_schema()))?;
+    Ok(true)
+}
+
+fn print_completion(shell: clap_complete::Shell) -> Outcome {
+    // A binary that embeds this command line has a name of its own.
+    let program = std::env::args_os().next().unwrap_or_default();
+    let name = Path::new(&program).file_stem().unwrap_or_default();
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut Arguments::command(),
+        name.to_string_lossy(),
+        &mut script,
+    );
+    output::print(script)?;
+    Ok(true)
+}
+
+/// The reader has had enough, as in `hubspoke schema | head`, which needs no message.
+fn is_broken_pipe(error: &Error) -> bool {
+    error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
 }

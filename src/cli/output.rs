@@ -1,4 +1,7 @@
-//! Text for standard output and standard error.
+//! Text for the terminal.
+//!
+//! A command's result goes to standard output, through [`print`], so that it can be piped. Remarks
+//! go to standard error, through [`say`], [`warn`] and [`report`]. The rest of this file formats.
 
 use std::{
     fmt::Display,
@@ -11,6 +14,9 @@ pub(super) use anstyle::AnsiColor as Colour;
 use super::Error;
 use crate::problem::Problems;
 
+/// The spaces between a table's columns.
+const GUTTER: usize = 2;
+
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(super) enum Format {
     #[default]
@@ -18,35 +24,12 @@ pub(super) enum Format {
     Json,
 }
 
-pub(super) fn takes_colour(stream: &impl RawStream) -> bool {
-    AutoStream::choice(stream) != ColorChoice::Never
-}
-
-fn painted(text: &str, colour: Colour, stream: &impl RawStream) -> String {
-    let style = colour.on_default();
-    if takes_colour(stream) {
-        format!("{style}{text}{style:#}")
-    } else {
-        text.to_owned()
-    }
-}
-
-/// For standard output.
-pub(super) fn paint(text: &str, colour: Colour) -> String {
-    painted(text, colour, &stdout())
-}
-
+/// Unlike `print!`, this does not panic when the pipe is closed.
 pub(super) fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut stdout = stdout().lock();
-    Ok(stdout
-        .write_all(text.as_ref())
-        .and_then(|()| stdout.flush())?)
-}
-
-/// Files and clusters supply parts of messages, which must not reach a terminal as commands.
-pub(super) fn printable(text: impl Display) -> String {
-    text.to_string()
-        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    stdout.write_all(text.as_ref())?;
+    stdout.flush()?;
+    Ok(())
 }
 
 pub(super) fn say(text: impl Display) {
@@ -55,73 +38,113 @@ pub(super) fn say(text: impl Display) {
 }
 
 pub(super) fn warn(text: impl Display) {
-    _ = writeln!(
-        stderr(),
-        "{}: {}",
-        painted("warning", Colour::Yellow, &stderr()),
-        printable(text)
-    );
+    say_labelled("warning", Colour::Yellow, text);
 }
 
+/// Says why a command failed. Each of several [`Problems`] is an error of its own.
 pub(super) fn report(error: &(dyn std::error::Error + 'static)) {
-    let each = error
-        .downcast_ref::<Problems>()
-        .map(|problems| problems.iter().map(printable).collect());
-    for text in each.unwrap_or_else(|| vec![printable(error)]) {
-        _ = writeln!(
-            stderr(),
-            "{}: {text}",
-            painted("error", Colour::Red, &stderr())
-        );
+    let Some(problems) = error.downcast_ref::<Problems>() else {
+        return say_labelled("error", Colour::Red, error);
+    };
+    for problem in problems.iter() {
+        say_labelled("error", Colour::Red, problem);
     }
 }
 
+/// Files and clusters supply parts of messages, which must not reach a terminal as commands.
+pub(super) fn printable(text: impl Display) -> String {
+    text.to_string().replace(is_terminal_control, "\u{fffd}")
+}
+
+/// Whether it is a terminal, and `NO_COLOR` and the like do not object.
+pub(super) fn takes_colour(stream: &impl RawStream) -> bool {
+    AutoStream::choice(stream) != ColorChoice::Never
+}
+
+/// For standard output.
+pub(super) fn paint(text: &str, colour: Colour) -> String {
+    paint_for(&stdout(), text, colour)
+}
+
+/// A unified diff of one file, for standard output.
 pub(super) fn diff(name: &str, old: &str, new: &str) -> String {
-    let text = similar::TextDiff::from_lines(old, new)
+    let plain = similar::TextDiff::from_lines(old, new)
         .unified_diff()
         .header(name, name)
         .to_string();
-    let line = |line: &str| match line.bytes().next() {
-        Some(b'-') => paint(line, Colour::Red),
-        Some(b'+') => paint(line, Colour::Green),
-        _ => line.to_owned(),
-    };
-    text.split_inclusive('\n').map(line).collect()
+    let mut painted = String::new();
+    for line in plain.split_inclusive('\n') {
+        match line.chars().next() {
+            Some('-') => painted += &paint(line, Colour::Red),
+            Some('+') => painted += &paint(line, Colour::Green),
+            _ => painted += line,
+        }
+    }
+    painted
 }
 
-/// Columns as wide as their widest cell, but for the last.
+/// Columns as wide as their widest cell. No line ends in spaces.
 pub(super) fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| cell.chars().count())
-            .max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells: String = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())))
-            .collect();
-        printable(cells.trim_end()) + "\n"
-    };
-    rows.iter().map(line).collect()
+    let widths = column_widths(rows);
+    let mut text = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(&widths) {
+            // By hand, since `format!` panics on a width above 65,535.
+            line += cell;
+            line += &" ".repeat(width + GUTTER - cell.chars().count());
+        }
+        text += &printable(line.trim_end());
+        text.push('\n');
+    }
+    text
 }
 
 /// Text as one word of a command that the user may paste.
 pub(super) fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if is_plain {
+    if !text.is_empty() && text.chars().all(is_plain_in_shell) {
         text.to_owned()
     } else {
         format!("'{}'", text.replace('\'', "'\\''"))
     }
 }
 
+/// `1 object`, or `2 objects`.
 pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+fn say_labelled(label: &str, colour: Colour, text: impl Display) {
+    let label = paint_for(&stderr(), label, colour);
+    _ = writeln!(stderr(), "{label}: {}", printable(text));
+}
+
+fn paint_for(stream: &impl RawStream, text: &str, colour: Colour) -> String {
+    if !takes_colour(stream) {
+        return text.to_owned();
+    }
+    let style = colour.on_default();
+    format!("{style}{text}{style:#}")
+}
+
+fn column_widths(rows: &[Vec<String>]) -> Vec<usize> {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let mut widths = vec![0; columns];
+    for row in rows {
+        for (cell, width) in row.iter().zip(&mut widths) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    widths
+}
+
+fn is_terminal_control(character: char) -> bool {
+    character.is_control() && character != '\n'
+}
+
+fn is_plain_in_shell(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "/._-".contains(character)
 }

@@ -47,10 +47,15 @@ impl Sources {
     /// For commands that work offline, where a missing CRD will not turn up later.
     pub(super) fn offline(&self, cli: &Cli, switches: &Switches) -> Result<Bound, Error> {
         let bound = self.load(cli, switches)?.bind(&[]);
-        if bound.converter.routes().next().is_none() && bound.admission.enabled.is_empty() {
+        let has_work =
+            bound.converter.routes().next().is_some() || !bound.admission.enabled.is_empty();
+        // With nothing to run, the gaps are the reason. Otherwise what does fit can still be used.
+        if !has_work {
             Problems::check(bound.gaps.clone())?;
         }
-        bound.gaps.iter().for_each(output::warn);
+        for gap in &bound.gaps {
+            output::warn(gap);
+        }
         Ok(bound)
     }
 }
@@ -60,12 +65,12 @@ impl Switches {
         if !self.plugin_order.is_empty() {
             builder = builder.order(&self.plugin_order);
         }
-        let builder = self
-            .enable_plugins
-            .iter()
-            .fold(builder, |builder, name| builder.enable(name));
-        self.disable_plugins
-            .iter()
-            .fold(builder, |builder, name| builder.disable(name))
+        for name in &self.enable_plugins {
+            builder = builder.enable(name);
+        }
+        for name in &self.disable_plugins {
+            builder = builder.disable(name);
+        }
+        builder
     }
 }

@@ -1,4 +1,4 @@
-//! The task that makes, shares, renews and injects certificates.
+//! The public settings for managed certificates. Starting them hands them to a [`Keeper`].
 
 use std::{fmt, time::Duration};
 
@@ -27,9 +27,11 @@ use crate::{
 pub struct Certificates {
     pub(crate) client: Client,
     pub(crate) service: ServiceName,
+    /// The name of the Secret, in the Service's namespace.
     pub(super) secret: String,
     cert_lifetime: Duration,
     ca_lifetime: Duration,
+    /// A channel, because a reload of the rules can add a target while the keeper runs.
     pub(crate) targets: watch::Sender<Vec<InjectionTarget>>,
 }
 
@@ -51,14 +53,12 @@ impl Certificates {
             namespace: namespace.to_owned(),
             name: service.to_owned(),
         };
-        let [cert_lifetime, ca_lifetime] = [Lifetimes::DEFAULT.leaf, Lifetimes::DEFAULT.authority]
-            .map(|time| Duration::from_millis(time.unsigned_abs()));
         Self {
             client,
             secret: service.name.clone(),
             service,
-            cert_lifetime,
-            ca_lifetime,
+            cert_lifetime: Duration::from_millis(Lifetimes::DEFAULT.leaf.unsigned_abs()),
+            ca_lifetime: Duration::from_millis(Lifetimes::DEFAULT.authority.unsigned_abs()),
             targets: watch::Sender::default(),
         }
     }
@@ -111,13 +111,15 @@ impl Certificates {
         ),
         Problems,
     > {
-        self.service
-            .to_string()
-            .parse::<ServiceName>()
-            .map_err(Problem::new)?;
-        let lifetimes =
-            Lifetimes::new(self.cert_lifetime, self.ca_lifetime).map_err(Problem::new)?;
+        // The names go into the certificate, so they must be DNS labels.
+        if let Err(error) = self.service.to_string().parse::<ServiceName>() {
+            return Err(Problem::new(error.to_string()).into());
+        }
+        let lifetimes = Lifetimes::new(self.cert_lifetime, self.ca_lifetime)
+            .map_err(|error| Problem::new(error.to_string()))?;
+
         let serving = ServingCertificate::default();
-        Ok((serving.clone(), Keeper::new(self, lifetimes, serving).run()))
+        let keeper = Keeper::new(self, lifetimes, serving.clone());
+        Ok((serving, keeper.run()))
     }
 }

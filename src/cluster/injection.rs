@@ -1,11 +1,14 @@
-//! The objects that hold a `caBundle`.
+//! The objects that hold a `caBundle`: finding the places in them that are ours, and writing there.
+//!
+//! A CRD has one client configuration, and a webhook configuration has one for each webhook. Only
+//! those that name our Service are touched, since the others belong to other servers.
 
 use std::fmt;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
     Client,
-    api::{ApiResource, DynamicObject, Patch},
+    api::{ApiResource, DynamicObject},
 };
 use serde_json::{Value, json};
 
@@ -15,6 +18,7 @@ use crate::{
     schema::ServiceName,
 };
 
+/// An object that may need our CA, by its name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum InjectionTarget {
     Crd(String),
@@ -40,16 +44,11 @@ impl InjectionTarget {
     }
 
     pub(crate) fn resource(&self) -> ApiResource {
-        let kind = match self {
-            Self::Crd(_) => return api::crds(),
-            Self::Mutating(_) | Self::Guard(_) => "MutatingWebhookConfiguration",
-            Self::Validating(_) | Self::FormerGuard(_) => "ValidatingWebhookConfiguration",
-        };
-        api::resource(
-            "admissionregistration.k8s.io/v1",
-            kind,
-            &format!("{}s", kind.to_lowercase()),
-        )
+        match self {
+            Self::Crd(_) => api::crds(),
+            Self::Mutating(_) | Self::Guard(_) => api::mutating_configurations(),
+            Self::Validating(_) | Self::FormerGuard(_) => api::validating_configurations(),
+        }
     }
 }
 
@@ -59,56 +58,66 @@ impl fmt::Display for InjectionTarget {
     }
 }
 
+/// The certificates in a client configuration's `caBundle`. A placeholder has none.
 pub(crate) fn bundle_of(client_config: &Value) -> Vec<Certificate> {
-    let text = client_config["caBundle"]
-        .as_str()
-        .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-    pki::parse_bundle(&text.unwrap_or_default())
+    let encoded = client_config["caBundle"].as_str().unwrap_or_default();
+    let text = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+    pki::parse_bundle(&text)
 }
 
 /// The client configurations in one object that name our Service.
 #[derive(Default)]
 pub(super) struct Slots {
+    /// The object's resourceVersion.
     version: Option<String>,
+    /// A JSON Pointer to each, and in `bundles` what each holds.
     pointers: Vec<String>,
     pub(super) bundles: Vec<Vec<Certificate>>,
-    /// Why there are none.
-    pub(super) reason: Option<String>,
+    pub(super) why_none: Option<NoSlot>,
     /// Whether it is a CRD with several versions that the API server converts without us.
     pub(super) bypasses_us: bool,
 }
 
+/// Why an object has no place for our CA.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoSlot {
+    #[error("it does not exist")]
+    Missing,
+    #[error("it has no webhook")]
+    NoWebhook,
+    #[error("it names another Service, {0}")]
+    OtherService(ServiceName),
+    #[error("it names a URL, not a Service")]
+    Url,
+}
+
 impl Slots {
     pub(super) fn find(object: Option<DynamicObject>, service: &ServiceName) -> Self {
+        let mut slots = Self::default();
         let Some(object) = object else {
-            return Self {
-                reason: Some("it does not exist".to_owned()),
-                ..Self::default()
-            };
+            slots.why_none = Some(NoSlot::Missing);
+            return slots;
         };
-        let webhooks = 0..object.data["webhooks"].as_array().map_or(0, Vec::len);
-        let pointers = webhooks.map(|index| format!("/webhooks/{index}/clientConfig"));
-        let mut slots = Self {
-            version: object.metadata.resource_version,
-            ..Self::default()
-        };
-        let mut reason = "it has no webhook".to_owned();
-        for pointer in pointers.chain(["/spec/conversion/webhook/clientConfig".to_owned()]) {
-            let Some(config) = object.data.pointer(&pointer) else {
+        slots.version = object.metadata.resource_version;
+
+        let mut why_none = NoSlot::NoWebhook;
+        for pointer in possible_pointers(&object.data) {
+            let Some(client_config) = object.data.pointer(&pointer) else {
                 continue;
             };
-            match ServiceName::of(config) {
+            match ServiceName::of(client_config) {
                 Some(named) if named == *service => {
-                    slots.bundles.push(bundle_of(config));
+                    slots.bundles.push(bundle_of(client_config));
                     slots.pointers.push(pointer);
                 }
-                Some(other) => reason = format!("it names another Service, {other}"),
-                None => reason = "it names a URL, not a Service".to_owned(),
+                Some(other) => why_none = NoSlot::OtherService(other),
+                None => why_none = NoSlot::Url,
             }
         }
-        slots.reason = slots.pointers.is_empty().then_some(reason);
-        let versions = object.data["spec"]["versions"].as_array();
-        slots.bypasses_us = slots.pointers.is_empty() && versions.is_some_and(|all| all.len() > 1);
+        if slots.pointers.is_empty() {
+            slots.why_none = Some(why_none);
+            slots.bypasses_us = api::items(&object.data["spec"]["versions"]).len() > 1;
+        }
         slots
     }
 
@@ -116,23 +125,27 @@ impl Slots {
     pub(super) async fn inject(
         &self,
         client: &Client,
-        holder: &InjectionTarget,
+        target: &InjectionTarget,
         bundle: &[Certificate],
     ) -> kube::Result<DynamicObject> {
         let encoded = BASE64_STANDARD.encode(pki::bundle_text(bundle));
-        let unchanged =
+        let if_unchanged =
             json!({"op": "replace", "path": "/metadata/resourceVersion", "value": self.version});
-        let writes = self.pointers.iter().map(
-            |pointer| json!({"op": "add", "path": format!("{pointer}/caBundle"), "value": encoded}),
-        );
-        let patch = serde_json::from_value([unchanged].into_iter().chain(writes).collect())
-            .map_err(kube::Error::SerdeError)?;
-        api::api(client, &holder.resource(), None)
-            .patch(
-                holder.name(),
-                &api::patch_params(),
-                &Patch::<()>::Json(patch),
-            )
-            .await
+        let mut operations = vec![if_unchanged];
+        for pointer in &self.pointers {
+            let path = format!("{pointer}/caBundle");
+            operations.push(json!({"op": "add", "path": path, "value": encoded}));
+        }
+        api::json_patch(client, &target.resource(), target.name(), operations).await
     }
+}
+
+/// Where a client configuration would be, in a webhook configuration or in a CRD.
+fn possible_pointers(object: &Value) -> Vec<String> {
+    let mut pointers = Vec::new();
+    for index in 0..api::items(&object["webhooks"]).len() {
+        pointers.push(format!("/webhooks/{index}/clientConfig"));
+    }
+    pointers.push("/spec/conversion/webhook/clientConfig".to_owned());
+    pointers
 }

@@ -1,14 +1,31 @@
 //! Everything that talks to the API server.
+//!
+//! A server runs these for as long as it lives. None gives up: each logs a failure and tries again.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `certificates` | The public settings for managed certificates, which start the `keeper` |
+//! | `keeper` | Carries out what `pki` plans, on the `secret` and on the targets of `injection` |
+//! | `serving` | The certificate in use, for TLS, readiness and metrics |
+//! | `arming` | Gives the guard's webhook its rules, once every replica can answer it |
+//! | `last_good` | Keeps the rules that last served in a ConfigMap |
+//! | `lookups` | Answers admission's look-ups from a watch cache |
+//!
+//! `doctor` and `migrate` run once, for the commands of those names, and read through `pages`.
+//! Beneath them all are `api`, for single calls, and `watch`.
 
 pub(crate) mod api;
 pub(crate) mod arming;
 mod certificates;
+#[cfg(feature = "cli")]
 pub(crate) mod doctor;
 mod injection;
 mod keeper;
 pub(crate) mod last_good;
 mod lookups;
+#[cfg(feature = "cli")]
 pub(crate) mod migrate;
+#[cfg(feature = "cli")]
 pub(crate) mod pages;
 mod secret;
 mod serving;

@@ -1,4 +1,6 @@
-//! Reads and writes the shared Secret.
+//! Reads and writes the Secret through which replicas share their certificates.
+
+use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
@@ -10,14 +12,18 @@ use serde_json::{Value, json};
 use super::api;
 use crate::pki::State;
 
+/// A resourceVersion that no Secret has. An apply with it creates the Secret, or conflicts.
+const IMPOSSIBLE_VERSION: &str = "1";
+
 pub(super) fn resource() -> ApiResource {
     api::resource("v1", "Secret", "secrets")
 }
 
+/// The Secret as it was last read.
 #[derive(Default)]
 pub(super) struct Secret {
     pub(super) state: State,
-    /// `None` if it does not exist.
+    /// Its resourceVersion, or `None` if it does not exist.
     version: Option<String>,
 }
 
@@ -26,15 +32,14 @@ impl From<Option<DynamicObject>> for Secret {
         let Some(object) = object else {
             return Self::default();
         };
-        let decoded = |(key, value): (&String, &Value)| {
-            Some((key.clone(), BASE64_STANDARD.decode(value.as_str()?).ok()?))
-        };
-        let data = object.data["data"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(decoded)
-            .collect();
+        let mut data = BTreeMap::new();
+        for (key, value) in object.data["data"].as_object().into_iter().flatten() {
+            if let Some(encoded) = value.as_str()
+                && let Ok(bytes) = BASE64_STANDARD.decode(encoded)
+            {
+                data.insert(key.clone(), bytes);
+            }
+        }
         Self {
             state: State::read(&data),
             version: object.metadata.resource_version,
@@ -43,7 +48,7 @@ impl From<Option<DynamicObject>> for Secret {
 }
 
 impl Secret {
-    /// Fails with a conflict if the Secret is no longer as it was read.
+    /// Stores `state`. Fails with a conflict if the Secret is no longer as it was read.
     pub(super) async fn swap(
         &self,
         client: &Client,
@@ -51,29 +56,33 @@ impl Secret {
         name: &str,
         state: &State,
     ) -> kube::Result<Self> {
-        let data = state
-            .write()
-            .into_iter()
-            .filter(|(_, text)| text.is_some() || self.version.is_some());
-        let data: Value = data
-            .map(|(key, text)| (key, text.map(|text| BASE64_STANDARD.encode(text))))
-            .collect();
-        // RBAC cannot limit a POST by name, but it can an apply. With a version that nothing has,
-        // an apply creates the Secret or conflicts.
+        let version = self.version.as_deref().unwrap_or(IMPOSSIBLE_VERSION);
         let body = json!({
             "apiVersion": "v1",
             "kind": "Secret",
-            "metadata": {"name": name, "resourceVersion": self.version.as_deref().unwrap_or("1")},
-            "data": data,
+            "metadata": {"name": name, "resourceVersion": version},
+            "data": self.data_for(state),
         });
-        let patch = if self.version.is_some() {
-            Patch::Merge(body)
-        } else {
-            Patch::Apply(body)
+        let patch = match self.version {
+            Some(_) => Patch::Merge(body),
+            // RBAC cannot limit a POST by name, but it can an apply.
+            None => Patch::Apply(body),
         };
-        let written = api::api(client, &resource(), Some(namespace))
-            .patch(name, &api::patch_params(), &patch)
-            .await?;
+        let secrets = api::api(client, &resource(), Some(namespace));
+        let written = secrets.patch(name, &api::patch_params(), &patch).await?;
         Ok(Some(written).into())
+    }
+
+    fn data_for(&self, state: &State) -> Value {
+        let mut data = json!({});
+        for (key, text) in state.write() {
+            match text {
+                Some(text) => data[key] = BASE64_STANDARD.encode(text).into(),
+                // In a merge patch, null removes the key.
+                None if self.version.is_some() => data[key] = Value::Null,
+                None => {}
+            }
+        }
+        data
     }
 }

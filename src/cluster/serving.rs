@@ -1,8 +1,11 @@
 //! The certificate that is being served.
+//!
+//! Whatever keeps it current writes here: the keeper, or the task that reloads files. Each TLS
+//! handshake reads it, and so do `/readyz` and `/metrics`.
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
 use rustls::{
@@ -21,13 +24,16 @@ pub struct ServingCertificate(Arc<RwLock<Status>>);
 #[derive(Debug, Default)]
 pub(crate) struct Status {
     pub(crate) leaf: Option<Identity>,
+    /// When the CA of a managed leaf expires.
     pub(crate) authority_end: Option<Time>,
     /// Whether the API server has been seen to trust it. Nothing takes that back: a replica that
     /// turned unready over one bundle would take the other CRDs down.
     pub(crate) trusted: bool,
+    /// What stands in the way of that, as lines for the body of `/readyz`.
     pub(crate) waits_for: Vec<String>,
     /// For each target, whether it holds every CA that it should.
     pub(crate) injected: BTreeMap<String, bool>,
+    /// How many bundles this replica has written, and failed to write.
     pub(crate) injections: u64,
     pub(crate) failed_injections: u64,
 }
@@ -36,36 +42,27 @@ impl ServingCertificate {
     /// `Ok` once there is a certificate that the API server trusts. The error says what is awaited.
     pub fn readiness(&self) -> Result<(), String> {
         let status = self.status();
-        let expired = status
-            .leaf
-            .as_ref()
-            .is_some_and(|leaf| leaf.certificate.not_after < api::now());
-        if status.trusted && !expired {
-            return Ok(());
-        }
-        let first = if expired {
-            "the certificate has expired"
-        } else {
-            "waiting for a certificate that the API server trusts"
+        let headline = match &status.leaf {
+            Some(leaf) if leaf.certificate.not_after < api::now() => "the certificate has expired",
+            _ if status.trusted => return Ok(()),
+            _ => "waiting for a certificate that the API server trusts",
         };
-        Err([first]
-            .into_iter()
-            .chain(status.waits_for.iter().map(String::as_str))
-            .collect::<Vec<_>>()
-            .join("\n"))
+        let mut lines = vec![headline];
+        lines.extend(status.waits_for.iter().map(String::as_str));
+        Err(lines.join("\n"))
     }
 
     /// A TLS configuration that serves this certificate over HTTP/1.1.
     pub fn server_config(&self) -> Result<ServerConfig, rustls::Error> {
-        let builder = ServerConfig::builder_with_provider(pki::provider())
-            .with_safe_default_protocol_versions()?;
-        let mut config = builder
+        let mut config = ServerConfig::builder_with_provider(pki::provider())
+            .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(self.clone()));
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        // The API server never resumes a session, and stored ones would keep a burst's memory from being freed.
-        (config.session_storage, config.send_tls13_tickets) =
-            (Arc::new(NoServerSessionStorage {}), 0);
+        // The API server never resumes a session, and stored ones would keep a burst's memory from
+        // being freed.
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+        config.send_tls13_tickets = 0;
         Ok(config)
     }
 
@@ -73,21 +70,20 @@ impl ServingCertificate {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn update(&self, change: impl FnOnce(&mut Status)) {
-        change(&mut self.0.write().unwrap_or_else(PoisonError::into_inner));
+    pub(super) fn status_mut(&self) -> RwLockWriteGuard<'_, Status> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Serves a certificate whose trust is someone else's concern.
     pub(crate) fn set(&self, leaf: Identity) {
-        self.update(|status| (status.leaf, status.trusted) = (Some(leaf), true));
+        let mut status = self.status_mut();
+        status.leaf = Some(leaf);
+        status.trusted = true;
     }
 }
 
 impl ResolvesServerCert for ServingCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.status()
-            .leaf
-            .as_ref()
-            .map(|leaf| Arc::clone(&leaf.tls))
+        Some(Arc::clone(&self.status().leaf.as_ref()?.tls))
     }
 }

@@ -1,6 +1,9 @@
-//! Watches that say when they are not working.
+//! Watches that say when they are not working, and when they work again.
+//!
+//! After an error kube's watcher resumes in silence, so whoever heard of the error could not tell
+//! that it is over. These drop the watcher, pause, and start a new one, whose list shows it.
 
-use std::time::Duration;
+use std::{future::ready, time::Duration};
 
 use futures_util::{
     Stream, StreamExt,
@@ -13,11 +16,12 @@ use kube::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use super::api::{Trouble, api, report};
+use super::api::{GONE, Trouble, api, report};
 
 /// For each page. kube limits only the silence of a watch.
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The pause after an error doubles from this.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// Readiness waits for single objects, which are cheap to list. A whole kind is not.
 const LONGEST_PAUSE_FOR_ONE: Duration = Duration::from_millis(1600);
@@ -29,20 +33,23 @@ const PATIENT_REFUSALS: u32 = 40;
 /// After working this long, a watch starts again from the first pause.
 const SETTLED: Duration = Duration::from_secs(10);
 
-struct Watch {
-    api: Api<DynamicObject>,
-    plural: String,
-    name: Option<String>,
-    /// kube's watcher and when it began. After an error there is none: it would resume in silence,
-    /// while a new list shows that the watch works again.
-    running: Option<(
-        BoxStream<'static, watcher::Result<Event<DynamicObject>>>,
-        Instant,
-    )>,
-    is_listing: bool,
-    pause: Duration,
-    /// How often in a row RBAC has refused.
-    refusals: u32,
+/// What a watch of one object says: how it is now, `None` if it does not exist, or why that is not
+/// known.
+pub(super) type News = Result<Option<DynamicObject>, Trouble>;
+
+/// One object as it changes.
+pub(crate) fn watch_one(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    name: &str,
+) -> BoxStream<'static, News> {
+    let objects = api(client, resource, namespace);
+    let events = watch(objects, resource.plural.clone(), Some(name.to_owned()));
+    let mut listed = None;
+    events
+        .filter_map(move |event| ready(news_of(event, &mut listed)))
+        .boxed()
 }
 
 /// A watch that logs its errors, waits a little after each, and then starts again with a list.
@@ -65,70 +72,115 @@ pub(crate) fn watch(
     })
 }
 
+/// Only the end of a list shows that the object is missing, so `listed` holds it until then.
+fn news_of(
+    event: Result<Event<DynamicObject>, Trouble>,
+    listed: &mut Option<DynamicObject>,
+) -> Option<News> {
+    match event {
+        Ok(Event::Init) => {
+            *listed = None;
+            None
+        }
+        Ok(Event::InitApply(object)) => {
+            *listed = Some(object);
+            None
+        }
+        Ok(Event::InitDone) => Some(Ok(listed.take())),
+        Ok(Event::Apply(object)) => Some(Ok(Some(object))),
+        Ok(Event::Delete(_)) => Some(Ok(None)),
+        Err(trouble) => Some(Err(trouble)),
+    }
+}
+
+struct Watch {
+    api: Api<DynamicObject>,
+    plural: String,
+    /// `None` for the whole kind.
+    name: Option<String>,
+    /// `None` at first, and after an error.
+    running: Option<Running>,
+    is_listing: bool,
+    /// How long to wait before starting the next watcher.
+    pause: Duration,
+    /// How often in a row RBAC has refused.
+    refusals: u32,
+}
+
+/// One of kube's watchers.
+struct Running {
+    events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>,
+    since: Instant,
+}
+
 impl Watch {
     async fn next(&mut self) -> Option<Result<Event<DynamicObject>, Trouble>> {
         loop {
-            if self.running.is_none() {
-                sleep(self.pause).await;
-                // RBAC by resource name allows list and watch only with this selector.
-                let field_selector = self
-                    .name
-                    .as_ref()
-                    .map(|name| format!("metadata.name={name}"));
-                let config = watcher::Config {
-                    field_selector,
-                    ..Default::default()
-                };
-                self.running = Some((
-                    watcher::watcher(self.api.clone(), config).boxed(),
-                    Instant::now(),
-                ));
-            }
-            let (events, began) = self.running.as_mut()?;
+            let mut running = match self.running.take() {
+                Some(running) => running,
+                None => {
+                    sleep(self.pause).await;
+                    self.start()
+                }
+            };
             let event = if self.is_listing {
-                timeout(LIST_TIMEOUT, events.next()).await
+                running.next_of_list().await?
             } else {
-                Ok(events.next().await)
+                running.events.next().await?
             };
-            let unanswered = || {
-                watcher::Error::InitialListFailed(kube::Error::Service(
-                    "no answer in 30 seconds".into(),
-                ))
-            };
-            let error = match event.unwrap_or_else(|_| Some(Err(unanswered())))? {
+
+            match event {
                 Ok(event) => {
                     self.is_listing = matches!(event, Event::Init | Event::InitApply(_));
+                    self.running = Some(running);
                     return Some(Ok(event));
                 }
-                Err(error) => error,
-            };
-            let had_settled = !self.is_listing && began.elapsed() > SETTLED;
-            let trouble = self.describe(error);
-            self.refusals = match trouble {
-                Some(Trouble::Forbidden { .. }) => self.refusals.saturating_add(1),
-                _ => 0,
-            };
-            let longest = if self.name.is_some() && self.refusals < PATIENT_REFUSALS {
-                LONGEST_PAUSE_FOR_ONE
-            } else {
-                LONGEST_PAUSE_FOR_ALL
-            };
-            self.pause = if had_settled {
-                FIRST_PAUSE
-            } else {
-                (self.pause * 2).clamp(FIRST_PAUSE, longest)
-            };
-            self.running = None;
-            if let Some(trouble) = trouble {
-                return Some(Err(trouble));
+                Err(error) => {
+                    let trouble = self.describe(error);
+                    self.back_off(trouble.as_ref(), running.since.elapsed());
+                    if let Some(trouble) = trouble {
+                        return Some(Err(trouble));
+                    }
+                }
             }
         }
+    }
+
+    fn start(&self) -> Running {
+        let mut config = watcher::Config::default();
+        if let Some(name) = &self.name {
+            // RBAC by resource name allows list and watch only with this selector.
+            config.field_selector = Some(format!("metadata.name={name}"));
+        }
+        Running {
+            events: watcher::watcher(self.api.clone(), config).boxed(),
+            since: Instant::now(),
+        }
+    }
+
+    /// Sets the pause that follows a watcher which failed after running for `age`.
+    fn back_off(&mut self, trouble: Option<&Trouble>, age: Duration) {
+        self.refusals = match trouble {
+            Some(Trouble::Forbidden { .. }) => self.refusals.saturating_add(1),
+            _ => 0,
+        };
+        let longest = if self.name.is_some() && self.refusals < PATIENT_REFUSALS {
+            LONGEST_PAUSE_FOR_ONE
+        } else {
+            LONGEST_PAUSE_FOR_ALL
+        };
+        let had_settled = !self.is_listing && age > SETTLED;
+        self.pause = if had_settled {
+            FIRST_PAUSE
+        } else {
+            (self.pause * 2).clamp(FIRST_PAUSE, longest)
+        };
     }
 
     /// `None` for an expired watch, which is routine.
     fn describe(&self, error: watcher::Error) -> Option<Trouble> {
         let (verb, error) = match error {
-            watcher::Error::WatchError(status) if status.code == 410 => return None,
+            watcher::Error::WatchError(status) if status.code == GONE => return None,
             watcher::Error::WatchError(status) => ("watch", kube::Error::Api(status)),
             watcher::Error::InitialListFailed(error) => ("list", error),
             watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
@@ -141,37 +193,19 @@ impl Watch {
                 });
             }
         };
-        Some(report(
-            verb,
-            &self.plural,
-            self.name.as_deref().unwrap_or("*"),
-            &error,
-        ))
+        let name = self.name.as_deref().unwrap_or("*");
+        Some(report(verb, &self.plural, name, &error))
     }
 }
 
-/// One object as it changes: `None` while it does not exist.
-pub(crate) fn watch_one(
-    client: &Client,
-    resource: &ApiResource,
-    namespace: Option<&str>,
-    name: &str,
-) -> BoxStream<'static, Result<Option<DynamicObject>, Trouble>> {
-    let mut listed = None;
-    let events = watch(
-        api(client, resource, namespace),
-        resource.plural.clone(),
-        Some(name.to_owned()),
-    );
-    let changes = events.filter_map(move |event| {
-        std::future::ready(match event {
-            Ok(Event::Init) => listed.take().and(None),
-            Ok(Event::InitApply(object)) => listed.replace(object).and(None),
-            Ok(Event::InitDone) => Some(Ok(listed.take())),
-            Ok(Event::Apply(object)) => Some(Ok(Some(object))),
-            Ok(Event::Delete(_)) => Some(Ok(None)),
-            Err(reason) => Some(Err(reason)),
-        })
-    });
-    changes.boxed()
+impl Running {
+    /// The next event, or an error if the list stalls.
+    async fn next_of_list(&mut self) -> Option<watcher::Result<Event<DynamicObject>>> {
+        if let Ok(event) = timeout(LIST_TIMEOUT, self.events.next()).await {
+            return event;
+        }
+        let cause = format!("no answer in {} seconds", LIST_TIMEOUT.as_secs());
+        let error = kube::Error::Service(cause.into());
+        Some(Err(watcher::Error::InitialListFailed(error)))
+    }
 }

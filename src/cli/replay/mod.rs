@@ -1,11 +1,11 @@
-//! `replay`
+//! `replay`: answers a saved review, and prints the answer.
+//!
+//! Offline it goes through the same code as in the server. With `--url`, `client` sends it to a
+//! running webhook, which need not be ours.
 
 mod client;
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
 
 use axum::http::Uri;
 
@@ -16,15 +16,13 @@ use super::{
 use crate::{
     engine::{object_name, split_api_version},
     files,
-    json::Node,
-    review,
+    json::{Node, SyntaxError},
+    review::{self, BadReview},
     yaml::{self, Tree},
 };
 
+/// Room for a list of large objects, while a wrong file cannot take all memory.
 const MAX_REVIEW_MIB: u64 = 256;
-
-/// The API server's own.
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answer a saved ConversionReview or AdmissionReview, offline or from a running webhook
 #[derive(clap::Args)]
@@ -59,107 +57,128 @@ pub(super) struct Arguments {
     switches: Switches,
 }
 
+/// What is wrong with the file, by its name.
+#[derive(Debug, thiserror::Error)]
+enum BadInput {
+    #[error("{0}: {1}")]
+    NotJson(String, SyntaxError),
+    #[error("{0} has no object with an apiVersion")]
+    NoApiVersion(String),
+    #[error("{0} has {1} documents, not one review; for plain objects add --to VERSION")]
+    NotOneDocument(String, usize),
+    #[error(
+        "{0} is not a ConversionReview or an AdmissionReview; for plain objects add --to VERSION"
+    )]
+    NotAReview(String),
+    #[error("{0}: {1}")]
+    BadReview(String, BadReview),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the answer is not JSON: {0}")]
+struct BadAnswer(SyntaxError);
+
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let name = files::name(&arguments.file);
     let mut documents = read(&name, &arguments.file)?;
     let review = match (&arguments.to, documents.len()) {
-        (Some(to), _) => wrap(&documents, to)
-            .ok_or_else(|| format!("{name} has no object with an apiVersion"))?,
+        (Some(to), _) => wrap(&documents, to).ok_or(BadInput::NoApiVersion(name.clone()))?,
         (None, 1) => documents.remove(0),
-        (None, count) => {
-            return Err(format!(
-                "{name} has {count} documents, not one review; for plain objects add --to VERSION"
-            )
-            .into());
-        }
+        (None, count) => return Err(BadInput::NotOneDocument(name, count).into()),
     };
     let mut body = String::new();
     review.write(&mut body);
-    let answer = match (
-        arguments.url.as_ref().zip(arguments.ca.as_ref()),
-        review.kind(),
-    ) {
-        (Some((url, ca)), _) => connect::block_on(async {
-            let sent = tokio::time::timeout(TIMEOUT, client::send(url, ca, arguments, body))
-                .await
-                .unwrap_or_else(|_| Err("no answer in 30 seconds".into()));
-            sent.map_err(|error| format!("{url}: {error}").into())
-        })?,
-        (None, Some(kind @ ("ConversionReview" | "AdmissionReview"))) => {
-            let bound = arguments.sources.offline(cli, &arguments.switches)?;
-            let answer = if kind == "AdmissionReview" {
-                let objects: Vec<_> = files::objects(&arguments.objects)?
-                    .iter()
-                    .map(Tree::to_value)
-                    .collect();
-                bound
-                    .admission
-                    .review(arguments.path.as_deref(), body, &objects)
-            } else {
-                review::conversion::answer(&bound.converter, body.into(), &mut |event| {
-                    for note in event
-                        .report
-                        .unconvertible
-                        .iter()
-                        .chain(&event.report.rejected)
-                    {
-                        output::warn(format!("{}: {note}", object_name(event.object)));
-                    }
-                })
-            };
-            answer.map_err(|bad| format!("{name}: {bad}"))?
-        }
-        (None, _) => {
-            return Err(format!(
-                "{name} is not a ConversionReview or an AdmissionReview; for plain objects add --to VERSION"
-            )
-            .into());
+
+    let answer = if let (Some(url), Some(ca)) = (&arguments.url, &arguments.ca) {
+        let webhook = client::Webhook {
+            url,
+            ca,
+            server_name: arguments.server_name.as_deref(),
+            path: arguments.path.as_deref(),
+        };
+        connect::block_on(webhook.send(body))?
+    } else {
+        match review.kind() {
+            Some("ConversionReview") => convert(cli, arguments, name, body)?,
+            Some("AdmissionReview") => admit(cli, arguments, name, body)?,
+            _ => return Err(BadInput::NotAReview(name).into()),
         }
     };
-    let answer =
-        Node::parse(answer, 0).map_err(|error| format!("the answer is not JSON: {error}"))?;
+
+    let answer = Node::parse(answer, 0).map_err(BadAnswer)?;
     output::print(answer.pretty() + "\n")?;
-    let status = answer
-        .at(&["response", "result", "status"])
-        .and_then(Node::as_str);
-    Ok(status == Some("Success") || answer.at(&["response", "allowed"]) == Some(&Node::Bool(true)))
+    Ok(is_success(&answer))
 }
 
 /// JSON is read as the server reads it, so that its numbers keep every digit.
 fn read(name: &str, path: &Path) -> Result<Vec<Node>, Error> {
     let text = yaml::decode(name, &files::read(path, MAX_REVIEW_MIB)?)?;
-    match Node::parse(text.clone(), 0) {
-        Ok(node) => Ok(vec![node]),
-        Err(error) if text.len() as u64 > files::MAX_YAML_MIB << 20 => {
-            Err(format!("{name}: {error}").into())
-        }
-        Err(_) => Ok(yaml::documents(name, &text)?
-            .iter()
-            .map(|tree| Node::from(&tree.to_value()))
-            .collect()),
+    let not_json = match Node::parse(text.clone(), 0) {
+        Ok(node) => return Ok(vec![node]),
+        Err(error) => error,
+    };
+    let is_too_long_for_yaml = text.len() as u64 > files::MAX_YAML_MIB << 20;
+    if is_too_long_for_yaml {
+        return Err(BadInput::NotJson(name.to_owned(), not_json).into());
     }
+
+    let mut documents = Vec::new();
+    for tree in yaml::documents(name, &text)? {
+        documents.push(Node::from(&tree.to_value()));
+    }
+    Ok(documents)
 }
 
+/// A ConversionReview of plain objects. `to` is `GROUP/VERSION`, or a version of the first's group.
 fn wrap(documents: &[Node], to: &str) -> Option<Node> {
-    fn opened(document: &Node) -> &[Node] {
-        let is_list = document.kind().is_some_and(|kind| kind.ends_with("List"));
-        document
-            .get("items")
-            .filter(|_| is_list)
-            .unwrap_or(document)
-            .items()
-            .unwrap_or(std::slice::from_ref(document))
-    }
-    let objects: Vec<Node> = documents.iter().flat_map(opened).cloned().collect();
-    let group = objects
-        .first()
-        .map_or(Some(""), |object| object.api_version())
-        .map(split_api_version)?
-        .0;
+    let objects: Vec<Node> = documents.iter().flat_map(objects_in).cloned().collect();
+    let group = match objects.first() {
+        Some(first) => split_api_version(first.api_version()?).0,
+        None => "",
+    };
     let desired = if to.contains('/') {
         to.to_owned()
     } else {
         format!("{group}/{to}")
     };
     Some(review::conversion::request(objects, &desired))
+}
+
+/// A document is a `List` as kubectl prints it, a bare array, or one object.
+fn objects_in(document: &Node) -> &[Node] {
+    let is_list = document.kind().unwrap_or_default().ends_with("List");
+    let objects = match document.get("items") {
+        Some(items) if is_list => items.items(),
+        _ => document.items(),
+    };
+    objects.unwrap_or(std::slice::from_ref(document))
+}
+
+/// Warns of values that stay in annotations, which the answer would not point out.
+fn convert(cli: &Cli, arguments: &Arguments, name: String, body: String) -> Result<String, Error> {
+    let bound = arguments.sources.offline(cli, &arguments.switches)?;
+    let answer = review::conversion::answer(&bound.converter, body.into(), &mut |event| {
+        let report = &event.report;
+        for note in report.unconvertible.iter().chain(&report.rejected) {
+            output::warn(format!("{}: {note}", object_name(event.object)));
+        }
+    });
+    Ok(answer.map_err(|bad| BadInput::BadReview(name, bad))?)
+}
+
+fn admit(cli: &Cli, arguments: &Arguments, name: String, body: String) -> Result<String, Error> {
+    let bound = arguments.sources.offline(cli, &arguments.switches)?;
+    let objects = files::objects(&arguments.objects)?;
+    let objects: Vec<_> = objects.iter().map(Tree::to_value).collect();
+    let answer = bound
+        .admission
+        .review(arguments.path.as_deref(), body, &objects);
+    Ok(answer.map_err(|bad| BadInput::BadReview(name, bad))?)
+}
+
+/// Whether the objects were converted, or the request allowed.
+fn is_success(answer: &Node) -> bool {
+    let status = answer.at(&["response", "result", "status"]);
+    let allowed = answer.at(&["response", "allowed"]);
+    status.and_then(Node::as_str) == Some("Success") || allowed == Some(&Node::Bool(true))
 }

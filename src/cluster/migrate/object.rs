@@ -1,217 +1,201 @@
-//! Rewrites one object.
+//! Rewrites one object, in up to three patches.
+//!
+//! 1. An empty patch has the API server store it in the storage version.
+//! 2. If a version is retired, its managedFields entries move and its annotations go.
+//! 3. If a patch has made us the owner of a field, that entry goes.
+//!
+//! Each carries the resourceVersion that was read, so none can overwrite another's write. After a
+//! conflict the object is read again, and the steps start over.
 
 use kube::{
     Api,
-    api::{DynamicObject, Patch},
+    api::{DynamicObject, Patch, PatchParams},
 };
 use serde_json::{Value, json};
 
-use super::{Migration, Survey, retirement::uid};
+use super::{Migration, Obstacle, Survey};
 use crate::{
     cluster::api,
     json::Node,
     ownership::{self, MIGRATE_MANAGER},
 };
 
+/// Enough to get between the writes of a busy controller, without hanging on one that never pauses.
 const MAX_CONFLICTS: usize = 20;
 
-pub(crate) enum Rewrite {
+pub(super) enum Rewrite {
     Done,
     /// Its generation rose, by a default or by an admission webhook.
     Changed,
+    /// It was deleted meanwhile.
     Gone,
 }
 
-enum Stop {
-    Api(kube::Error),
-    Refused(String),
+/// Where a patch is sent.
+#[derive(Clone, Copy)]
+enum Endpoint {
+    Main,
+    Status,
 }
 
-impl From<kube::Error> for Stop {
-    fn from(error: kube::Error) -> Self {
-        Self::Api(error)
+impl Migration<'_> {
+    /// `object` is in the storage version.
+    pub(super) async fn rewrite(
+        &self,
+        mut object: Node,
+        agreed: &Survey,
+    ) -> Result<Rewrite, Obstacle> {
+        let name = object.name().unwrap_or_default().to_owned();
+        for _ in 0..MAX_CONFLICTS {
+            let error = match self.attempt(&object, agreed).await {
+                Err(Obstacle::Api(error)) => error,
+                outcome => return outcome,
+            };
+            // A 404 can also mean that a version has stopped being served, so the object is asked for.
+            let objects = self.api(&object);
+            match api::patiently(|| objects.get_opt(&name)).await {
+                Ok(None) => return Ok(Rewrite::Gone),
+                Ok(Some(fresh)) if api::status_of(&error) == Some(api::CONFLICT) => {
+                    object = Node::from(&api::to_value(fresh));
+                }
+                _ => return Err(Obstacle::Api(error)),
+            }
+        }
+        Err(Obstacle::KeepsChanging)
+    }
+
+    async fn attempt(&self, read: &Node, agreed: &Survey) -> Result<Rewrite, Obstacle> {
+        // A patch to the status leaves the generation alone even if this version adds a default,
+        // and does not have the spec validated.
+        let endpoint = match self.route.crd.version(self.storage) {
+            Some(version) if version.has_status_subresource => Endpoint::Status,
+            _ => Endpoint::Main,
+        };
+        let mut object = self.patch_metadata(read, endpoint, json!({})).await?;
+
+        if let Some(retired) = self.retired
+            && self.is_affected(&object)
+        {
+            object = self.retire(&object, retired, agreed).await?;
+        }
+
+        // Writing a new default makes the writer its owner, and appliers would conflict with that.
+        let entries = ownership::entries(&object);
+        if entries.iter().any(is_ours) {
+            object = self.set_entries(&object, entries, json!({})).await?;
+        }
+
+        if generation(&object) == generation(read) {
+            Ok(Rewrite::Done)
+        } else {
+            Ok(Rewrite::Changed)
+        }
+    }
+
+    /// Moves the retired version's entries to the storage version, and removes its annotations.
+    async fn retire(
+        &self,
+        object: &Node,
+        retired: &str,
+        agreed: &Survey,
+    ) -> Result<Node, Obstacle> {
+        // Someone may have written to it since the survey.
+        if let Some(loss) = self.loss(object)?
+            && !agreed.covers(object, &loss)
+        {
+            return Err(Obstacle::NewLoss {
+                retired: retired.to_owned(),
+            });
+        }
+
+        let from = self.route.version(retired)?;
+        let to = self.route.version(self.storage)?;
+        let entries = ownership::retire(self.route, object, from, to)?;
+        let mut changes = json!({"annotations": {}});
+        for key in self.retired_keys(object) {
+            changes["annotations"][key] = Value::Null;
+        }
+
+        let written = self.set_entries(object, &entries, changes).await?;
+        if self.is_affected(&written) {
+            return Err(Obstacle::StillAffected {
+                retired: retired.to_owned(),
+            });
+        }
+        Ok(written)
+    }
+
+    /// Makes managedFields these entries, less our own, along with other changes to the metadata.
+    async fn set_entries(
+        &self,
+        object: &Node,
+        entries: &[Node],
+        mut changes: Value,
+    ) -> Result<Node, Obstacle> {
+        let sent = without_ours(entries);
+        changes["managedFields"] = if sent.is_empty() {
+            // An empty list would mean no change.
+            json!([{}])
+        } else {
+            sent.iter().map(Node::to_value).collect()
+        };
+        let written = self.patch_metadata(object, Endpoint::Main, changes).await?;
+
+        // The API server answers 200 to entries that it then ignores or wipes.
+        let taken = without_ours(ownership::entries(&written));
+        if ownership::summary(&taken) != ownership::summary(&sent) {
+            return Err(Obstacle::EntriesIgnored);
+        }
+        Ok(written)
+    }
+
+    /// Returns the object as it was stored.
+    async fn patch_metadata(
+        &self,
+        object: &Node,
+        endpoint: Endpoint,
+        mut changes: Value,
+    ) -> kube::Result<Node> {
+        changes["resourceVersion"] = metadata(object, "resourceVersion").into();
+        let patch = Patch::Merge(json!({"metadata": changes}));
+        let params = PatchParams {
+            field_manager: Some(MIGRATE_MANAGER.to_owned()),
+            ..PatchParams::default()
+        };
+        let objects = self.api(object);
+        let name = object.name().unwrap_or_default();
+        let written = match endpoint {
+            Endpoint::Main => api::patiently(|| objects.patch(name, &params, &patch)).await?,
+            Endpoint::Status => {
+                api::patiently(|| objects.patch_status(name, &params, &patch)).await?
+            }
+        };
+        Ok(Node::from(&api::to_value(written)))
+    }
+
+    /// The storage version, in this object's namespace.
+    fn api(&self, object: &Node) -> Api<DynamicObject> {
+        let resource = api::objects_of(&self.route.crd, self.storage);
+        api::api(self.client, &resource, metadata(object, "namespace"))
     }
 }
 
-impl From<crate::engine::Unsupported> for Stop {
-    fn from(error: crate::engine::Unsupported) -> Self {
-        Self::Refused(error.to_string())
-    }
+pub(super) fn metadata<'a>(object: &'a Node, name: &str) -> Option<&'a str> {
+    object.at(&["metadata", name])?.as_str()
 }
 
-impl From<crate::engine::Failure> for Stop {
-    fn from(error: crate::engine::Failure) -> Self {
-        Self::Refused(error.to_string())
-    }
-}
-
-impl From<String> for Stop {
-    fn from(reason: String) -> Self {
-        Self::Refused(reason)
-    }
-}
-
-fn metadata<'a>(object: &'a Node, name: &str) -> Option<&'a str> {
-    object.at(&["metadata", name]).and_then(Node::as_str)
+fn generation(object: &Node) -> Option<&Node> {
+    object.at(&["metadata", "generation"])
 }
 
 fn is_ours(entry: &Node) -> bool {
     entry.get("manager").and_then(Node::as_str) == Some(MIGRATE_MANAGER)
 }
 
-impl Migration<'_> {
-    /// `object` is in the storage version. Every write carries the version that was read, so none
-    /// can overwrite another's.
-    pub(super) async fn rewrite(
-        &self,
-        mut object: Node,
-        agreed: &Survey,
-    ) -> Result<Rewrite, String> {
-        let name = object.name().unwrap_or_default().to_owned();
-        for _ in 0..MAX_CONFLICTS {
-            let error = match self.attempt(&object, agreed).await {
-                Ok(outcome) => return Ok(outcome),
-                Err(Stop::Refused(reason)) => return Err(reason),
-                Err(Stop::Api(error)) => error,
-            };
-            let objects = self.api(&object, self.storage);
-            // A 404 can also mean that a version has stopped being served, so the object is asked for.
-            match (
-                api::status_of(&error),
-                api::patiently(|| objects.get_opt(&name)).await,
-            ) {
-                (_, Ok(None)) => return Ok(Rewrite::Gone),
-                (Some(409), Ok(Some(fresh))) => object = Node::from(&api::to_value(fresh)),
-                _ => return Err(api::explain(&error)),
-            }
-        }
-        Err("others keep changing it".to_owned())
-    }
-
-    fn api(&self, object: &Node, version: &str) -> Api<DynamicObject> {
-        api::api(
-            self.client,
-            &api::objects_of(&self.route.crd, version),
-            metadata(object, "namespace"),
-        )
-    }
-
-    /// Patches the metadata alone.
-    async fn patch(
-        &self,
-        object: &Node,
-        version: &str,
-        to_status: bool,
-        mut changes: Value,
-    ) -> kube::Result<Node> {
-        changes["resourceVersion"] = metadata(object, "resourceVersion").into();
-        let (objects, name, patch) = (
-            self.api(object, version),
-            object.name().unwrap_or_default(),
-            Patch::Merge(json!({"metadata": changes})),
-        );
-        let params = kube::api::PatchParams {
-            field_manager: Some(MIGRATE_MANAGER.to_owned()),
-            ..Default::default()
-        };
-        let write = || async {
-            if to_status {
-                objects.patch_status(name, &params, &patch).await
-            } else {
-                objects.patch(name, &params, &patch).await
-            }
-        };
-        Ok(Node::from(&api::to_value(api::patiently(write).await?)))
-    }
-
-    async fn attempt(&self, object: &Node, agreed: &Survey) -> Result<Rewrite, Stop> {
-        let generation = |object: &Node| object.at(&["metadata", "generation"]).cloned();
-        let before = generation(object);
-        // A patch to the status leaves the generation alone even if this version adds a default,
-        // and does not have the spec validated.
-        let to_status = self
-            .route
-            .crd
-            .version(self.storage)
-            .is_some_and(|version| version.has_status_subresource);
-        let mut object = self
-            .patch(object, self.storage, to_status, json!({}))
-            .await?;
-        if let Some(retired) = self.retired.filter(|_| self.is_affected(&object)) {
-            let shown = agreed
-                .losses
-                .get(uid(&object))
-                .map_or(&[][..], |(_, lost)| lost);
-            if self
-                .losses(&object)?
-                .is_some_and(|(_, lost)| lost.iter().any(|value| !shown.contains(value)))
-            {
-                return Err(format!(
-                    "it has gained a value that only {retired} can hold; run this again to see it"
-                )
-                .into());
-            }
-            let entries = ownership::retire(
-                self.route,
-                &object,
-                self.route.version(retired)?,
-                self.route.version(self.storage)?,
-            )?;
-            let annotations: Value = self
-                .retired_keys(&object)
-                .into_iter()
-                .map(|key| (key, Value::Null))
-                .collect();
-            object = self
-                .set_entries(&object, entries, json!({"annotations": annotations}))
-                .await?;
-            if self.is_affected(&object) {
-                return Err(format!(
-                    "the API server still has entries or annotations of {retired} on it"
-                )
-                .into());
-            }
-        }
-        // Writing a new default makes the writer its owner, and appliers would conflict with that.
-        if ownership::entries(&object).iter().any(is_ours) {
-            object = self
-                .set_entries(&object, ownership::entries(&object).to_vec(), json!({}))
-                .await?;
-        }
-        Ok(if generation(&object) == before {
-            Rewrite::Done
-        } else {
-            Rewrite::Changed
-        })
-    }
-
-    /// The API server answers 200 to entries that it then ignores or wipes, so the answer is checked.
-    async fn set_entries(
-        &self,
-        object: &Node,
-        mut entries: Vec<Node>,
-        mut changes: Value,
-    ) -> Result<Node, Stop> {
-        entries.retain(|entry| !is_ours(entry));
-        // An empty list would mean no change.
-        changes["managedFields"] = if entries.is_empty() {
-            json!([{}])
-        } else {
-            entries.iter().map(Node::to_value).collect()
-        };
-        let written = self.patch(object, self.storage, false, changes).await?;
-        let others: Vec<Node> = ownership::entries(&written)
-            .iter()
-            .filter(|entry| !is_ours(entry))
-            .cloned()
-            .collect();
-        if ownership::summary(&others) != ownership::summary(&entries) {
-            return Err(
-                "the API server did not take its managedFields as they were sent"
-                    .to_owned()
-                    .into(),
-            );
-        }
-        Ok(written)
-    }
+fn without_ours(entries: &[Node]) -> Vec<Node> {
+    entries
+        .iter()
+        .filter(|entry| !is_ours(entry))
+        .cloned()
+        .collect()
 }

@@ -1,18 +1,24 @@
-//! What retiring a version would cost.
+//! Whether a version can be retired, and what that would cost. Nothing here writes.
+//!
+//! Say v1 has `spec.zone`, and the storage version has no place for it. It is then stored in an
+//! annotation, which retiring v1 removes. To find such values, each object is converted to v1 with
+//! its annotations and without them, and the two are compared.
 
 use std::collections::BTreeMap;
 
-use super::Migration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{Blocked, Error, Migration, Obstacle, object::metadata};
 use crate::{
     authoring::compare::{exact, losses},
     engine::{Report, lossless, object_name},
     json::Node,
     ownership,
-    problem::Problem,
+    problem::{Problem, Problems},
 };
 
-/// An object in the retired version, and each path and value that it would lose.
-type Loss = (Node, Vec<(String, String)>);
+/// A manager that wrote this lately is probably still running.
+const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -21,109 +27,198 @@ pub(crate) struct Survey {
     pub(crate) affected: usize,
     /// By uid.
     pub(crate) losses: BTreeMap<String, Loss>,
-    /// When each manager last wrote through the retired version.
-    pub(crate) writers: BTreeMap<String, String>,
-    /// Objects that cannot be looked at in the retired version, with the reason.
-    pub(crate) obstacles: Vec<(String, String)>,
+    /// When each manager last wrote through the retired version, in RFC 3339.
+    writers: BTreeMap<String, String>,
+    /// Objects that cannot be looked at in the retired version.
+    pub(crate) blocked: Vec<Blocked>,
 }
 
-pub(super) fn uid(object: &Node) -> &str {
-    object
-        .at(&["metadata", "uid"])
-        .and_then(Node::as_str)
-        .unwrap_or_default()
+/// What one object would lose.
+pub(crate) struct Loss {
+    /// As the retired version shows it, with the values.
+    pub(crate) object: Node,
+    pub(crate) values: Vec<LostValue>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct LostValue {
+    /// Its path, or the key of the annotation that could not be restored.
+    pub(crate) place: String,
+    json: String,
+}
+
+impl Survey {
+    /// The managers that probably still write through the retired version, each with its last time.
+    pub(crate) fn recent_writers(&self) -> Vec<(&str, &str)> {
+        let mut recent = Vec::new();
+        for (manager, time) in &self.writers {
+            if let Ok(written) = time.parse::<Timestamp>()
+                && Timestamp::now().duration_since(written) < RECENT
+            {
+                recent.push((manager.as_str(), time.as_str()));
+            }
+        }
+        recent
+    }
+
+    /// Whether this survey found all of `loss` on that object, so that the user has agreed to it.
+    pub(super) fn covers(&self, object: &Node, loss: &Loss) -> bool {
+        match self.losses.get(uid(object)) {
+            Some(shown) => loss.values.iter().all(|value| shown.values.contains(value)),
+            None => false,
+        }
+    }
 }
 
 impl Migration<'_> {
-    /// Only reads.
-    pub(crate) async fn survey(&self) -> Result<Survey, Problem> {
-        let (mut pages, mut survey) = (self.pages(), Survey::default());
+    /// Refuses to retire a version that the CRD or the rules still need.
+    pub(crate) fn check_retirement(&self) -> Result<(), Problems> {
+        let Some(retired) = self.retired else {
+            return Ok(());
+        };
+        let crd = &self.route.crd;
+        if crd.version(retired).is_none() {
+            let why = format!("{} has no such version", crd.name);
+            let help = "if it is already removed, put it back with `served: false` first";
+            return Err(refusal(retired, &why, help));
+        }
+        if retired == self.storage {
+            let help = "make another version the storage version first";
+            return Err(refusal(retired, "it is the storage version", help));
+        }
+        for spoke in &self.route.spokes {
+            if spoke.parent == retired {
+                let why = format!("{} converts through it", spoke.version);
+                let help = "write rules that do without it first, and ship them";
+                return Err(refusal(retired, &why, help));
+            }
+        }
+        // Ownership is translated by the rules, so they must fit.
+        Problems::check(self.subject.bound.gaps.clone())
+    }
+
+    /// While it is, a client's write can bring an entry back.
+    pub(crate) fn is_served(&self, version: &str) -> bool {
+        self.route
+            .crd
+            .version(version)
+            .is_some_and(|version| version.served)
+    }
+
+    pub(crate) async fn survey(&self) -> Result<Survey, Error> {
+        let mut survey = Survey::default();
+        let mut pages = self.pages();
         while let Some(page) = pages.next().await {
-            for object in page.map_err(|error| self.unlistable(&error))? {
+            for object in page.map_err(|cause| self.unlistable(cause))? {
                 self.examine(&object, &mut survey);
             }
         }
         Ok(survey)
     }
 
-    fn examine(&self, object: &Node, survey: &mut Survey) {
-        survey.objects += 1;
-        let text = |entry: &Node, name: &str| {
-            entry
-                .get(name)
-                .and_then(Node::as_str)
-                .unwrap_or_default()
-                .to_owned()
-        };
-        for entry in self.retired_entries(object) {
-            let last = survey.writers.entry(text(entry, "manager")).or_default();
-            *last = text(entry, "time").max(last.clone());
-        }
-        survey.affected += usize::from(self.is_affected(object));
-        match self.losses(object) {
-            Ok(Some(lost)) => _ = survey.losses.insert(uid(object).to_owned(), lost),
-            Ok(None) => {}
-            Err(reason) => survey.obstacles.push((object_name(object), reason)),
-        }
-    }
-
-    fn retired_entries<'n>(&self, object: &'n Node) -> Vec<&'n Node> {
-        let api_version = self
-            .retired
-            .map(|version| Node::string(format!("{}/{version}", self.route.crd.group)));
-        ownership::entries(object)
-            .iter()
-            .filter(|entry| {
-                api_version.is_some() && entry.get("apiVersion") == api_version.as_ref()
-            })
-            .collect()
-    }
-
-    pub(super) fn retired_keys<'n>(&self, object: &'n Node) -> Vec<&'n str> {
-        lossless::decode_all(object)
-            .into_iter()
-            .filter(|(_, owner, _)| Some(*owner) == self.retired)
-            .map(|(key, ..)| key)
-            .collect()
-    }
-
+    /// Whether the retired version has an entry in its managedFields, or an annotation on it.
     pub(super) fn is_affected(&self, object: &Node) -> bool {
         !self.retired_entries(object).is_empty() || !self.retired_keys(object).is_empty()
     }
 
-    /// The object in the retired version, and the values that it has there only thanks to annotations.
-    pub(super) fn losses(&self, object: &Node) -> Result<Option<Loss>, String> {
-        let Some(retired) = self
-            .retired
-            .filter(|_| !self.retired_keys(object).is_empty())
-        else {
-            return Ok(None);
-        };
-        let to = &self
-            .route
-            .version(retired)
-            .map_err(|error| error.to_string())?
-            .api_version;
-        let view = |object: &Node| {
-            self.route
-                .convert(object, to, &mut Report::default())
-                .map_err(|failure| failure.to_string())
-        };
-        let (with, without) = (
-            view(object)?,
-            view(&lossless::without_kept(object, Some(retired)))?,
-        );
-        let lost = losses(&with, &without)
-            .into_iter()
-            .map(|(path, value)| (exact(&path), value.compact()));
-        // An annotation that could not be restored may hold real data that nothing shows.
-        let unrestored = self.retired_keys(&with).into_iter().filter_map(|key| {
-            Some((
-                key.to_owned(),
-                with.at(&["metadata", "annotations", key])?.compact(),
-            ))
-        });
-        let lost: Vec<_> = lost.chain(unrestored).collect();
-        Ok((!lost.is_empty()).then(|| (with.clone(), lost)))
+    /// The annotations in which values are kept for the retired version.
+    pub(super) fn retired_keys<'n>(&self, object: &'n Node) -> Vec<&'n str> {
+        let mut keys = Vec::new();
+        for (key, version, _) in lossless::decode_all(object) {
+            if Some(version) == self.retired {
+                keys.push(key);
+            }
+        }
+        keys
     }
+
+    /// The values that the object has in the retired version only thanks to annotations, if any.
+    pub(super) fn loss(&self, object: &Node) -> Result<Option<Loss>, Obstacle> {
+        let retired = match self.retired {
+            Some(retired) if !self.retired_keys(object).is_empty() => retired,
+            _ => return Ok(None),
+        };
+        let to = &self.route.version(retired)?.api_version;
+        let stripped = lossless::without_kept(object, Some(retired));
+        let before = self.route.convert(object, to, &mut Report::default())?;
+        let after = self.route.convert(&stripped, to, &mut Report::default())?;
+
+        let mut values = Vec::new();
+        for (path, value) in losses(&before, &after) {
+            values.push(LostValue {
+                place: exact(&path),
+                json: value.compact(),
+            });
+        }
+        // An annotation that could not be restored may hold real data that nothing shows.
+        for key in self.retired_keys(&before) {
+            if let Some(annotation) = before.at(&["metadata", "annotations", key]) {
+                values.push(LostValue {
+                    place: key.to_owned(),
+                    json: annotation.compact(),
+                });
+            }
+        }
+
+        if values.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Loss {
+            object: before,
+            values,
+        }))
+    }
+
+    fn examine(&self, object: &Node, survey: &mut Survey) {
+        survey.objects += 1;
+        if self.is_affected(object) {
+            survey.affected += 1;
+        }
+        for entry in self.retired_entries(object) {
+            let last = survey
+                .writers
+                .entry(text(entry, "manager").to_owned())
+                .or_default();
+            // Times are all in UTC, so they sort as text.
+            let time = text(entry, "time");
+            if time > last.as_str() {
+                time.clone_into(last);
+            }
+        }
+        match self.loss(object) {
+            Ok(Some(loss)) => {
+                survey.losses.insert(uid(object).to_owned(), loss);
+            }
+            Ok(None) => {}
+            Err(obstacle) => survey.blocked.push(Blocked {
+                name: object_name(object),
+                obstacle,
+            }),
+        }
+    }
+
+    fn retired_entries<'n>(&self, object: &'n Node) -> Vec<&'n Node> {
+        let Some(retired) = self.retired else {
+            return Vec::new();
+        };
+        let api_version = format!("{}/{retired}", self.route.crd.group);
+        let entries = ownership::entries(object).iter();
+        entries
+            .filter(|entry| text(entry, "apiVersion") == api_version)
+            .collect()
+    }
+}
+
+fn refusal(retired: &str, why: &str, help: &str) -> Problems {
+    Problem::new(format!("cannot retire {retired}: {why}"))
+        .with_help(help)
+        .into()
+}
+
+fn uid(object: &Node) -> &str {
+    metadata(object, "uid").unwrap_or_default()
+}
+
+fn text<'n>(entry: &'n Node, name: &str) -> &'n str {
+    entry.get(name).and_then(Node::as_str).unwrap_or_default()
 }
