@@ -10,25 +10,35 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use kube::{Client, api::Patch};
+use kube::Client;
 use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
 
-use super::{InjectionTarget, api, bundle_of, watch_one};
+use super::{
+    api::{self, Trouble},
+    bundle_of, watch_one,
+};
 use crate::{admission::guard::registration, schema::ServiceName, throttle::warn_rarely};
 
 /// The pods that can answer the guard, separated by commas. It goes when the rules come.
 const SIGNATURES: &str = "hubspoke.dev/guard-replicas";
 
+/// No watch tells when this replica turns ready or reloads its rules.
 const TICK: Duration = Duration::from_millis(500);
+/// How often the endpoints are listed while other pods are waited for.
 const ROLLOUT_POLL: Duration = Duration::from_secs(2);
+/// After a call that failed, most likely for a permission that will not come soon.
 const RETRY_DELAY: Duration = Duration::from_secs(5);
-const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// A call that hangs must not end the arming.
+const STEP_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What arming needs of the server.
 pub(crate) trait Replica: Send + Sync {
     /// The names of the CRDs that it converts.
     fn crds(&self) -> Vec<String>;
+    /// Whether it could answer the guard.
     fn is_ready(&self) -> bool;
+    /// Hears whether the guard has a rule for each of those CRDs.
     fn report(&self, is_armed: bool);
 }
 
@@ -37,6 +47,7 @@ pub(crate) enum Ours {
     Service(ServiceName),
     /// The configuration was named to us.
     AnyService,
+    /// Only a webhook that is called by its URL can be ours.
     NoService,
 }
 
@@ -45,13 +56,14 @@ pub(crate) struct Arming {
     /// The name of the MutatingWebhookConfiguration.
     pub(crate) configuration: String,
     pub(crate) ours: Ours,
+    /// The name that this replica signs with. If it is empty, it does not sign.
     pub(crate) pod: String,
     pub(crate) replica: Arc<dyn Replica>,
 }
 
 impl Arming {
     pub(crate) async fn run(self) {
-        let resource = InjectionTarget::Guard(String::new()).resource();
+        let resource = api::mutating_configurations();
         let mut changes = watch_one(&self.client, &resource, None, &self.configuration);
         let mut configuration = Value::Null;
         loop {
@@ -59,67 +71,50 @@ impl Arming {
                 Some(news) = changes.next() => if let Ok(object) = news {
                     configuration = object.map(api::to_value).unwrap_or_default();
                 },
-                () = tokio::time::sleep(TICK) => {}
+                () = sleep(TICK) => {}
             }
-            let step = tokio::time::timeout(CALL_TIMEOUT, self.step(&configuration));
-            if let Ok(Err(_)) = step.await {
-                tokio::time::sleep(RETRY_DELAY).await;
+            if let Ok(Err(_)) = timeout(STEP_TIMEOUT, self.step(&configuration)).await {
+                sleep(RETRY_DELAY).await;
             }
         }
     }
 
-    async fn step(&self, configuration: &Value) -> Result<(), api::Trouble> {
+    /// Reports how things stand, and then arms, signs or waits. `configuration` is null if there is
+    /// none.
+    async fn step(&self, configuration: &Value) -> Result<(), Trouble> {
         let crds = self.replica.crds();
         if crds.is_empty() {
             return Ok(());
         }
-        let mut webhooks = configuration["webhooks"].as_array().into_iter().flatten();
-        let position = webhooks.position(|webhook| self.is_ours(webhook));
-        let Some(position) = position else {
+        let webhooks = api::items(&configuration["webhooks"]);
+        let Some(position) = webhooks.iter().position(|webhook| self.is_ours(webhook)) else {
             self.replica.report(false);
             return Ok(());
         };
-        let webhook = &configuration["webhooks"][position];
-        let mut rules = webhook["rules"].as_array().cloned().unwrap_or_default();
-        let missing: Vec<Value> = crds
-            .iter()
-            .filter(|crd| !registration::intercepts(webhook, crd))
-            .map(|crd| registration::rule(crd))
-            .collect();
+        let webhook = &webhooks[position];
+        let missing = missing_rules(webhook, &crds);
         self.replica.report(missing.is_empty());
         if missing.is_empty() || !self.replica.is_ready() {
             return Ok(());
         }
 
-        let mut annotations = configuration["metadata"]["annotations"].clone();
-        let signed = annotations[SIGNATURES]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        let mut signed: BTreeSet<&str> = signed.split_terminator(',').collect();
-        let had_signed = self.pod.is_empty() || !signed.insert(&self.pod);
+        let mut signed = signatures(configuration);
+        let must_sign = !self.pod.is_empty() && signed.insert(&self.pod);
+        // A webhook that has rules is being called already, so a further CRD need not wait.
+        let rules = api::items(&webhook["rules"]);
         if !rules.is_empty()
             || self
                 .can_be_called(&webhook["clientConfig"], &signed)
                 .await?
         {
-            rules.extend(missing);
-            let mut changes = vec![set(&format!("/webhooks/{position}/rules"), rules.into())];
-            if let Some(all) = annotations.as_object_mut() {
-                all.remove(SIGNATURES);
-                changes.push(set("/metadata/annotations", annotations));
-            }
-            if self.write(configuration, changes).await? {
-                tracing::info!(configuration = self.configuration, "armed the guard");
-            }
-        } else if !had_signed {
-            annotations[SIGNATURES] = Vec::from_iter(signed).join(",").into();
-            let changes = vec![set("/metadata/annotations", annotations)];
-            self.write(configuration, changes).await?;
+            self.arm(configuration, position, [rules, &missing].concat())
+                .await
+        } else if must_sign {
+            self.sign(configuration, signed).await
         } else {
-            tokio::time::sleep(ROLLOUT_POLL).await;
+            sleep(ROLLOUT_POLL).await;
+            Ok(())
         }
-        Ok(())
     }
 
     fn is_ours(&self, webhook: &Value) -> bool {
@@ -136,24 +131,28 @@ impl Arming {
         &self,
         client_config: &Value,
         signed: &BTreeSet<&str>,
-    ) -> Result<bool, api::Trouble> {
+    ) -> Result<bool, Trouble> {
+        // Behind a URL, or a Service without endpoints of its own, there are no pods to wait for.
         let Some(service) = ServiceName::of(client_config) else {
             return Ok(true);
         };
         if bundle_of(client_config).is_empty() {
             return Ok(false);
         }
-        let endpoints = api::endpoints(&self.client, &service).await;
-        let endpoints = endpoints
-            .map_err(|error| api::report("list", "endpointslices", &service.name, &error))?;
-        let Some(endpoints) = endpoints else {
-            return Ok(true);
+        let endpoints = match api::endpoints(&self.client, &service).await {
+            Ok(Some(endpoints)) => endpoints,
+            Ok(None) => return Ok(true),
+            Err(error) => return Err(api::report("list", "endpointslices", &service.name, &error)),
         };
+
         for endpoint in &endpoints {
             // A pod that is being deleted still has open connections.
-            let may_be_called = is_ready(endpoint) || endpoint["conditions"]["terminating"] == true;
-            let pod = endpoint["targetRef"]["name"].as_str();
-            if let Some(pod) = pod.filter(|pod| may_be_called && !signed.contains(pod)) {
+            let may_be_called =
+                api::is_ready(endpoint) || endpoint["conditions"]["terminating"] == true;
+            if let Some(pod) = endpoint["targetRef"]["name"].as_str()
+                && may_be_called
+                && !signed.contains(pod)
+            {
                 warn_rarely!(
                     pod,
                     pod,
@@ -162,45 +161,67 @@ impl Arming {
                 return Ok(false);
             }
         }
-        Ok(endpoints.iter().any(is_ready))
+        Ok(endpoints.iter().any(api::is_ready))
+    }
+
+    /// Gives the webhook at `position` these rules, and removes the signatures.
+    async fn arm(
+        &self,
+        configuration: &Value,
+        position: usize,
+        rules: Vec<Value>,
+    ) -> Result<(), Trouble> {
+        let mut changes = vec![set(&format!("/webhooks/{position}/rules"), rules.into())];
+        if let Some(annotations) = configuration["metadata"]["annotations"].as_object() {
+            let mut annotations = annotations.clone();
+            annotations.remove(SIGNATURES);
+            changes.push(set("/metadata/annotations", annotations.into()));
+        }
+        if self.write(configuration, changes).await? {
+            tracing::info!(configuration = self.configuration, "armed the guard");
+        }
+        Ok(())
+    }
+
+    async fn sign(&self, configuration: &Value, signed: BTreeSet<&str>) -> Result<(), Trouble> {
+        let mut annotations = configuration["metadata"]["annotations"].clone();
+        annotations[SIGNATURES] = Vec::from_iter(signed).join(",").into();
+        let changes = vec![set("/metadata/annotations", annotations)];
+        self.write(configuration, changes).await?;
+        Ok(())
     }
 
     /// `false` if someone else wrote first. The watch brings what they wrote.
-    async fn write(
-        &self,
-        configuration: &Value,
-        mut changes: Vec<Value>,
-    ) -> Result<bool, api::Trouble> {
+    async fn write(&self, configuration: &Value, mut changes: Vec<Value>) -> Result<bool, Trouble> {
         let version = configuration["metadata"]["resourceVersion"].clone();
         changes.push(set("/metadata/resourceVersion", version));
-        let resource = InjectionTarget::Guard(String::new()).resource();
-        let written = async {
-            let patch = serde_json::from_value(changes.into()).map_err(kube::Error::SerdeError)?;
-            api::api(&self.client, &resource, None)
-                .patch(
-                    &self.configuration,
-                    &api::patch_params(),
-                    &Patch::<()>::Json(patch),
-                )
-                .await
-        };
-        match written.await {
+        let resource = api::mutating_configurations();
+        let name = &self.configuration;
+        match api::json_patch(&self.client, &resource, name, changes).await {
             Ok(_) => Ok(true),
-            Err(error) if api::status_of(&error) == Some(409) => Ok(false),
-            Err(error) => Err(api::report(
-                "patch",
-                &resource.plural,
-                &self.configuration,
-                &error,
-            )),
+            Err(error) if api::status_of(&error) == Some(api::CONFLICT) => Ok(false),
+            Err(error) => Err(api::report("patch", &resource.plural, name, &error)),
         }
     }
 }
 
-fn is_ready(endpoint: &Value) -> bool {
-    endpoint["conditions"]["ready"] != false
+/// A rule for each of these CRDs that the webhook is not called for.
+fn missing_rules(webhook: &Value, crds: &[String]) -> Vec<Value> {
+    let mut missing = Vec::new();
+    for crd in crds {
+        if !registration::intercepts(webhook, crd) {
+            missing.push(registration::rule(crd));
+        }
+    }
+    missing
 }
 
+fn signatures(configuration: &Value) -> BTreeSet<&str> {
+    let pods = configuration["metadata"]["annotations"][SIGNATURES].as_str();
+    pods.unwrap_or_default().split_terminator(',').collect()
+}
+
+/// An operation of a JSON Patch. `add` also replaces.
 fn set(pointer: &str, value: Value) -> Value {
     json!({"op": "add", "path": pointer, "value": value})
 }

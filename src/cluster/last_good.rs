@@ -1,4 +1,7 @@
 //! The ConfigMap that holds the rules that last served, for pods that start while theirs are bad.
+//!
+//! A running replica refuses bad rules and keeps those that it has. Without this copy, a pod that
+//! restarted then would have none, and could not serve.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -8,19 +11,25 @@ use kube::{
     api::{ApiResource, DynamicObject, Patch},
 };
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 
 use super::{
     api::{self, Trouble},
     watch_one,
 };
 
+/// A write that hangs would keep later rules from being stored.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// Nothing waits for the copy, so a write that failed is repeated at leisure.
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 /// The texts of rule files, by names that sort in the order of loading.
 pub(crate) type RuleFiles = BTreeMap<String, String>;
 
+/// Where the ConfigMap is.
 #[derive(Clone)]
 pub(crate) struct LastGood {
     pub(crate) client: Client,
@@ -58,11 +67,15 @@ impl LastGood {
                     stored = Some(files);
                 },
                 Ok(()) = serving.changed() => is_due = true,
-                () = tokio::time::sleep(RETRY_DELAY), if is_due => {}
+                () = sleep(RETRY_DELAY), if is_due => {}
             }
             let wanted = serving.borrow().clone();
-            if let (true, Some(stored), Some(wanted)) = (is_due, &stored, wanted) {
-                is_due = *stored != wanted && self.store(&wanted).await.is_err();
+            if is_due
+                && let Some(stored) = &stored
+                && let Some(wanted) = wanted
+                && (*stored == wanted || self.store(&wanted).await.is_ok())
+            {
+                is_due = false;
             }
         }
     }
@@ -74,23 +87,25 @@ impl LastGood {
 
     /// An apply removes the files that we stored before, and can be allowed by name.
     async fn store(&self, files: &RuleFiles) -> Result<(), Trouble> {
-        let metadata = json!({"name": self.name});
-        let body =
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files});
+        let patch = Patch::Apply(json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self.name},
+            "data": files,
+        }));
         let maps = api::api(&self.client, &resource(), Some(&self.namespace));
-        let parameters = api::patch_params().force();
-        let patch = Patch::Apply(body);
-        let write = tokio::time::timeout(CALL_TIMEOUT, maps.patch(&self.name, &parameters, &patch));
-        let unanswered = |elapsed| Err(kube::Error::Service(Box::new(elapsed)));
-        match write.await.unwrap_or_else(unanswered) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(api::report(
-                "create or patch",
-                "configmaps",
-                &self.name,
-                &error,
-            )),
-        }
+        let params = api::patch_params().force();
+        let error = match timeout(CALL_TIMEOUT, maps.patch(&self.name, &params, &patch)).await {
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(error)) => error,
+            Err(elapsed) => kube::Error::Service(Box::new(elapsed)),
+        };
+        Err(api::report(
+            "create or patch",
+            "configmaps",
+            &self.name,
+            &error,
+        ))
     }
 }
 
@@ -99,7 +114,10 @@ fn resource() -> ApiResource {
 }
 
 fn files_of(map: Option<DynamicObject>) -> RuleFiles {
-    let data = map.and_then(|mut map| map.data.get_mut("data").map(serde_json::Value::take));
-    data.and_then(|data| serde_json::from_value(data).ok())
-        .unwrap_or_default()
+    if let Some(mut map) = map
+        && let Some(data) = map.data.get_mut("data")
+    {
+        return serde_json::from_value(data.take()).unwrap_or_default();
+    }
+    RuleFiles::new()
 }

@@ -1,129 +1,161 @@
 //! The kustomize base, its Components, and the patches for CRDs.
+//!
+//! kustomize has no templates, so the files in `kustomize/` have blanks such as `__NAME__`, which
+//! are filled in here. The header of `kustomize/kustomization.yaml` says what each folder is for.
 
 use serde_json::{Value, json};
 
-use super::{Plan, block};
-use crate::{admission::guard::registration::configuration_name, cli::Error, yaml};
+use super::plan::{File, Plan, block, list_block};
+use crate::{
+    admission::guard::registration::configuration_name, cli::Error, problem::Problem, yaml,
+};
 
-pub(super) const WORKLOAD: &str = include_str!("kustomize/workload.yaml");
-pub(super) const CERTIFICATES: &str = include_str!("kustomize/certificates.yaml");
+/// Prometheus' rule groups, which the chart has too.
 pub(super) const ALERTS: &str = include_str!("kustomize/alerts.yaml");
+
 const COMPONENT: &str = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n";
 
-pub(super) fn files(plan: &Plan<'_>) -> Result<Vec<(String, String)>, Error> {
-    let Plan {
-        objects,
-        configuration,
-        ..
-    } = plan;
-    let switches = &plan.arguments.switches;
-    let flags = [
-        ("enable-plugins", &switches.enable_plugins),
-        ("disable-plugins", &switches.disable_plugins),
-        ("plugin-order", &switches.plugin_order),
+// Where the blanks for blocks stand in their templates.
+const RULE_FILES_INDENT: usize = 6;
+const ARGUMENTS_INDENT: usize = 12;
+const ALERTS_INDENT: usize = 2;
+
+pub(super) fn files(plan: &Plan<'_>) -> Result<Vec<File>, Error> {
+    let rules = rule_files(plan);
+    let objects = object_files(plan)?;
+    let mut files = vec![
+        kustomization(plan, &objects, &rules)?,
+        File::new("names.yaml", include_str!("kustomize/names.yaml")),
+        workload(plan),
     ];
-    let flags = flags.iter().filter(|(_, names)| !names.is_empty());
-    let flags: String = flags
-        .map(|(flag, names)| format!("\n            - --{flag}={}", names.join(",")))
-        .collect();
-    let rule_files: Vec<String> = plan
-        .rules
-        .keys()
-        .map(|name| format!("rules/{name}"))
-        .collect();
-    let mut rbac = objects.rbac(configuration);
-    rbac.extend(objects.last_good_rbac());
-    let mut object_files = Vec::new();
-    let mut resources = String::new();
-    for (name, objects) in [
-        ("rbac.yaml", rbac),
-        (
-            "admission.yaml",
-            objects.plugin_configurations(configuration.admission()),
-        ),
-        ("guard.yaml", objects.guard(configuration)),
-    ] {
-        if !objects.is_empty() {
-            object_files.push((name.to_owned(), documents(&objects)?));
-            resources += &format!("\n  - {name}");
-        }
-    }
-    let kustomization = include_str!("kustomize/kustomization.yaml")
-        .replace("__RESOURCES__", &resources)
-        .replace("__FILES__", &block(&rule_files, 6)?);
-    let holders = plan
-        .crds
-        .iter()
-        .map(|name| name.replace('.', "[.]"))
-        .chain(["__NAME__".to_owned(), configuration_name("__NAME__")])
-        .collect::<Vec<_>>();
-    let alerts = format!(
-        "apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata:\n  name: \"__NAME__\"\n  namespace: \"__NAMESPACE__\"\nspec:\n{}",
-        ALERTS
-            .lines()
-            .map(|line| format!("  {line}\n"))
-            .collect::<String>()
-    );
-    let templates = [
-        ("kustomization.yaml", kustomization),
-        (
-            "names.yaml",
-            include_str!("kustomize/names.yaml").to_owned(),
-        ),
-        ("workload.yaml", WORKLOAD.replace("__ARGUMENTS__", &flags)),
-        (
-            "cert-manager/kustomization.yaml",
-            include_str!("kustomize/cert-manager.yaml").replace("__HOLDERS__", &holders.join("|")),
-        ),
-        ("cert-manager/certificates.yaml", CERTIFICATES.to_owned()),
-        (
-            "cert-manager/names.yaml",
-            include_str!("kustomize/cert-manager-names.yaml").to_owned(),
-        ),
-        (
-            "alerts/kustomization.yaml",
-            format!("{COMPONENT}resources:\n  - rules.yaml\n"),
-        ),
-        ("alerts/rules.yaml", alerts),
-    ];
-    let mut files: Vec<(String, String)> = templates
-        .into_iter()
-        .map(|(path, text)| (path.to_owned(), plan.fill(&text)))
-        .collect();
-    files.extend(rule_files.into_iter().zip(plan.rules.values().cloned()));
-    files.extend(object_files);
+    files.extend(cert_manager_component(plan));
+    files.extend(alerts_component(plan));
+    files.extend(rules);
+    files.extend(objects);
     files.extend(crd_patches(plan)?);
     Ok(files)
 }
 
-fn documents(objects: &[Value]) -> Result<String, Error> {
-    let texts: Result<Vec<String>, _> = objects.iter().map(yaml::to_string).collect();
-    Ok(texts?.join("---\n"))
+fn rule_files(plan: &Plan<'_>) -> Vec<File> {
+    let mut files = Vec::new();
+    for (name, text) in &plan.rules {
+        files.push(File::new(format!("rules/{name}"), text));
+    }
+    files
 }
 
+/// The objects that depend on the rules. A file that would be empty is left out.
+fn object_files(plan: &Plan<'_>) -> Result<Vec<File>, Problem> {
+    let mut rbac = plan.install.rbac(plan.configuration);
+    rbac.extend(plan.install.last_good_rbac());
+    let admission = plan
+        .install
+        .plugin_configurations(plan.configuration.admission());
+    let guard = plan.install.guard(plan.configuration);
+
+    let mut files = Vec::new();
+    for (path, objects) in [
+        ("rbac.yaml", rbac),
+        ("admission.yaml", admission),
+        ("guard.yaml", guard),
+    ] {
+        if !objects.is_empty() {
+            let documents: Result<Vec<_>, _> = objects.iter().map(yaml::to_string).collect();
+            files.push(File::new(path, documents?.join("---\n")));
+        }
+    }
+    Ok(files)
+}
+
+fn kustomization(plan: &Plan<'_>, objects: &[File], rules: &[File]) -> Result<File, Problem> {
+    let mut resources = String::new();
+    for file in objects {
+        resources += &format!("\n  - {}", file.path);
+    }
+    let rule_paths: Vec<String> = rules.iter().map(|file| file.path.clone()).collect();
+    let text = include_str!("kustomize/kustomization.yaml")
+        .replace("__RESOURCES__", &resources)
+        .replace("__FILES__", &list_block(&rule_paths, RULE_FILES_INDENT)?);
+    Ok(File::new("kustomization.yaml", plan.fill(&text)))
+}
+
+/// The server gets the plugins' flags too, so that it answers the webhooks that are configured.
+fn workload(plan: &Plan<'_>) -> File {
+    let mut arguments = String::new();
+    for (flag, plugins) in [
+        ("enable-plugins", &plan.switches.enable_plugins),
+        ("disable-plugins", &plan.switches.disable_plugins),
+        ("plugin-order", &plan.switches.plugin_order),
+    ] {
+        if !plugins.is_empty() {
+            let plugins = plugins.join(",");
+            arguments += &format!("\n{:ARGUMENTS_INDENT$}- --{flag}={plugins}", "");
+        }
+    }
+    let text = include_str!("kustomize/workload.yaml").replace("__ARGUMENTS__", &arguments);
+    File::new("workload.yaml", plan.fill(&text))
+}
+
+fn cert_manager_component(plan: &Plan<'_>) -> [File; 3] {
+    // The objects that get cert-manager's CA, as a regular expression of their names.
+    let mut targets = Vec::new();
+    for crd in &plan.crds {
+        targets.push(crd.replace('.', "[.]"));
+    }
+    targets.push("__NAME__".to_owned());
+    targets.push(configuration_name("__NAME__"));
+
+    let component =
+        include_str!("kustomize/cert-manager.yaml").replace("__TARGETS__", &targets.join("|"));
+    let certificates = include_str!("kustomize/certificates.yaml");
+    let names = include_str!("kustomize/cert-manager-names.yaml");
+    [
+        File::new("cert-manager/kustomization.yaml", plan.fill(&component)),
+        File::new("cert-manager/certificates.yaml", plan.fill(certificates)),
+        File::new("cert-manager/names.yaml", names),
+    ]
+}
+
+fn alerts_component(plan: &Plan<'_>) -> [File; 2] {
+    let component = format!("{COMPONENT}resources:\n  - rules.yaml\n");
+    let rule = include_str!("kustomize/alerts-rule.yaml")
+        .replace("__GROUPS__", &block(ALERTS, ALERTS_INDENT));
+    [
+        File::new("alerts/kustomization.yaml", component),
+        File::new("alerts/rules.yaml", plan.fill(&rule)),
+    ]
+}
+
+/// Two ways to point the CRDs at the webhook: a Component in `crds/`, and a merge patch for each in
+/// `patches/`.
+///
 /// No patch has a `caBundle` key: with one, even an empty one, applying again would wipe the bundle.
-fn crd_patches(plan: &Plan<'_>) -> Result<Vec<(String, String)>, Error> {
-    let conversion = serde_json::to_value(plan.objects.conversion())?;
+fn crd_patches(plan: &Plan<'_>) -> Result<Vec<File>, Error> {
+    if plan.crds.is_empty() {
+        return Ok(Vec::new());
+    }
+    let conversion = serde_json::to_value(plan.install.conversion())?;
     // `add` replaces all of a stanza that the CRD already has, a placeholder bundle included.
-    let mut files = vec![(
-        "crds/conversion.yaml".to_owned(),
-        yaml::to_string(&json!([{"op": "add", "path": "/spec/conversion", "value": conversion}]))?,
+    let json_patch = json!([{"op": "add", "path": "/spec/conversion", "value": conversion}]);
+    let mut merge_patch = json!({"spec": {"conversion": conversion}});
+    // The API server refuses a URL beside a Service.
+    merge_patch["spec"]["conversion"]["webhook"]["clientConfig"]["url"] = Value::Null;
+
+    let mut files = vec![File::new(
+        "crds/conversion.yaml",
+        yaml::to_string(&json_patch)?,
     )];
-    let mut merge = json!({"spec": {"conversion": conversion}});
-    merge["spec"]["conversion"]["webhook"]["clientConfig"]["url"] = Value::Null;
     let mut component = format!(
         "# For a kustomization that lists the CRDs and the base under `resources`.\n{COMPONENT}patches:\n"
     );
-    for name in &plan.crds {
-        component += &format!(
-            "  - path: conversion.yaml\n    target: {{kind: CustomResourceDefinition, name: \"{name}\"}}\n"
-        );
-        files.push((format!("patches/{name}.json"), format!("{merge:#}\n")));
+    for crd in &plan.crds {
+        component += "  - path: conversion.yaml\n";
+        component += &format!("    target: {{kind: CustomResourceDefinition, name: \"{crd}\"}}\n");
+        files.push(File::new(
+            format!("patches/{crd}.json"),
+            format!("{merge_patch:#}\n"),
+        ));
     }
-    files.push(("crds/kustomization.yaml".to_owned(), component));
-    Ok(if plan.crds.is_empty() {
-        Vec::new()
-    } else {
-        files
-    })
+    files.push(File::new("crds/kustomization.yaml", component));
+    Ok(files)
 }

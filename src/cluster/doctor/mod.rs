@@ -1,110 +1,100 @@
 //! Diagnoses conversion and admission in any cluster, whoever wrote its webhooks. It only reads.
+//!
+//! A [`Doctor`] goes through the CRDs and then the admission webhooks, and notes each `finding`
+//! with a cause and a fix. A check that cannot be made is noted as skipped, and the rest go on.
+//!
+//! | File | Asks |
+//! |---|---|
+//! | `crd` | Does the CRD lose fields without a webhook? Are old versions still stored? |
+//! | `webhook` | Can the API server reach and trust a webhook? |
+//! | `admission` | The same of each admission webhook. Could it lock itself out? |
+//! | `objects` | What do the objects show, in every served version? |
+//! | `unlistable` | Why does a list fail, and on which object? |
+//! | `guard` | If the webhook is hubspoke, are the guard and the ownership policy in place? |
 
+mod admission;
+mod crd;
+mod finding;
 mod guard;
 mod objects;
+mod unlistable;
 mod webhook;
 
 use kube::Client;
-use serde::Serialize;
-use serde_json::Value;
 
-use super::{InjectionTarget, api, pages::Pages};
-use crate::{authoring::fates::schema_leaves, json::Pattern, problem::Problem, schema::Crd};
+use super::{api, pages::Pages};
+use crate::{problem::Problem, schema::Crd};
+use finding::{Check, some_of};
+pub(crate) use finding::{Diagnosis, Finding, Severity};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Severity {
-    Error,
-    Warning,
-    /// Nothing is wrong, but it matters before a version is removed or the webhook replaced.
-    Note,
-    Skipped,
+/// Without names, every CRD that has several versions or a webhook, and every admission webhook.
+/// With names, those CRDs and the admission webhooks that see their objects.
+pub(crate) async fn examine(client: &Client, names: &[String]) -> Result<Diagnosis, Problem> {
+    let mut doctor = Doctor {
+        client,
+        subject: String::new(),
+        diagnosis: Diagnosis::default(),
+    };
+    if names.is_empty() {
+        doctor.examine_all_crds().await?;
+    } else {
+        doctor.examine_named_crds(names).await?;
+    }
+    for resource in [
+        api::mutating_configurations(),
+        api::validating_configurations(),
+    ] {
+        doctor.examine_admission(&resource, names).await;
+    }
+
+    let mut diagnosis = doctor.diagnosis;
+    diagnosis.findings.sort_by_key(|finding| finding.severity);
+    Ok(diagnosis)
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Finding {
-    pub(crate) severity: Severity,
-    /// The CRD or webhook.
-    pub(crate) subject: String,
-    /// Stable, for programs.
-    pub(crate) check: &'static str,
-    pub(crate) cause: String,
-    pub(crate) fix: String,
-}
-
-pub(crate) struct Doctor<'a> {
+struct Doctor<'a> {
     client: &'a Client,
+    /// The CRD or webhook that is being examined, which findings are about.
     subject: String,
-    pub(crate) examined: usize,
-    pub(crate) findings: Vec<Finding>,
+    diagnosis: Diagnosis,
 }
 
-/// The first few, and how many more.
-fn some_of<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
-    let all: Vec<String> = all.into_iter().map(|one| one.to_string()).collect();
-    let (shown, rest) = all.split_at(all.len().min(8));
-    shown.join(", ")
-        + &if rest.is_empty() {
-            String::new()
-        } else {
-            format!(" and {} more", rest.len())
-        }
-}
-
-impl<'a> Doctor<'a> {
-    /// Without names, every CRD that has several versions or a webhook, and every admission webhook.
-    pub(crate) async fn examine(client: &'a Client, names: &[String]) -> Result<Self, Problem> {
-        let mut doctor = Self {
-            client,
-            subject: String::new(),
-            examined: 0,
-            findings: Vec::new(),
-        };
-        let (crds, mut groups) = (api::api(client, &api::crds(), None), Vec::new());
-        let unreadable = |error: kube::Error| {
-            Problem::new(format!("cannot read CRDs: {}", api::explain(&error)))
-        };
-        for name in names {
-            groups.extend(name.split_once('.'));
-            doctor
-                .crd(
-                    &api::to_value(
-                        api::patiently(|| crds.get(name))
-                            .await
-                            .map_err(unreadable)?,
-                    ),
-                    true,
-                )
-                .await?;
-        }
-        let mut pages = Pages::new(client, &api::crds());
-        while let Some(page) = if names.is_empty() {
-            pages.next().await
-        } else {
-            None
-        } {
-            for crd in page.map_err(unreadable)? {
-                doctor.crd(&crd.to_value(), false).await?;
+impl Doctor<'_> {
+    async fn examine_all_crds(&mut self) -> Result<(), Problem> {
+        let mut pages = Pages::new(self.client, &api::crds());
+        while let Some(page) = pages.next().await {
+            for object in page.map_err(unreadable)? {
+                let source = object.to_value();
+                let crd = Crd::parse(&source, None)?;
+                if crd.versions.len() > 1 || crd::has_webhook(&crd) {
+                    self.examine_crd(&crd, &source).await;
+                }
             }
         }
-        for holder in [
-            InjectionTarget::Mutating(String::new()),
-            InjectionTarget::Validating(String::new()),
-        ] {
-            doctor.admission(&holder, &groups).await;
+        Ok(())
+    }
+
+    async fn examine_named_crds(&mut self, names: &[String]) -> Result<(), Problem> {
+        let crds = api::api(self.client, &api::crds(), None);
+        for name in names {
+            let object = api::patiently(|| crds.get(name))
+                .await
+                .map_err(unreadable)?;
+            let source = api::to_value(object);
+            let crd = Crd::parse(&source, None)?;
+            self.examine_crd(&crd, &source).await;
         }
-        doctor.findings.sort_by_key(|finding| finding.severity);
-        Ok(doctor)
+        Ok(())
     }
 
     fn find(
         &mut self,
         severity: Severity,
-        check: &'static str,
+        check: Check,
         cause: impl Into<String>,
         fix: impl Into<String>,
     ) {
-        self.findings.push(Finding {
+        self.diagnosis.findings.push(Finding {
             severity,
             subject: self.subject.clone(),
             check,
@@ -113,97 +103,15 @@ impl<'a> Doctor<'a> {
         });
     }
 
-    fn skip(&mut self, check: &'static str, error: &kube::Error) {
-        let fix = if api::status_of(error) == Some(403) {
-            "grant that permission to have this checked"
-        } else {
-            "run this again"
+    fn skip(&mut self, check: Check, error: &kube::Error) {
+        let fix = match api::status_of(error) {
+            Some(api::FORBIDDEN) => "grant that permission to have this checked",
+            _ => "run this again",
         };
         self.find(Severity::Skipped, check, api::explain(error), fix);
     }
+}
 
-    async fn crd(&mut self, source: &Value, is_named: bool) -> Result<(), Problem> {
-        let crd = Crd::parse(source, None)?;
-        if crd.versions.len() < 2 && crd.conversion["strategy"] != "Webhook" && !is_named {
-            return Ok(());
-        }
-        self.subject.clone_from(&crd.name);
-        self.examined += 1;
-        if crd.conversion["strategy"] != "Webhook" {
-            self.pruning(&crd);
-        } else if crd.versions.len() > 1 {
-            self.webhook(
-                &crd.conversion["webhook"],
-                "conversionReviewVersions",
-                Severity::Error,
-            )
-            .await;
-        }
-        let stored = source["status"]["storedVersions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
-        let old: Vec<&str> = stored
-            .filter(|version| Some(*version) != crd.storage())
-            .collect();
-        if !old.is_empty() {
-            let cause = format!(
-                "objects may still be stored as {}, which therefore cannot be removed",
-                old.join(" or ")
-            );
-            self.find(
-                Severity::Warning,
-                "stored-versions",
-                cause,
-                format!("hubspoke migrate {} -c RULES", crd.name),
-            );
-        }
-        let has_our_annotations = self.objects(&crd).await;
-        let is_converted = crd.conversion["strategy"] == "Webhook" && crd.versions.len() > 1;
-        if is_converted && (has_our_annotations || guard::shows_us(source, &crd)) {
-            self.guard(&crd).await;
-        }
-        Ok(())
-    }
-
-    fn pruning(&mut self, crd: &Crd) {
-        let Some(storage) = crd.versions.iter().find(|version| version.storage) else {
-            return;
-        };
-        for other in crd
-            .versions
-            .iter()
-            .filter(|version| version.served && !version.storage)
-        {
-            for (from, to, effect) in [
-                (other, storage, "are never stored"),
-                (storage, other, "are erased by any write through it"),
-            ] {
-                let outermost = |leaf: Pattern| {
-                    let mut prefixes =
-                        (1..=leaf.0.len()).map(|length| Pattern(leaf.0[..length].to_vec()));
-                    prefixes.find(|path| to.schema.at(path).is_none())
-                };
-                let pruned: std::collections::BTreeSet<Pattern> = schema_leaves(&from.schema)
-                    .into_iter()
-                    .filter_map(outermost)
-                    .collect();
-                if !pruned.is_empty() {
-                    let cause = format!(
-                        "the strategy is None, so these fields of {}, which {} lacks, {effect}: {}",
-                        from.name,
-                        to.name,
-                        some_of(pruned)
-                    );
-                    self.find(
-                        Severity::Error,
-                        "pruned-fields",
-                        cause,
-                        "install a conversion webhook, or stop serving one of the versions",
-                    );
-                }
-            }
-        }
-    }
+fn unreadable(error: kube::Error) -> Problem {
+    Problem::new(format!("cannot read CRDs: {}", api::explain(&error)))
 }

@@ -1,11 +1,16 @@
 //! What a CRD's objects show, read in every version that is served.
+//!
+//! Each version hides other fields, so an object can be fine in one and overflow in another.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fmt,
     time::Duration,
 };
 
-use super::{Doctor, Severity, some_of};
+use tokio::time::timeout;
+
+use super::{Check, Doctor, Severity, some_of, unlistable::ReadFailure};
 use crate::{
     cluster::{api, pages::Pages},
     engine::{lossless, split_api_version},
@@ -14,249 +19,202 @@ use crate::{
     schema::{Crd, names::MAX_ANNOTATION_BYTES},
 };
 
-/// A list through a webhook that is down can hang for minutes.
-const PAGE_TIMEOUT: Duration = Duration::from_secs(40);
+/// A read through a webhook that is down can hang for minutes.
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(40);
 
-/// How many objects are read one by one, to find the one that fails a list.
-const MAX_PROBES: usize = 2000;
+/// 80% of the limit, which leaves time to act.
+const CROWDED_BYTES: usize = MAX_ANNOTATION_BYTES / 5 * 4;
 
-type Name = (Option<String>, String);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Name {
+    pub(super) namespace: Option<String>,
+    pub(super) name: String,
+}
 
+/// What the objects have shown so far, in any version.
 #[derive(Default)]
 struct Census {
     all: BTreeSet<Name>,
     /// The managers at each version that is not served.
     managers: BTreeMap<String, BTreeSet<String>>,
-    /// Whether any version of any object has one of our annotations.
-    has_ours: bool,
+    has_our_annotations: bool,
+    /// Those that are stored with our annotations.
     keeping: BTreeSet<String>,
+    /// Those whose annotations are near the limit.
     crowded: BTreeSet<String>,
+    /// Those whose hidden fields do not fit in annotations.
     overflowed: BTreeSet<String>,
     /// Those that are stored with the label that marks an overflow.
     mislabelled: BTreeSet<String>,
 }
 
-fn shown((namespace, name): &Name) -> String {
-    namespace
-        .as_ref()
-        .map_or_else(|| name.clone(), |namespace| format!("{namespace}/{name}"))
-}
-
-impl Census {
-    fn count(&mut self, object: &Node, crd: &Crd, is_stored: bool) {
-        let text =
-            |node: &Node, path: &[&str]| node.at(path).and_then(Node::as_str).map(str::to_owned);
-        let name = (
-            text(object, &["metadata", "namespace"]),
-            text(object, &["metadata", "name"]).unwrap_or_default(),
-        );
-        for entry in ownership::entries(object) {
-            let version = split_api_version(&text(entry, &["apiVersion"]).unwrap_or_default())
-                .1
-                .to_owned();
-            if !crd.version(&version).is_some_and(|version| version.served) {
-                self.managers
-                    .entry(version)
-                    .or_default()
-                    .extend(text(entry, &["manager"]));
-            }
-        }
-        let annotations = object
-            .at(&["metadata", "annotations"])
-            .and_then(Node::fields)
-            .unwrap_or_default();
-        let size: usize = annotations
-            .iter()
-            .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
-            .sum();
-        let mut keys = annotations.iter().map(|(key, _)| key);
-        let has_ours = keys.any(|key| lossless::split_key(key).is_some());
-        self.has_ours |= has_ours;
-        for (applies, names) in [
-            (is_stored && has_ours, &mut self.keeping),
-            (size > MAX_ANNOTATION_BYTES / 5 * 4, &mut self.crowded),
-            (
-                !is_stored && lossless::is_marked(object),
-                &mut self.overflowed,
-            ),
-            (
-                is_stored && lossless::is_marked(object),
-                &mut self.mislabelled,
-            ),
-        ] {
-            names.extend(applies.then(|| shown(&name)));
-        }
-        self.all.insert(name);
-    }
-}
-
 impl Doctor<'_> {
     /// Tells whether any has our annotations.
-    pub(super) async fn objects(&mut self, crd: &Crd) -> bool {
-        let (mut census, mut unlistable) = (Census::default(), Vec::new());
+    pub(super) async fn examine_objects(&mut self, crd: &Crd) -> bool {
+        let mut census = Census::default();
+        let mut unlistable = Vec::new();
         for version in crd.versions.iter().filter(|version| version.served) {
-            let mut pages = Pages::new(self.client, &api::objects_of(crd, &version.name));
-            loop {
-                match tokio::time::timeout(PAGE_TIMEOUT, pages.next()).await {
-                    Ok(Some(Ok(page))) => page
-                        .into_iter()
-                        .for_each(|object| census.count(&object, crd, version.storage)),
-                    Ok(Some(Err(error))) if api::status_of(&error) == Some(403) => {
-                        self.skip("objects", &error);
-                        return false;
-                    }
-                    Ok(Some(Err(error))) => {
-                        break unlistable.push((&version.name, api::explain(&error)));
-                    }
-                    Ok(None) => break,
-                    Err(_) => {
-                        break unlistable
-                            .push((&version.name, "the API server did not answer".to_owned()));
-                    }
+            match self.take_census(crd, &version.name, &mut census).await {
+                Ok(()) => {}
+                Err(ReadFailure::Failed(error))
+                    if api::status_of(&error) == Some(api::FORBIDDEN) =>
+                {
+                    self.skip(Check::Objects, &error);
+                    return false;
                 }
+                Err(failure) => unlistable.push((&version.name, failure)),
             }
         }
-        for (version, error) in unlistable {
-            self.unlistable(crd, version, error, &census.all).await;
+
+        for (version, failure) in unlistable {
+            self.explain_unlistable(crd, version, failure, &census.all)
+                .await;
         }
         for (version, managers) in &census.managers {
-            let (severity, check, effect, fix) = match crd.version(version) {
-                Some(_) => (
-                    Severity::Warning,
-                    "managers-unserved",
-                    "is not served; removing it would fail every apply",
-                    "",
-                ),
-                None => (
-                    Severity::Error,
-                    "managers-removed",
-                    "has been removed, so applies fail and a patch wipes all ownership",
-                    "put it back with `served: false`, then run ",
-                ),
-            };
-            let cause = format!(
-                "managedFields has {} at {version}, which {effect}",
-                some_of(managers)
-            );
-            self.find(
-                severity,
-                check,
-                cause,
-                format!(
-                    "{fix}hubspoke migrate {} -c RULES --retire {version}",
-                    crd.name
-                ),
-            );
+            self.report_managers(crd, version, managers);
         }
-        for (severity, check, names, cause, fix) in [
+        self.report_annotations(&census);
+        census.has_our_annotations
+    }
+
+    async fn take_census(
+        &self,
+        crd: &Crd,
+        version: &str,
+        census: &mut Census,
+    ) -> Result<(), ReadFailure> {
+        let mut pages = Pages::new(self.client, &api::objects_of(crd, version));
+        loop {
+            let objects = match timeout(READ_TIMEOUT, pages.next()).await {
+                Ok(Some(Ok(objects))) => objects,
+                Ok(Some(Err(error))) => return Err(ReadFailure::Failed(error.into())),
+                Ok(None) => return Ok(()),
+                Err(_) => return Err(ReadFailure::NoAnswer),
+            };
+            for object in objects {
+                census.count(&object, crd, version);
+            }
+        }
+    }
+
+    /// An apply converts the object to the version of every entry in its managedFields.
+    fn report_managers(&mut self, crd: &Crd, version: &str, managers: &BTreeSet<String>) {
+        let entries = format!("managedFields has {} at {version}", some_of(managers));
+        let retire = format!("hubspoke migrate {} -c RULES --retire {version}", crd.name);
+        if crd.version(version).is_some() {
+            let cause =
+                format!("{entries}, which is not served; removing it would fail every apply");
+            self.find(Severity::Warning, Check::ManagersUnserved, cause, retire);
+        } else {
+            let cause = format!(
+                "{entries}, which has been removed, so applies fail and a patch wipes all ownership"
+            );
+            let fix = format!("put it back with `served: false`, then run {retire}");
+            self.find(Severity::Error, Check::ManagersRemoved, cause, fix);
+        }
+    }
+
+    fn report_annotations(&mut self, census: &Census) {
+        for (names, severity, check, cause, fix) in [
             (
+                &census.overflowed,
                 Severity::Error,
-                "overflowed",
-                census.overflowed,
+                Check::Overflowed,
                 "cannot be written through other versions, as their hidden fields do not fit in annotations",
                 "shrink them through the storage version, and do not change that version until then",
             ),
             (
+                &census.mislabelled,
                 Severity::Warning,
-                "overflow-label-stored",
-                census.mislabelled,
+                Check::OverflowLabelStored,
                 "are stored with the label hubspoke.dev/overflow, and could not be read after a change of the storage version",
                 "remove the label, as with `kubectl label ... hubspoke.dev/overflow-`",
             ),
             (
+                &census.crowded,
                 Severity::Warning,
-                "annotations-near-limit",
-                census.crowded,
+                Check::AnnotationsNearLimit,
                 "use more than 80% of the 256 KiB for annotations",
                 "shrink their hidden fields or their other annotations",
             ),
             (
+                &census.keeping,
                 Severity::Note,
-                "kept-data",
-                census.keeping,
+                Check::KeptData,
                 "are stored with fields of other versions in annotations",
                 "nothing, unless a version or hubspoke is to be removed; `hubspoke explain -f` decodes them",
             ),
         ] {
             if !names.is_empty() {
-                self.find(
-                    severity,
-                    check,
-                    format!("these objects {cause}: {}", some_of(names)),
-                    fix,
-                );
+                let cause = format!("these objects {cause}: {}", some_of(names));
+                self.find(severity, check, cause, fix);
             }
         }
-        census.has_ours
+    }
+}
+
+impl Census {
+    /// `object` was read in `version`.
+    fn count(&mut self, object: &Node, crd: &Crd, version: &str) {
+        let name = Name::of(object);
+        let is_stored = crd.storage() == Some(version);
+        self.count_managers(object, crd);
+
+        let mut has_ours = false;
+        let mut bytes = 0;
+        let annotations = object.at(&["metadata", "annotations"]);
+        for (key, value) in annotations.and_then(Node::fields).unwrap_or_default() {
+            has_ours |= lossless::split_key(key).is_some();
+            bytes += key.len() + value.as_str().map_or(0, str::len);
+        }
+        self.has_our_annotations |= has_ours;
+
+        if is_stored && has_ours {
+            self.keeping.insert(name.to_string());
+        }
+        if bytes > CROWDED_BYTES {
+            self.crowded.insert(name.to_string());
+        }
+        if lossless::is_marked(object) {
+            let names = if is_stored {
+                &mut self.mislabelled
+            } else {
+                &mut self.overflowed
+            };
+            names.insert(name.to_string());
+        }
+        self.all.insert(name);
     }
 
-    async fn unlistable(
-        &mut self,
-        crd: &Crd,
-        version: &str,
-        mut error: String,
-        known: &BTreeSet<Name>,
-    ) {
-        let mut culprit = String::new();
-        for name in known.iter().take(MAX_PROBES) {
-            let objects = api::api(
-                self.client,
-                &api::objects_of(crd, version),
-                name.0.as_deref(),
-            );
-            match tokio::time::timeout(PAGE_TIMEOUT, api::patiently(|| objects.get_opt(&name.1)))
-                .await
-            {
-                Ok(Ok(_)) => continue,
-                Ok(Err(failure)) if api::status_of(&failure) != Some(403) => {
-                    (culprit, error) = (
-                        format!(", starting with {}", shown(name)),
-                        api::explain(&failure),
-                    )
-                }
-                _ => {}
+    fn count_managers(&mut self, object: &Node, crd: &Crd) {
+        for entry in ownership::entries(object) {
+            let (_, version) = split_api_version(entry.api_version().unwrap_or_default());
+            if crd.version(version).is_some_and(|version| version.served) {
+                continue;
             }
-            break;
+            let managers = self.managers.entry(version.to_owned()).or_default();
+            if let Some(manager) = entry.get("manager").and_then(Node::as_str) {
+                managers.insert(manager.to_owned());
+            }
         }
-        let mentions = |words: &[&str]| words.iter().any(|word| error.contains(word));
-        let (meaning, fix) = if mentions(&["x509", "tls:", "root certificates"]) {
-            (
-                "the API server does not trust the webhook's certificate",
-                "have its CA injected, and its name be NAME.NAMESPACE.svc",
-            )
-        } else if mentions(&[
-            "connection refused",
-            "no endpoints",
-            "no such host",
-            "service \"",
-            "no route",
-            "no service port",
-        ]) {
-            (
-                "nothing answers at the webhook's address",
-                "bring the webhook up; until then a patch can wipe managedFields",
-            )
-        } else if mentions(&["deadline exceeded", "timeout", "Timeout", "did not answer"]) {
-            (
-                "the webhook does not answer in time",
-                "let the control plane reach its port, through any firewall and NetworkPolicy",
-            )
-        } else if mentions(&["invalid group/version", "unsupported version"]) {
-            (
-                "objects are stored in a version that the CRD no longer has",
-                "put that version back, and migrate",
-            )
-        } else {
-            (
-                "the webhook cannot convert an object",
-                "correct or delete the object through the version that it is stored in, or correct the webhook",
-            )
-        };
-        self.find(
-            Severity::Error,
-            "unlistable",
-            format!("{version} cannot be listed{culprit}: {meaning} ({error})"),
-            fix,
-        );
+    }
+}
+
+impl Name {
+    fn of(object: &Node) -> Self {
+        let namespace = object.at(&["metadata", "namespace"]).and_then(Node::as_str);
+        Self {
+            namespace: namespace.map(str::to_owned),
+            name: object.name().unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(namespace) = &self.namespace {
+            write!(f, "{namespace}/")?;
+        }
+        f.write_str(&self.name)
     }
 }

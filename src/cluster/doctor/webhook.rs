@@ -1,227 +1,129 @@
-//! Whether the API server can reach and trust a webhook.
+//! Whether the API server can reach and trust a webhook, for conversion or for admission.
+//!
+//! The webhook itself is not called, since it may be reachable only from the control plane.
 
 use serde_json::Value;
 
-use super::{Doctor, Severity};
+use super::{Check, Doctor, Severity};
 use crate::{
-    admission::{intercepts, lists},
-    cluster::{InjectionTarget, api, bundle_of, pages::Pages},
+    cluster::{api, bundle_of},
+    pki::{DAY, HOUR, Time},
     schema::ServiceName,
 };
 
-const DAY: i64 = 24 * 3600 * 1000;
+/// Time enough to renew a CA by hand.
+const EXPIRY_NOTICE: Time = 14 * DAY;
+
+/// What the API server calls if the reference names no port.
+const DEFAULT_PORT: u64 = 443;
+
+const ASK_THE_INJECTOR: &str = "look at the log of whatever injects it; a manifest with a caBundle key overwrites it on each apply";
 
 impl Doctor<'_> {
-    /// `groups` has the plural and group of the CRDs that were asked about, if any were.
-    pub(super) async fn admission(&mut self, holder: &InjectionTarget, groups: &[(&str, &str)]) {
-        let resource = holder.resource();
-        let mut pages = Pages::new(self.client, &resource);
-        while let Some(page) = pages.next().await {
-            self.subject.clone_from(&resource.plural);
-            for configuration in page
-                .map_err(|error| self.skip("admission", &error))
-                .unwrap_or_default()
-            {
-                let configuration = configuration.to_value();
-                for webhook in configuration["webhooks"].as_array().into_iter().flatten() {
-                    if !groups.is_empty()
-                        && !groups
-                            .iter()
-                            .any(|(plural, group)| intercepts(&webhook["rules"], group, plural))
-                    {
-                        continue;
-                    }
-                    let name = configuration["metadata"]["name"]
-                        .as_str()
-                        .unwrap_or_default();
-                    self.subject = format!(
-                        "{} {name}, {}",
-                        resource.kind,
-                        webhook["name"].as_str().unwrap_or_default()
-                    );
-                    let blocks = webhook["failurePolicy"] != "Ignore";
-                    self.webhook(
-                        webhook,
-                        "admissionReviewVersions",
-                        if blocks {
-                            Severity::Error
-                        } else {
-                            Severity::Warning
-                        },
-                    )
-                    .await;
-                    if blocks && admits_itself(webhook) {
-                        let cause = "it must admit the pods of its own namespace, so once they are all down none can start";
-                        self.find(
-                            Severity::Warning,
-                            "admits-itself",
-                            cause,
-                            "exempt its namespace in namespaceSelector",
-                        );
-                    }
-                }
-            }
-        }
-    }
-
-    pub(super) async fn webhook(
+    /// `versions_field` lists the versions of the review that it takes. `severity` is that of a
+    /// webhook that cannot be called.
+    pub(super) async fn examine_webhook(
         &mut self,
         webhook: &Value,
         versions_field: &str,
         severity: Severity,
     ) {
-        let versions: Vec<&str> = webhook[versions_field]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .collect();
-        let unknown: Vec<&str> = versions
-            .iter()
-            .copied()
-            .filter(|version| !matches!(*version, "v1" | "v1beta1"))
-            .collect();
-        if !unknown.is_empty() {
-            let cause = format!(
-                "{versions_field} has {}, but it lists versions of the review, not of the API",
-                unknown.join(", ")
-            );
+        self.check_review_versions(webhook, versions_field);
+
+        let client_config = &webhook["clientConfig"];
+        let service = ServiceName::of(client_config);
+        let encoded = client_config["caBundle"].as_str().unwrap_or_default();
+        // A URL needs no bundle, since it may have a certificate from a public CA.
+        if !encoded.is_empty() {
+            self.check_bundle(client_config, severity);
+        } else if service.is_some() {
+            let cause = "there is no caBundle, so the webhook is not trusted";
+            self.find(severity, Check::BundleEmpty, cause, ASK_THE_INJECTOR);
+        }
+
+        if let Some(service) = service {
+            let port = client_config["service"]["port"]
+                .as_u64()
+                .unwrap_or(DEFAULT_PORT);
+            self.check_service(&service, port, severity).await;
+        }
+    }
+
+    fn check_review_versions(&mut self, webhook: &Value, field: &str) {
+        let listed = api::items(&webhook[field]);
+        let mut unknown: Vec<&str> = listed.iter().filter_map(Value::as_str).collect();
+        unknown.retain(|version| !matches!(*version, "v1" | "v1beta1"));
+        if unknown.is_empty() {
+            return;
+        }
+        let cause = format!(
+            "{field} has {}, but it lists versions of the review, not of the API",
+            unknown.join(", ")
+        );
+        self.find(
+            Severity::Warning,
+            Check::ReviewVersions,
+            cause,
+            "set it to [v1]",
+        );
+    }
+
+    fn check_bundle(&mut self, client_config: &Value, severity: Severity) {
+        let bundle = bundle_of(client_config);
+        let Some(end) = bundle.iter().map(|certificate| certificate.not_after).max() else {
+            let cause = "the caBundle holds no certificate, so it is a placeholder";
+            return self.find(severity, Check::BundlePlaceholder, cause, ASK_THE_INJECTOR);
+        };
+        let left = end - api::now();
+        if left <= 0 {
+            let cause = "every certificate in the caBundle has expired";
+            self.find(severity, Check::BundleExpired, cause, ASK_THE_INJECTOR);
+        } else if left < EXPIRY_NOTICE {
+            let cause = format!("the caBundle expires in {} hours", left / HOUR);
             self.find(
                 Severity::Warning,
-                "review-versions",
+                Check::BundleExpiring,
                 cause,
-                "set it to [v1]",
+                ASK_THE_INJECTOR,
             );
         }
-        let service = ServiceName::of(&webhook["clientConfig"]);
-        self.bundle(&webhook["clientConfig"], service.is_some(), severity);
-        if let Some(service) = service {
-            self.service(
-                &service,
-                webhook["clientConfig"]["service"]["port"]
-                    .as_u64()
-                    .unwrap_or(443),
-                severity,
-            )
-            .await;
-        }
     }
 
-    fn bundle(&mut self, client_config: &Value, is_needed: bool, severity: Severity) {
-        let fix = "look at the log of whatever injects it; a manifest with a caBundle key overwrites it on each apply";
-        let (is_empty, bundle) = (
-            client_config["caBundle"].as_str().is_none_or(str::is_empty),
-            bundle_of(client_config),
-        );
-        match bundle
-            .iter()
-            .map(|certificate| certificate.not_after - api::now())
-            .max()
-        {
-            // A URL may have a certificate from a public CA.
-            None if is_empty && !is_needed => {}
-            None if is_empty => self.find(
-                severity,
-                "bundle-empty",
-                "there is no caBundle, so the webhook is not trusted",
-                fix,
-            ),
-            None => self.find(
-                severity,
-                "bundle-placeholder",
-                "the caBundle holds no certificate, so it is a placeholder",
-                fix,
-            ),
-            Some(..=0) => self.find(
-                severity,
-                "bundle-expired",
-                "every certificate in the caBundle has expired",
-                fix,
-            ),
-            Some(left) if left < 14 * DAY => {
-                self.find(
-                    Severity::Warning,
-                    "bundle-expiring",
-                    format!("the caBundle expires in {} hours", left * 24 / DAY),
-                    fix,
-                );
-            }
-            Some(_) => {}
-        }
-    }
-
-    async fn service(&mut self, name: &ServiceName, port: u64, severity: Severity) {
+    async fn check_service(&mut self, name: &ServiceName, port: u64, severity: Severity) {
         let resource = api::resource("v1", "Service", "services");
         let services = api::api(self.client, &resource, Some(&name.namespace));
         let service = match api::patiently(|| services.get_opt(&name.name)).await {
             Ok(Some(service)) => service.data,
             Ok(None) => {
-                return self.find(
-                    severity,
-                    "service-missing",
-                    format!("the Service {name} does not exist"),
-                    "install the webhook, or correct the reference",
-                );
+                let cause = format!("the Service {name} does not exist");
+                let fix = "install the webhook, or correct the reference";
+                return self.find(severity, Check::ServiceMissing, cause, fix);
             }
-            Err(error) => return self.skip("service-missing", &error),
+            Err(error) => return self.skip(Check::ServiceMissing, &error),
         };
+        // It is only a DNS alias, and needs neither ports nor endpoints.
         if service["spec"]["type"] == "ExternalName" {
             return;
         }
-        if !service["spec"]["ports"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|known| known["port"] == port)
-        {
-            self.find(
-                severity,
-                "service-port",
-                format!("the Service {name} has no port {port}"),
-                "correct the port in the reference",
-            );
+
+        let ports = api::items(&service["spec"]["ports"]);
+        if !ports.iter().any(|known| known["port"] == port) {
+            let cause = format!("the Service {name} has no port {port}");
+            let fix = "correct the port in the reference";
+            self.find(severity, Check::ServicePort, cause, fix);
         }
-        match api::endpoints(self.client, name).await {
-            Ok(endpoints) => {
-                let mut endpoints = endpoints.iter().flatten();
-                if !endpoints.any(|endpoint| endpoint["conditions"]["ready"] != false) {
-                    self.find(
-                        severity,
-                        "no-endpoint",
-                        format!("the Service {name} has no ready endpoint"),
-                        "look at its pods, their log and /readyz",
-                    );
-                }
-            }
-            Err(error) => self.skip("no-endpoint", &error),
+        self.check_endpoints(name, severity).await;
+    }
+
+    async fn check_endpoints(&mut self, service: &ServiceName, severity: Severity) {
+        let endpoints = match api::endpoints(self.client, service).await {
+            Ok(endpoints) => endpoints.unwrap_or_default(),
+            Err(error) => return self.skip(Check::NoEndpoint, &error),
+        };
+        if !endpoints.iter().any(api::is_ready) {
+            let cause = format!("the Service {service} has no ready endpoint");
+            let fix = "look at its pods, their log and /readyz";
+            self.find(severity, Check::NoEndpoint, cause, fix);
         }
     }
-}
-
-/// Only selectors on the namespace's name are understood. Any other might exempt it.
-fn admits_itself(webhook: &Value) -> bool {
-    let Some(service) = ServiceName::of(&webhook["clientConfig"]) else {
-        return false;
-    };
-    let is_unset = |selector: &Value| selector.as_object().is_none_or(serde_json::Map::is_empty);
-    let passes = |rule: &Value| {
-        rule["key"] == "kubernetes.io/metadata.name"
-            && rule["operator"] == "NotIn"
-            && !lists(&rule["values"], &service.namespace)
-    };
-    let creates = webhook["rules"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .any(|rule| lists(&rule["operations"], "CREATE"));
-    creates
-        && intercepts(&webhook["rules"], "", "pods")
-        && is_unset(&webhook["objectSelector"])
-        && webhook["matchConditions"].is_null()
-        && is_unset(&webhook["namespaceSelector"]["matchLabels"])
-        && webhook["namespaceSelector"]["matchExpressions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .all(passes)
 }

@@ -28,7 +28,7 @@ patches:
       $patch: delete
       kind: Any
       metadata: {name: any}
-  - target: {kind: "CustomResourceDefinition|.*WebhookConfiguration", name: "__HOLDERS__"}
+  - target: {kind: "CustomResourceDefinition|.*WebhookConfiguration", name: "__TARGETS__"}
     patch: |-
       kind: Any
       metadata:

@@ -1,0 +1,100 @@
+//! The examination of one CRD, and the checks that need only the CRD itself.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Check, Doctor, Severity, guard, some_of};
+use crate::{
+    authoring::fates::schema_leaves,
+    cluster::api,
+    json::Pattern,
+    schema::{Crd, Schema},
+};
+
+impl Doctor<'_> {
+    /// `source` is the whole object that `crd` was parsed from.
+    pub(super) async fn examine_crd(&mut self, crd: &Crd, source: &Value) {
+        self.subject.clone_from(&crd.name);
+        self.diagnosis.examined += 1;
+
+        // With one version the API server never calls the webhook, so it may be broken.
+        let is_converted = has_webhook(crd) && crd.versions.len() > 1;
+        if is_converted {
+            let webhook = &crd.conversion["webhook"];
+            self.examine_webhook(webhook, "conversionReviewVersions", Severity::Error)
+                .await;
+        } else if !has_webhook(crd) {
+            self.check_pruning(crd);
+        }
+        self.check_stored_versions(crd, source);
+
+        let has_our_annotations = self.examine_objects(crd).await;
+        if is_converted && (has_our_annotations || guard::shows_us(source, crd)) {
+            self.examine_guard(crd).await;
+        }
+    }
+
+    /// Without a webhook, the API server changes `apiVersion` and prunes what the new schema lacks.
+    fn check_pruning(&mut self, crd: &Crd) {
+        let Some(storage) = crd.versions.iter().find(|version| version.storage) else {
+            return;
+        };
+        for other in &crd.versions {
+            if !other.served || other.storage {
+                continue;
+            }
+            for (from, to, effect) in [
+                (other, storage, "are never stored"),
+                (storage, other, "are erased by any write through it"),
+            ] {
+                let pruned = pruned_fields(&from.schema, &to.schema);
+                if pruned.is_empty() {
+                    continue;
+                }
+                let cause = format!(
+                    "the strategy is None, so these fields of {}, which {} lacks, {effect}: {}",
+                    from.name,
+                    to.name,
+                    some_of(pruned)
+                );
+                let fix = "install a conversion webhook, or stop serving one of the versions";
+                self.find(Severity::Error, Check::PrunedFields, cause, fix);
+            }
+        }
+    }
+
+    fn check_stored_versions(&mut self, crd: &Crd, source: &Value) {
+        let stored = api::items(&source["status"]["storedVersions"]);
+        let mut old: Vec<&str> = stored.iter().filter_map(Value::as_str).collect();
+        old.retain(|version| Some(*version) != crd.storage());
+        if old.is_empty() {
+            return;
+        }
+        let cause = format!(
+            "objects may still be stored as {}, which therefore cannot be removed",
+            old.join(" or ")
+        );
+        let fix = format!("hubspoke migrate {} -c RULES", crd.name);
+        self.find(Severity::Warning, Check::StoredVersions, cause, fix);
+    }
+}
+
+pub(super) fn has_webhook(crd: &Crd) -> bool {
+    crd.conversion["strategy"] == "Webhook"
+}
+
+/// The outermost fields of `from` that `to` lacks: `spec.retry`, and not each field inside it.
+fn pruned_fields(from: &Schema, to: &Schema) -> BTreeSet<Pattern> {
+    let mut pruned = BTreeSet::new();
+    for leaf in schema_leaves(from) {
+        for length in 1..=leaf.0.len() {
+            let prefix = Pattern(leaf.0[..length].to_vec());
+            if to.at(&prefix).is_none() {
+                pruned.insert(prefix);
+                break;
+            }
+        }
+    }
+    pruned
+}
