@@ -5,7 +5,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
 };
 
 use rustls::{
@@ -70,15 +70,17 @@ impl ServingCertificate {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn status_mut(&self) -> RwLockWriteGuard<'_, Status> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    /// Handshakes wait while `change` runs.
+    pub(crate) fn update(&self, change: impl FnOnce(&mut Status)) {
+        change(&mut self.0.write().unwrap_or_else(PoisonError::into_inner));
     }
 
     /// Serves a certificate whose trust is someone else's concern.
     pub(crate) fn set(&self, leaf: Identity) {
-        let mut status = self.status_mut();
-        status.leaf = Some(leaf);
-        status.trusted = true;
+        self.update(|status| {
+            status.leaf = Some(leaf);
+            status.trusted = true;
+        });
     }
 }
 

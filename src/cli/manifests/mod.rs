@@ -54,7 +54,7 @@ enum BadFlag {
     #[error("expected at most 63 lower-case letters, digits and `-`")]
     NotDnsLabel,
     #[error("a Service's name starts with a letter")]
-    StartsWithDigit,
+    NoLeadingLetter,
     #[error("expected a version such as 1.29")]
     UnknownVersion,
 }
@@ -166,7 +166,7 @@ fn dns_label(text: &str) -> Result<String, BadFlag> {
 fn service_name(text: &str) -> Result<String, BadFlag> {
     let name = dns_label(text)?;
     if !name.starts_with(char::is_alphabetic) {
-        return Err(BadFlag::StartsWithDigit);
+        return Err(BadFlag::NoLeadingLetter);
     }
     Ok(name)
 }

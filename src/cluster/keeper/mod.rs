@@ -214,14 +214,14 @@ impl Keeper {
         };
         if !known.take_answer(answer, call) {
             if known.trouble.is_some() {
-                self.serving.status_mut().failed_injections += 1;
+                self.serving.update(|status| status.failed_injections += 1);
             }
             return;
         }
 
         let target = target.to_string();
         tracing::info!(target, certificates = bundle.len(), "injected the caBundle");
-        self.serving.status_mut().injections += 1;
+        self.serving.update(|status| status.injections += 1);
         if known.slow_down_if_fighting() {
             warn_rarely!(
                 target,

@@ -12,18 +12,20 @@ impl Keeper {
     pub(super) fn publish(&self, seen: &[Target]) {
         let leaf = self.replica.leaf();
         let is_trusted = leaf.is_some() && self.is_trusted(seen);
-        let waits_for = self.waits_for(seen);
-        let injected = self.injected(seen);
-
-        let mut status = self.serving.status_mut();
-        status.leaf = leaf.cloned();
-        status.authority_end = self
+        let authority_end = self
             .replica
             .authority()
             .map(|authority| authority.not_after);
-        status.trusted |= is_trusted;
-        status.waits_for = waits_for;
-        status.injected = injected;
+        let waits_for = self.waits_for(seen);
+        let injected = self.injected(seen);
+
+        self.serving.update(|status| {
+            status.leaf = leaf.cloned();
+            status.authority_end = authority_end;
+            status.trusted |= is_trusted;
+            status.waits_for = waits_for;
+            status.injected = injected;
+        });
     }
 
     /// One broken target does not hold the others back, but with all broken nothing is trusted.
