@@ -57,7 +57,7 @@ fn table(findings: &[Finding]) -> String {
         .collect()
 }
 
-/// Colour comes after the layout, which would count its escape codes and make them harmless.
+/// Colour comes after the layout, which would count escape codes as text and replace them.
 fn paint_level(line: &str) -> String {
     for (level, colour) in [("error", Colour::Red), ("warning", Colour::Yellow)] {
         if let Some((first_word, rest)) = line.split_once(' ')

@@ -34,7 +34,7 @@ pub(crate) enum Severity {
     Skipped,
 }
 
-/// Programs rely on these names, so none may change. `docs/life-cycle.md` explains them.
+/// Programs rely on these names, so none may change.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Check {
