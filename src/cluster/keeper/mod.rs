@@ -1,0 +1,240 @@
+//! The loop that shows the planner the cluster and carries out what it decides.
+//!
+//! It watches the Secret and every target. After each piece of news, and on each tick, it takes a
+//! step: it asks [`pki`](crate::pki) for a plan, publishes the `status`, and makes the writes. It
+//! remembers no plan, so a write that fails comes up again in a later step. `known` paces those.
+
+mod known;
+mod status;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures_util::{
+    StreamExt,
+    stream::{BoxStream, SelectAll},
+};
+use tokio::time::{sleep, timeout};
+
+use super::{
+    Certificates, InjectionTarget, ServingCertificate,
+    api::{self, Trouble},
+    injection::Slots,
+    secret::{self, Secret},
+    watch::News,
+    watch_one,
+};
+use crate::{
+    pki::{Action, Certificate, Change, Lifetimes, Replica, Target, View},
+    throttle::warn_rarely,
+};
+use known::{Call, Known};
+
+/// Steps come due with time alone. This gives ten ticks to an eighth of a short leaf's life, which
+/// is how long a new CA settles.
+const TICKS_IN_A_LEAF: u32 = 80;
+const SHORTEST_TICK: Duration = Duration::from_millis(50);
+const LONGEST_TICK: Duration = Duration::from_millis(500);
+
+/// A call that hangs holds up the loop, so it gets at most this, or a quarter of the leaf's life.
+const LONGEST_CALL: Duration = Duration::from_secs(10);
+
+pub(super) struct Keeper {
+    settings: Certificates,
+    replica: Replica,
+    serving: ServingCertificate,
+    tick: Duration,
+    call_timeout: Duration,
+    secret: Known<Secret>,
+    /// The planner names a target by its position here.
+    targets: BTreeMap<InjectionTarget, Known<Slots>>,
+}
+
+impl Keeper {
+    pub(super) fn new(
+        settings: Certificates,
+        lifetimes: Lifetimes,
+        serving: ServingCertificate,
+    ) -> Self {
+        let leaf_life = Duration::from_millis(lifetimes.leaf.unsigned_abs());
+        Self {
+            replica: Replica::new(settings.service.host(), lifetimes),
+            settings,
+            serving,
+            tick: (leaf_life / TICKS_IN_A_LEAF).clamp(SHORTEST_TICK, LONGEST_TICK),
+            call_timeout: LONGEST_CALL.min(leaf_life / 4),
+            secret: Known::unknown(),
+            targets: BTreeMap::new(),
+        }
+    }
+
+    pub(super) async fn run(mut self) {
+        let mut wanted = self.settings.targets.subscribe();
+        let mut secret_news = watch_one(
+            &self.settings.client,
+            &secret::resource(),
+            Some(&self.settings.service.namespace),
+            &self.settings.secret,
+        );
+        loop {
+            let targets = wanted.borrow_and_update().clone();
+            let mut target_news = self.watch_targets(targets);
+            loop {
+                tokio::select! {
+                    Some(news) = secret_news.next() => self.secret.learn(news.map(Secret::from)),
+                    Some((target, news)) = target_news.next() => self.learn(target, news),
+                    _ = wanted.changed() => break,
+                    () = sleep(self.tick) => {}
+                }
+                self.step().await;
+            }
+        }
+    }
+
+    /// Makes these the targets. What is known of those that stay is kept.
+    fn watch_targets(
+        &mut self,
+        targets: Vec<InjectionTarget>,
+    ) -> SelectAll<BoxStream<'static, (InjectionTarget, News)>> {
+        self.targets.retain(|target, _| targets.contains(target));
+        let mut watches = SelectAll::new();
+        for target in targets {
+            self.targets
+                .entry(target.clone())
+                .or_insert_with(Known::unknown);
+            let watch = watch_one(
+                &self.settings.client,
+                &target.resource(),
+                None,
+                target.name(),
+            );
+            watches.push(watch.map(move |news| (target.clone(), news)).boxed());
+        }
+        watches
+    }
+
+    fn learn(&mut self, target: InjectionTarget, news: News) {
+        let service = &self.settings.service;
+        let slots = match news {
+            Ok(object) => Ok(Slots::find(object, service)),
+            // Otherwise manifests without the guard would hold up every change of the CA.
+            Err(Trouble::Forbidden { .. }) if target.is_optional() => {
+                Ok(Slots::find(None, service))
+            }
+            Err(trouble) => Err(trouble),
+        };
+        if let Ok(slots) = &slots
+            && let Some(reason) = &slots.why_none
+        {
+            warn_rarely!(
+                (&target, reason),
+                target = target.to_string(),
+                reason = reason.to_string(),
+                "no caBundle is injected"
+            );
+        }
+        let known = self.targets.entry(target).or_insert_with(Known::unknown);
+        known.learn(slots);
+    }
+
+    async fn step(&mut self) {
+        let seen: Vec<Target> = self.targets.values().map(for_planner).collect();
+        let actions = self.plan(&seen);
+        self.publish(&seen);
+        for action in actions {
+            match action {
+                Action::Store(change) => self.store(change).await,
+                Action::Inject { target, bundle } => self.inject(target, &bundle).await,
+            }
+        }
+    }
+
+    /// Nothing, until the Secret has been read.
+    fn plan(&mut self, seen: &[Target]) -> Vec<Action> {
+        let Some(secret) = &self.secret.value else {
+            return Vec::new();
+        };
+        let now = api::now();
+        let view = View {
+            state: &secret.state,
+            targets: seen,
+        };
+        self.replica.observe(view, now);
+        if let Ok(true) = self.replica.bridge(view.state, now) {
+            tracing::warn!(
+                "the Secret's certificate is overdue, so this replica issued its own from the same CA"
+            );
+        }
+        self.replica.plan(view, now)
+    }
+
+    async fn store(&mut self, change: Change) {
+        let Some(secret) = self.secret.writable() else {
+            return;
+        };
+        let description = change.to_string();
+        let state = match self.replica.changed(&secret.state, change, api::now()) {
+            Ok(state) => state,
+            Err(error) => {
+                warn_rarely!((), %error, "cannot issue a certificate");
+                return;
+            }
+        };
+
+        let namespace = &self.settings.service.namespace;
+        let name = &self.settings.secret;
+        let write = secret.swap(&self.settings.client, namespace, name, &state);
+        let answer = timeout(self.call_timeout, write).await;
+        let call = Call {
+            verb: "create or patch",
+            resource: "secrets",
+            name,
+        };
+        if self.secret.take_answer(answer, call) {
+            tracing::info!(secret = name, "{description}");
+        }
+    }
+
+    async fn inject(&mut self, position: usize, bundle: &[Certificate]) {
+        let Some((target, known)) = self.targets.iter_mut().nth(position) else {
+            return;
+        };
+        let Some(slots) = known.writable() else {
+            return;
+        };
+
+        let write = async {
+            let written = slots.inject(&self.settings.client, target, bundle).await?;
+            Ok(Slots::find(Some(written), &self.settings.service))
+        };
+        let answer = timeout(self.call_timeout, write).await;
+        let call = Call {
+            verb: "patch",
+            resource: &target.resource().plural,
+            name: target.name(),
+        };
+        if !known.take_answer(answer, call) {
+            if known.trouble.is_some() {
+                self.serving.update(|status| status.failed_injections += 1);
+            }
+            return;
+        }
+
+        let target = target.to_string();
+        tracing::info!(target, certificates = bundle.len(), "injected the caBundle");
+        self.serving.update(|status| status.injections += 1);
+        if known.slow_down_if_fighting() {
+            warn_rarely!(
+                target,
+                target,
+                "something else keeps overwriting the caBundle"
+            );
+        }
+    }
+}
+
+fn for_planner(known: &Known<Slots>) -> Target {
+    Target {
+        bundles: known.value.as_ref().map(|slots| slots.bundles.clone()),
+        failing: known.trouble.is_some(),
+    }
+}
