@@ -82,7 +82,7 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     }
     if arguments.dry_run {
         print_forecast(&migration, &survey)?;
-        print_next_steps(&migration, "After a real run it would be safe to:")?;
+        print_next_steps(&migration, "After a real run:")?;
         return Ok(survey.blocked.is_empty());
     }
     if !survey.losses.is_empty() {
@@ -99,7 +99,7 @@ pub(super) async fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     }
     migration.trim().await?;
     output::print(format!("storedVersions is now [{}].\n", migration.storage))?;
-    print_next_steps(&migration, "It is now safe to:")?;
+    print_next_steps(&migration, "Next:")?;
     Ok(true)
 }
 
@@ -229,7 +229,7 @@ fn print_next_steps(migration: &Migration<'_>, heading: &str) -> Result<(), Erro
     }
     output::print(format!(
         "{heading}\n\
-         1. Set `served: false` on {retired}.\n\
+         1. Once no Helm release or ownerReference names {retired}, set `served: false` on it.\n\
          2. Run this again, since a late write brings an entry back.\n\
          3. {remove}\n"
     ))

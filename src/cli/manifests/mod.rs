@@ -103,17 +103,16 @@ fn check_overwrites(out: &Path, manifests: &[File]) -> Result<(), ForeignFile> {
 }
 
 /// An earlier run leaves a patch for each of its CRDs. The server refuses rules that forget one, but
-/// these manifests also take away its permission to read that CRD.
+/// these manifests also take away that CRD's ownership policy.
 fn warn_of_lost_crds(out: &Path, crds: &[&str]) {
     for patch in files::expand(&[out.join("patches")], false).unwrap_or_default() {
         let crd = patch.file_stem().unwrap_or_default().to_string_lossy();
         if !patch.is_file() || crds.contains(&&*crd) {
             continue;
         }
-        let message =
-            format!("the rules no longer have {crd}, and applying this ends its conversion");
+        let message = format!("an earlier run had {crd}, which these rules lack");
         let help = format!(
-            "if that is meant, take our Service out of the CRD first, and delete {}",
+            "if that CRD still names our Service, put its rules back; otherwise delete {}",
             patch.display()
         );
         output::warn(Problem::new(message).with_help(help));

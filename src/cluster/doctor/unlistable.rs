@@ -82,6 +82,8 @@ impl Doctor<'_> {
 impl Reason {
     /// The API server passes on Go's errors as text, so their words are all there is to go by.
     fn guess(message: &str) -> Self {
+        // Every message that quotes the webhook's URL has this word.
+        let message = message.replace("?timeout=", "?");
         const SIGNS: [(Reason, &[&str]); 4] = [
             (Reason::Untrusted, &["x509", "tls:", "root certificates"]),
             (
@@ -93,6 +95,8 @@ impl Reason {
                     "service \"",
                     "no route",
                     "no service port",
+                    "connection reset",
+                    ": EOF",
                 ],
             ),
             (
@@ -131,7 +135,7 @@ impl Reason {
             }
             Self::VersionRemoved => "put that version back, and migrate",
             Self::Unconvertible => {
-                "correct or delete the object through the version that it is stored in, or correct the webhook"
+                "give the webhook this version and kind if it lacks them; else correct the object through the version that it is stored in"
             }
         }
     }
@@ -148,7 +152,10 @@ mod tests {
                 "x509: certificate signed by unknown authority",
                 Reason::Untrusted,
             ),
-            // The URL in the message has `timeout` in it, so the order of the signs matters.
+            (
+                "Post \"https://a.b.svc:443/convert?timeout=30s\": EOF",
+                Reason::Unreachable,
+            ),
             (
                 "Post \"https://a.b.svc:443/convert?timeout=30s\": service \"a\" not found",
                 Reason::Unreachable,

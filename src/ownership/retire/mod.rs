@@ -49,6 +49,7 @@ pub(crate) fn retire(
         hops: &hops,
     };
 
+    let keeps_annotations = has_other_annotations(object, from);
     let mut drafts = Vec::new();
     for entry in entries(object) {
         let mut draft = Draft {
@@ -61,6 +62,12 @@ pub(crate) fn retire(
             draft.entry.set("apiVersion", api_version);
         }
         draft.paths.retain(|path| !is_annotation_of(from, path));
+        if !keeps_annotations {
+            // The map goes with its last annotation, and the API server takes its owner away.
+            draft
+                .paths
+                .retain(|path| path[..] != ["f:metadata", "f:annotations"]);
+        }
         draft.merge_into(&mut drafts);
     }
     Ok(drafts.into_iter().filter_map(Draft::finish).collect())
@@ -101,6 +108,15 @@ impl Draft {
         set_owned(&mut self.entry, &self.paths);
         Some(self.entry)
     }
+}
+
+/// Whether any annotation is left once those of this version are gone.
+fn has_other_annotations(object: &Node, version: &Version) -> bool {
+    let annotations = object.at(&["metadata", "annotations"]);
+    let fields = annotations.and_then(Node::fields).unwrap_or_default();
+    fields
+        .iter()
+        .any(|(key, _)| !key.starts_with(&version.key_prefix))
 }
 
 /// Whether a path leads to an annotation that holds one of this version's values.

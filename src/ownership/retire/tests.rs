@@ -76,3 +76,21 @@ fn an_applied_empty_object_stays_owned_and_an_emptied_parent_does_not() {
     let emptied = json!({".": {}, "f:ref": {".": {}, "f:kind": {}}});
     assert_eq!(translated("v1", spec, emptied), Value::Null);
 }
+
+#[test]
+fn nobody_owns_the_map_of_annotations_once_its_last_one_is_retired() {
+    let rules = Rules::from_yaml(RULES).unwrap();
+    let converter = Converter::builder().rules(rules).build().unwrap();
+    let route = converter.routes().next().unwrap();
+    let [from, to] = ["v1", "v2"].map(|version| route.version(version).unwrap());
+    let key = "v1.thing.hubspoke.dev/spec.gone";
+    let owned = json!({"f:metadata": {"f:annotations": {".": {}, format!("f:{key}"): {}}}});
+    let entry = json!({"manager": "m", "operation": "Update", "apiVersion": to.api_version, "fieldsV1": owned});
+    for (annotations, entries_left) in [(json!({key: "{}"}), 0), (json!({key: "{}", "a": "b"}), 1)]
+    {
+        let metadata = json!({"annotations": annotations, "managedFields": [entry]});
+        let object = json!({"apiVersion": to.api_version, "kind": "Thing", "metadata": metadata});
+        let entries = retire(route, &Node::from(&object), from, to).unwrap();
+        assert_eq!(entries.len(), entries_left);
+    }
+}
