@@ -1,6 +1,14 @@
 //! Why an object could not be converted.
+//!
+//! A [`Failure`] names the object and wraps a [`Cause`]. Its text reaches the user through the API
+//! server, so it says what to do where it can. A bad value is never a cause: it gets a
+//! [`Note`](super::Note), and the conversion goes on.
 
 use crate::json::Node;
+
+/// How much of a name from a request a message quotes. The longest real one is an `apiVersion`,
+/// with 253 characters of group and 63 of version.
+const MAX_QUOTED_NAME: usize = 320;
 
 /// An object could not be converted. The message names the object, both versions and the cause.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -12,6 +20,7 @@ pub struct Failure {
     pub(crate) cause: Box<Cause>,
 }
 
+/// The part of a [`Failure`] that says what went wrong.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Cause {
     #[error(transparent)]
@@ -26,12 +35,14 @@ pub(crate) enum Cause {
         "the fields that {storage} cannot hold do not fit in 256 KiB of annotations, even compressed, \
          and the largest is {field}; make it smaller, or give it a place in {storage}"
     )]
+    /// The kept values overflow on the way to the storage version.
     TooLarge { field: String, storage: String },
     #[error(
         "it has the label hubspoke.dev/overflow: it was served without fields that did not fit in its \
          annotations, and converting it back would delete them; patch, shrink or delete the object \
          through the storage version, {storage}"
     )]
+    /// The object overflowed when it was served, and is now written back.
     Marked { storage: String },
 }
 
@@ -50,6 +61,7 @@ pub(crate) enum Unsupported {
         awaited_clause(awaited)
     )]
     Kind {
+        /// The CRDs whose objects can be converted.
         served: Vec<String>,
         /// The CRDs that have rules, and have not been found.
         awaited: Vec<String>,
@@ -84,6 +96,7 @@ pub(crate) enum FunctionError {
     Said(String),
     #[error("its result is not an object")]
     NotAnObject,
+    /// Serde could not read the object as the function's argument, even after repairs.
     #[error("its type cannot hold {path}: {message}")]
     Unreadable { path: String, message: String },
     /// The function was given made-up text for required fields that the object lacks.
@@ -128,22 +141,25 @@ impl Failure {
 
 /// `Kind namespace/name`, from whichever of these the object has.
 pub(crate) fn object_name(object: &Node) -> String {
-    let text = |path: &[&str]| object.at(path).and_then(Node::as_str).map(shortened);
-    let kind = text(&["kind"]).unwrap_or_else(|| "object".to_owned());
-    match (
-        text(&["metadata", "namespace"]),
-        text(&["metadata", "name"]),
-    ) {
-        (Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
-        (None, Some(name)) => format!("{kind} {name}"),
-        (_, None) => format!("{kind} (no name)"),
+    let kind = shortened(object.kind().unwrap_or("object"));
+    let Some(name) = metadata_text(object, "name") else {
+        return format!("{kind} (no name)");
+    };
+    match metadata_text(object, "namespace") {
+        Some(namespace) => format!("{kind} {namespace}/{name}"),
+        None => format!("{kind} {name}"),
     }
+}
+
+fn metadata_text(object: &Node, field: &str) -> Option<String> {
+    let text = object.at(&["metadata", field])?.as_str()?;
+    Some(shortened(text))
 }
 
 /// A name from a request, made safe for one line of a message.
 fn shortened(text: &str) -> String {
     text.chars()
-        .take(320)
+        .take(MAX_QUOTED_NAME)
         .flat_map(char::escape_debug)
         .collect()
 }

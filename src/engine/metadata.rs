@@ -1,4 +1,7 @@
 //! Labels and annotations: the only metadata that a conversion may change.
+//!
+//! The API server validates both in a webhook's answer, and fails the whole conversion for one bad
+//! entry. So nothing that it would refuse may leave the engine.
 
 use super::{Hop, Note, Reason};
 use crate::{
@@ -6,8 +9,10 @@ use crate::{
     schema::names,
 };
 
+/// In the order of their names, as an object's fields are.
 pub(super) const MAPS: [&str; 2] = ["annotations", "labels"];
 
+/// The entries of one of the [`MAPS`], sorted by key.
 pub(super) fn entries<'a>(object: &'a Node, map: &str) -> &'a [Field] {
     object
         .at(&["metadata", map])
@@ -26,38 +31,29 @@ pub(super) fn set_entries(object: &mut Node, map: &'static str, entries: Vec<Fie
     });
 }
 
+/// The bytes of keys and values, which is how the API server measures annotations.
+pub(super) fn size(entries: &[Field]) -> usize {
+    let mut size = 0;
+    for (key, value) in entries {
+        size += key.len() + value.as_str().map_or(0, str::len);
+    }
+    size
+}
+
 /// Apply can send `null` as a value. The API server stores that as "", and refuses it in an answer.
 pub(super) fn fill_nulls(object: &mut Node) {
     for map in MAPS {
-        let may_have_null = object
-            .at(&["metadata", map])
-            .is_some_and(|all| all.may_mention("null"));
-        if may_have_null
-            && entries(object, map)
-                .iter()
-                .any(|(_, value)| value.is_null())
-        {
-            let filled = |(key, value): &Field| {
-                (
-                    key.clone(),
-                    if value.is_null() {
-                        Node::string("")
-                    } else {
-                        value.clone()
-                    },
-                )
-            };
-            let filled = entries(object, map).iter().map(filled).collect();
-            set_entries(object, map, filled);
+        if !has_null(object, map) {
+            continue;
         }
+        let mut filled = entries(object, map).to_vec();
+        for (_, value) in &mut filled {
+            if value.is_null() {
+                *value = Node::string("");
+            }
+        }
+        set_entries(object, map, filled);
     }
-}
-
-pub(super) fn size(entries: &[Field]) -> usize {
-    entries
-        .iter()
-        .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
-        .sum()
 }
 
 /// Takes out what a rule wrote and the API server would fail the whole conversion for.
@@ -67,38 +63,63 @@ pub(super) fn remove_invalid(
     result: &mut Node,
     skipped: &mut Vec<Note>,
 ) {
-    if source
-        .get("metadata")
-        .zip(result.get("metadata"))
-        .is_some_and(|(before, after)| before.shares(after))
+    // Most mappings pass the metadata on untouched.
+    if let (Some(before), Some(after)) = (source.get("metadata"), result.get("metadata"))
+        && before.shares(after)
     {
         return;
     }
     for map in MAPS {
-        let crowded =
-            map == "annotations" && size(entries(result, map)) > names::MAX_ANNOTATION_BYTES;
-        let (mut valid, before) = (Vec::new(), skipped.len());
-        for (key, old, new) in merge_fields(entries(source, map), entries(result, map)) {
-            let Some(value) = new else { continue };
-            let reason = match value.as_str() {
-                _ if old == new => None,
-                None => Some(Reason::MetadataNotText),
-                Some(text) if map == "labels" && !names::is_label_value(text) => {
-                    Some(Reason::InvalidLabel)
-                }
-                Some(_) => crowded.then_some(Reason::AnnotationsFull),
-            };
-            match reason {
-                Some(reason) => {
-                    let names = ["metadata", map, key].map(|name| Segment::Field(name.into()));
-                    skipped.push(Note::new(hop, Pattern(names.into()), reason));
-                }
-                None => valid.push((key.clone(), value.clone())),
+        remove_invalid_in(map, hop, source, result, skipped);
+    }
+}
+
+fn has_null(object: &Node, map: &str) -> bool {
+    let Some(all) = object.at(&["metadata", map]) else {
+        return false;
+    };
+    // Searching the text first spares nearly every object from having the map parsed.
+    all.may_mention("null")
+        && entries(object, map)
+            .iter()
+            .any(|(_, value)| value.is_null())
+}
+
+fn remove_invalid_in(
+    map: &'static str,
+    hop: &Hop<'_>,
+    source: &Node,
+    result: &mut Node,
+    skipped: &mut Vec<Note>,
+) {
+    let is_too_large =
+        map == "annotations" && size(entries(result, map)) > names::MAX_ANNOTATION_BYTES;
+    let known_notes = skipped.len();
+    let mut valid = Vec::new();
+    for (key, old, new) in merge_fields(entries(source, map), entries(result, map)) {
+        let Some(value) = new else { continue };
+        let reason = match value.as_str() {
+            // What the object came with is not the mapping's doing.
+            _ if old == new => None,
+            None => Some(Reason::MetadataNotText),
+            Some(text) if map == "labels" && !names::is_label_value(text) => {
+                Some(Reason::InvalidLabel)
             }
+            Some(_) if is_too_large => Some(Reason::AnnotationsFull),
+            Some(_) => None,
+        };
+        match reason {
+            Some(reason) => {
+                let path = ["metadata", map, key].map(|name| Segment::Field(name.into()));
+                skipped.push(Note::new(hop, Pattern(path.into()), reason));
+            }
+            None => valid.push((key.clone(), value.clone())),
         }
-        let is_emptied = valid.is_empty() && !entries(source, map).is_empty();
-        if skipped.len() > before || is_emptied {
-            set_entries(result, map, valid);
-        }
+    }
+
+    // A rule that moves the last entry away must not leave an empty map behind.
+    let is_emptied = valid.is_empty() && !entries(source, map).is_empty();
+    if skipped.len() > known_notes || is_emptied {
+        set_entries(result, map, valid);
     }
 }

@@ -1,4 +1,8 @@
 //! What happened to an object on its way, for logs, metrics and commands.
+//!
+//! A conversion succeeds even if a value is left out of it or a kept one stays behind. The
+//! [`Report`] is how anyone learns of that. Its [`Note`]s name places and never values, so they are
+//! safe to log.
 
 use std::fmt;
 
@@ -9,17 +13,24 @@ use crate::{
     schema::{MisfitReason, Violation},
 };
 
+/// Up to this many notes, every one is recorded, so that counts are exact for any ordinary object.
 const MAX_NOTES: usize = 4096;
+
+/// How far back a repeat is looked for. The items of a list give the same few notes in turn.
 const RECENT_NOTES: usize = 64;
 
+/// The sum over all hops of one conversion.
 #[derive(Debug, Default)]
 pub(crate) struct Report {
+    /// How many records were captured.
     pub(crate) kept: usize,
+    /// How many records had something restored.
     pub(crate) restored: usize,
     /// Kept values that stay in their annotations.
     pub(crate) rejected: Vec<Note>,
     /// Values that were left out of the result, and are kept.
     pub(crate) unconvertible: Vec<Note>,
+    /// The result has the overflow label in place of its kept values.
     pub(crate) overflowed: bool,
 }
 
@@ -32,6 +43,7 @@ pub(crate) struct Note {
     pub(crate) reason: Reason,
 }
 
+/// Why a value was left out of a result or, from `Spoiled` on, why a kept one was not restored.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
     /// The rule's own explanation.
@@ -40,8 +52,10 @@ pub(crate) enum Reason {
     Misfit(MisfitReason),
     /// A Rust function's struct cannot hold the value.
     RustType,
+    /// A rule gave a label or annotation a value that is no string.
     MetadataNotText,
     InvalidLabel,
+    /// A rule wrote an annotation for which there is no room.
     AnnotationsFull,
     /// The annotation of this name cannot be read.
     Spoiled(String),
@@ -64,8 +78,8 @@ impl Note {
         }
     }
 
-    /// Past a few thousand, repeats are left out. A list of a million bad values would otherwise take
-    /// a hundred times its size in notes.
+    /// Past a few thousand, repeats are left out. A list of a million bad values would otherwise
+    /// take a hundred times its size in notes.
     pub(crate) fn add_to(self, notes: &mut Vec<Self>) {
         if notes.len() < MAX_NOTES || !notes[notes.len() - RECENT_NOTES..].contains(&self) {
             notes.push(self);

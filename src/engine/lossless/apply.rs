@@ -1,18 +1,28 @@
-//! Carries out edits.
+//! Carries out edits, all in one walk over the object.
+//!
+//! Sorted by path, the edits under any one place form a run: first those of the place itself, then
+//! those in its fields, then those in its items. So the walk hands each child its run, rebuilds
+//! only the containers on the way, and shares everything else with the old object.
+//!
+//! A position in a path always means the list as it was before any edit. Hidden items go in last.
+//! Nothing here fails: an edit that sets a field makes the objects above it, and one whose position
+//! does not exist does nothing.
 
 use std::collections::HashMap;
 
 use super::{Change, Edit};
 use crate::json::{ItemKeys, Node, Step};
 
-/// Every container is rebuilt once, however many edits it gets.
+/// The object with the edits made. Every container is rebuilt once, however many edits it gets.
 pub(crate) fn apply<'a>(object: &Node, edits: impl IntoIterator<Item = &'a Edit>) -> Node {
     let mut edits: Vec<&Edit> = edits.into_iter().collect();
     edits.sort_by(|a, b| a.path.cmp(&b.path));
     edited(Some(object.clone()), &edits, 0).unwrap_or_default()
 }
 
-/// All `edits` are sorted, and share their first `depth` steps, which lead to `node`.
+/// What becomes of one place. `None` is no value, before or after.
+///
+/// The `edits` are sorted, and share their first `depth` steps, which lead to `node`.
 fn edited(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node> {
     let (here, deeper) = edits.split_at(edits.partition_point(|edit| edit.path.len() == depth));
     let mut changes_items = false;
@@ -25,6 +35,7 @@ fn edited(mut node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<Node>
             Change::Place(_) => {}
         }
     }
+
     let first_item = deeper.partition_point(|edit| matches!(edit.path[depth], Step::Field(_)));
     let (in_fields, in_items) = deeper.split_at(first_item);
     if !in_fields.is_empty() {
@@ -49,18 +60,23 @@ fn edited_fields(node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<No
         let Step::Field(name) = &group[0].path[depth] else {
             continue;
         };
-        let (earlier, later) = rest.split_at(rest.partition_point(|field| field.0 < *name));
+        let (earlier, later) = rest.split_at(rest.partition_point(|(other, _)| other < name));
         fields.extend_from_slice(earlier);
         rest = later;
+
         let mut old = None;
-        if rest.first().is_some_and(|field| field.0 == *name) {
-            old = rest.split_off_first().map(|field| field.1.clone());
+        if let [(next, value), after @ ..] = rest
+            && next == name
+        {
+            old = Some(value.clone());
+            rest = after;
         }
         if let Some(value) = edited(old, group, depth + 1) {
             fields.push((name.clone(), value));
         }
     }
     fields.extend_from_slice(rest);
+
     // Removing a field makes no parent for it.
     if existing.is_none() && fields.is_empty() {
         return node;
@@ -68,6 +84,7 @@ fn edited_fields(node: Option<Node>, edits: &[&Edit], depth: usize) -> Option<No
     Some(Node::sorted_object(fields))
 }
 
+/// `here` has the edits of the list itself, and `deeper` those in its items.
 fn edited_items(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usize) -> Vec<Node> {
     let mut positions = Positions::new(existing);
     let mut visible: Vec<Option<Node>> = existing.iter().cloned().map(Some).collect();
@@ -80,9 +97,11 @@ fn edited_items(existing: &[Node], here: &[&Edit], deeper: &[&Edit], depth: usiz
             && group.iter().any(|edit| edit.adds())
             && let Some(item) = edited(Some(step.bare_item()), group, depth + 1)
         {
+            // A keyed item that the list lacks is made from its keys, and filled by its edits.
             hidden.push((stated_position(group, depth + 1), item));
         }
     }
+
     for edit in here {
         match &edit.change {
             Change::Insert(position, item) => hidden.push((*position, item.clone())),
@@ -123,6 +142,8 @@ fn interleave(visible: Vec<Option<Node>>, mut hidden: Vec<(usize, Node)>) -> Vec
 }
 
 /// Rearranges the items at the given positions among themselves. Others stay where they are.
+///
+/// `[a, b, c, d]` with the order `[3, 0]` becomes `[d, b, c, a]`.
 pub(super) fn reorder<T>(items: &mut [Option<T>], order: Vec<usize>) {
     let mut taken = Vec::new();
     let mut slots = Vec::new();

@@ -3,6 +3,9 @@
 //! Anyone who can write an object can write its annotations, and every replica converts every
 //! stored object when it starts. So each kind of work has an allowance that grows with the object's
 //! size, up to a ceiling. Work past it is not done: a value then stays in its annotation.
+//!
+//! There are two limits. A [`Budget`] depends only on the object, so every replica gives the same
+//! result. The [`Pace`] never changes a result: it only decides which thread does the work.
 
 use std::cell::Cell;
 
@@ -33,7 +36,7 @@ const TRIAL_OVERHEAD: usize = 128;
 /// depth.
 const MAX_LIST_NESTING: usize = 256;
 
-/// A millisecond or two of work.
+/// What a conversion in a hurry may work through: a millisecond or two.
 const HURRIED_BYTES: usize = 256 << 10;
 
 /// Whether a conversion may take its time.
@@ -41,7 +44,7 @@ const HURRIED_BYTES: usize = 256 << 10;
 /// A connection's thread serves other reviews too, so it converts in a hurry. If that falls short,
 /// the result is thrown away, and another thread starts again at leisure.
 pub(crate) struct Pace {
-    /// `None` at leisure.
+    /// The bytes that may still be worked through. `None` at leisure.
     left: Cell<Option<usize>>,
     fell_short: Cell<bool>,
 }
@@ -70,7 +73,7 @@ impl Pace {
         self.fell_short.get()
     }
 
-    /// Whether there is time to work through this many bytes.
+    /// Takes the time to work through this many bytes. After one `false`, every answer is `false`.
     pub(super) fn allows(&self, bytes: usize) -> bool {
         let Some(left) = self.left.get() else {
             return true;
@@ -162,6 +165,7 @@ pub(super) fn weight(path: &[Step]) -> usize {
     EDIT_WEIGHT + path.iter().map(step_weight).sum::<usize>()
 }
 
+/// The share of one step in the [`weight`] of a path.
 pub(super) fn step_weight(step: &Step) -> usize {
     match step {
         Step::Field(text) | Step::Item(text) => size_of::<Step>() + text.raw_bytes().len(),

@@ -7,18 +7,23 @@
 //! spec: {jobs: [{name: a, steps: [X, Y]}, {name: b}], image: i}    Y becomes
 //! spec: {jobs: [{name: a, steps: [Y]}]}
 //! ```
+//!
+//! Capture asks this way whether a value shows at all, and restore whether it shows in its item.
+//! The answer can be wrong for a rule that reads across items, so isolation never restores a value:
+//! only a trial on the whole object does.
 
 use std::collections::HashSet;
 
 use super::{
     Change, Edit, ListIdentity, apply,
     budget::Budget,
+    groups::{ItemGroup, branches, by_item, members},
+    identity::field_names,
     passing::{is_zero, same_but_for_zeros},
 };
 use crate::{
     engine::Hop,
-    json::{Finder, Node, Path, Pattern, Segment, Step, Text, is_blank, merge_fields},
-    schema::Schema,
+    json::{Finder, Node, Path, Pattern, Step, is_blank, merge_fields},
 };
 
 /// Cuts items out of one object, and converts them.
@@ -31,73 +36,6 @@ pub(super) struct Isolation<'a> {
     budget: &'a Budget<'a>,
     /// Fields of items that were found to have no place. They have none in other items either.
     placeless: HashSet<Pattern>,
-}
-
-/// The path of the innermost list item or map entry around an edit that the other version showed.
-/// It is empty if there is none.
-pub(super) fn item_of<'e>(edit: &'e Edit, root: &Schema) -> &'e [Step] {
-    let mut schema = root;
-    let mut length = 0;
-    for (depth, step) in edit.path.iter().enumerate() {
-        let is_item = match step {
-            Step::Index(_) => true,
-            Step::Item(_) => depth < edit.shown_depth,
-            Step::Field(_) => depth < edit.shown_depth && schema.values.is_some(),
-        };
-        if is_item {
-            length = depth + 1;
-        }
-        schema = schema.step(step).unwrap_or(Schema::any());
-    }
-    &edit.path[..length]
-}
-
-/// Sorts edits, given by their numbers, into one group for each [item](item_of).
-pub(super) fn by_item<'e>(
-    numbers: &[usize],
-    edits: &[&'e Edit],
-    root: &Schema,
-) -> Vec<(&'e [Step], Vec<usize>)> {
-    let mut sorted = Vec::with_capacity(numbers.len());
-    for number in numbers {
-        let edit = edits[*number];
-        sorted.push((item_of(edit, root), &edit.path, *number));
-    }
-    sorted.sort_unstable();
-    let mut groups = Vec::new();
-    for group in sorted.chunk_by(|a, b| a.0 == b.0) {
-        groups.push((group[0].0, group.iter().map(|member| member.2).collect()));
-    }
-    groups
-}
-
-/// The edit as it applies in isolation, where the items on its way are the first of their lists.
-pub(super) fn isolated(edit: &Edit) -> Edit {
-    let mut edit = edit.clone();
-    edit.path = isolated_path(&edit.path);
-    edit
-}
-
-fn isolated_path(path: &[Step]) -> Path {
-    let mut path = path.to_vec();
-    for step in &mut path {
-        if let Step::Index(position) = step {
-            *position = 0;
-        }
-    }
-    path
-}
-
-/// Splits sorted edits where their paths first part. There is one group if they never do.
-pub(super) fn branches<'n>(numbers: &'n [usize], edits: &[&Edit]) -> Vec<&'n [usize]> {
-    let (Some(first), Some(last)) = (numbers.first(), numbers.last()) else {
-        return Vec::new();
-    };
-    let steps = edits[*first].path.iter().zip(&edits[*last].path);
-    let shared = steps.take_while(|(a, b)| a == b).count();
-    numbers
-        .chunk_by(|a, b| edits[*a].path.get(shared) == edits[*b].path.get(shared))
-        .collect()
 }
 
 impl<'a> Isolation<'a> {
@@ -142,12 +80,37 @@ impl<'a> Isolation<'a> {
     /// were there. A value that merely stands behind another, as in `coalesce`, is not among them.
     pub(super) fn unshown(&mut self, numbers: &[usize], edits: &[&Edit]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (item, group) in by_item(numbers, edits, &self.hop.from.schema) {
-            self.find_unshown(item, &group, edits, &mut found);
+        for ItemGroup { item, numbers } in by_item(numbers, edits, &self.hop.from.schema) {
+            self.find_unshown(item, &numbers, edits, &mut found);
         }
         found
     }
 
+    /// Whether these edits of one item, made together and alone, would show nothing. `false` if
+    /// that cannot be found out.
+    pub(super) fn leave_no_trace(&mut self, item: &[Step], edits: &[&Edit]) -> bool {
+        // `steps[].user` is tried for the first of 5,000 steps, and known for the others.
+        let mut fields = Vec::new();
+        if !item.is_empty() {
+            fields.extend(edits.iter().map_while(|edit| self.field_pattern(edit)));
+        }
+        let is_known = fields.iter().all(|field| self.placeless.contains(field));
+        if is_known && fields.len() == edits.len() {
+            return true;
+        }
+
+        match self.trace_of(item, edits) {
+            Some(Trace::NoPlace) => {
+                self.placeless.extend(fields);
+                true
+            }
+            Some(Trace::Unconvertible) => true,
+            Some(Trace::Visible) | None => false,
+        }
+    }
+
+    /// Adds to `found` the edits of the group that leave no trace, splitting it as far as needed.
+    ///
     /// Values are tried together first, since one can make another unconvertible: a `tag` that has
     /// a colon in it hides the `repository` that it is joined with.
     fn find_unshown(
@@ -157,15 +120,16 @@ impl<'a> Isolation<'a> {
         edits: &[&Edit],
         found: &mut Vec<usize>,
     ) {
-        let members: Vec<&Edit> = group.iter().map(|number| edits[*number]).collect();
-        if self.leave_no_trace(item, &members) {
+        if self.leave_no_trace(item, &members(group, edits)) {
             found.extend(group);
             return;
         }
         if self.budget.is_spent() {
             return;
         }
+
         let mut parts = branches(group, edits);
+        // The hidden items of one list all have the list's path.
         if parts.len() == 1 {
             parts = group.chunks(1).collect();
         }
@@ -176,31 +140,20 @@ impl<'a> Isolation<'a> {
         }
     }
 
-    /// Whether these edits of one item, made together and alone, would show nothing.
-    pub(super) fn leave_no_trace(&mut self, item: &[Step], edits: &[&Edit]) -> bool {
-        let mut patterns = Vec::new();
-        if !item.is_empty() {
-            patterns.extend(edits.iter().map_while(|edit| self.field_pattern(edit)));
-        }
-        let is_known = patterns.iter().all(|field| self.placeless.contains(field));
-        if is_known && patterns.len() == edits.len() {
-            return true;
-        }
-
+    /// Converts the emptied item once with the edits, and once with only their containers, and
+    /// compares the two. `None` if a conversion fails, or the budget is spent.
+    fn trace_of(&mut self, item: &[Step], edits: &[&Edit]) -> Option<Trace> {
         if self.budget.is_spent() {
-            return false;
+            return None;
         }
-        let bare_item = match self.finder.get(item) {
-            Some(scalar) if !scalar.is_object() => scalar.clone(),
-            _ => Node::empty_object(),
-        };
-        let bare = self.alone(item, Some(bare_item));
-        let values: Vec<Edit> = edits.iter().map(|edit| isolated(edit)).collect();
+        let bare = self.emptied_item(item);
+        let values: Vec<Edit> = edits.iter().copied().map(isolated).collect();
         let parents: Vec<Edit> = values.iter().map(|edit| only_parent(edit, item)).collect();
         let with_values = apply(&bare, &values);
         if !self.budget.spend_trial_on(&with_values) {
-            return false;
+            return None;
         }
+
         let mut unconvertible = Vec::new();
         let shown = if item.is_empty() {
             self.hop.run(&with_values, &mut unconvertible)
@@ -208,20 +161,32 @@ impl<'a> Isolation<'a> {
             // The items on the way may lack a key that the other version needs, and must stay.
             self.hop.trace(&with_values, &mut unconvertible)
         };
-        let (Ok(shown), Some(baseline)) = (shown, self.convert(&apply(&bare, &parents))) else {
-            return false;
-        };
+        let baseline = self.convert(&apply(&bare, &parents))?;
+        let shown = shown.ok()?;
+
         // The text `{ }` shows as an empty object, and is a spelling of it.
         let blanks = if edits.iter().any(|edit| edit.stands_for.is_some()) {
             Blanks::Count
         } else {
             Blanks::AreNothing
         };
-        let leaves_no_trace = adds_nothing(Some(&shown), Some(&baseline), blanks);
-        if leaves_no_trace && unconvertible.is_empty() {
-            self.placeless.extend(patterns);
+        if !adds_nothing(Some(&shown), Some(&baseline), blanks) {
+            Some(Trace::Visible)
+        } else if unconvertible.is_empty() {
+            Some(Trace::NoPlace)
+        } else {
+            Some(Trace::Unconvertible)
         }
-        leaves_no_trace
+    }
+
+    /// An object with only the item at this path, and in the item only its keys. An item that is no
+    /// object stays whole.
+    fn emptied_item(&mut self, item: &[Step]) -> Node {
+        let emptied = match self.finder.get(item) {
+            Some(other) if !other.is_object() => other.clone(),
+            _ => Node::empty_object(),
+        };
+        self.alone(item, Some(emptied))
     }
 
     /// The field that an edit sets, if what becomes of its value holds for other values too.
@@ -231,10 +196,17 @@ impl<'a> Isolation<'a> {
         };
         let pattern = self.hop.from.schema.pattern_of(&edit.path);
         // A zero often leaves no trace where other values would.
-        let is_typical = !is_zero(value) && pattern.0.len() == edit.path.len();
-        is_typical.then_some(pattern)
+        if is_zero(value) {
+            return None;
+        }
+        // The pattern ends where the schema says no more, and then stands for other fields too.
+        if pattern.0.len() != edit.path.len() {
+            return None;
+        }
+        Some(pattern)
     }
 
+    /// Pays for a conversion, and makes it.
     fn convert(&self, object: &Node) -> Option<Node> {
         if !self.budget.spend_trial_on(object) {
             return None;
@@ -255,6 +227,7 @@ impl<'a> Isolation<'a> {
                 (_, None) => Node::list(Vec::new()),
             });
         }
+
         // Rules can read these two anywhere.
         let mut object = inner.unwrap_or_default();
         for name in ["name", "namespace"] {
@@ -267,14 +240,21 @@ impl<'a> Isolation<'a> {
 
     /// Gives an item its keys back, without which a list that becomes a map would not show it.
     fn with_keys(&mut self, path: &[Step], mut item: Node) -> Node {
-        let Some((step, list)) = path.split_last().filter(|_| item.is_object()) else {
+        let Some((step, list)) = path.split_last() else {
             return item;
         };
+        if !item.is_object() {
+            return item;
+        }
+
+        // The keys that this version's schema gives are in the step itself.
         if let Step::Item(_) = step {
             for (name, key) in step.bare_item().fields().unwrap_or_default() {
                 item.set(name, key.clone());
             }
         }
+
+        // Those of the author or of the other version are copied from the whole item.
         let Some(identities) = self.hop.identities(self.budget.pace()) else {
             return item;
         };
@@ -283,22 +263,45 @@ impl<'a> Isolation<'a> {
         else {
             return item;
         };
-        let whole = self.finder.get(path);
+        let Some(whole) = self.finder.get(path) else {
+            return item;
+        };
         for key in keys {
-            let names: Vec<Text> = key
-                .0
-                .iter()
-                .filter_map(Segment::name)
-                .map(Text::from)
-                .collect();
+            let names = field_names(key);
             if item.at(&names).is_none()
-                && let Some(value) = whole.and_then(|whole| whole.at(&names))
+                && let Some(value) = whole.at(&names)
             {
                 item.set_at(&names, value.clone());
             }
         }
         item
     }
+}
+
+/// The edit as it applies in isolation, where the items on its way are the first of their lists.
+pub(super) fn isolated(edit: &Edit) -> Edit {
+    let mut edit = edit.clone();
+    edit.path = isolated_path(&edit.path);
+    edit
+}
+
+fn isolated_path(path: &[Step]) -> Path {
+    let mut path = path.to_vec();
+    for step in &mut path {
+        if let Step::Index(position) = step {
+            *position = 0;
+        }
+    }
+    path
+}
+
+/// What the other version shows of some edits.
+enum Trace {
+    Visible,
+    /// Nothing, and no rule has objected: their fields have no place there.
+    NoPlace,
+    /// Nothing of these values. Others in the same fields might show.
+    Unconvertible,
 }
 
 /// An edit that makes the container which `edit` would fill, and leaves it empty. Some mappings put
@@ -311,14 +314,17 @@ fn only_parent(edit: &Edit, item: &[Step]) -> Edit {
     match (hidden_item, &edit.change) {
         (Some(depth), _) => Edit::plain(path[..depth].to_vec(), empty_list),
         (None, Change::Insert(..)) => Edit::plain(path.clone(), empty_list),
+        // The edit sets a field of a struct inside the item.
         _ if path.len() > item.len() + 1 => Edit::plain(
             path[..path.len() - 1].to_vec(),
             Change::Set(Node::empty_object()),
         ),
+        // The container is the item itself, which is there already.
         _ => Edit::plain(path.clone(), Change::Remove),
     }
 }
 
+/// Whether an empty object or list is a trace of a value.
 #[derive(Clone, Copy, PartialEq)]
 enum Blanks {
     Count,
@@ -335,12 +341,13 @@ fn adds_nothing(shown: Option<&Node>, baseline: Option<&Node>, blanks: Blanks) -
         return false;
     };
     if let (Some(shown), Some(baseline)) = (shown.fields(), baseline.fields()) {
-        return merge_fields(shown, baseline).all(|(_, a, b)| adds_nothing(a, b, blanks));
+        return merge_fields(shown, baseline)
+            .all(|(_, shown, baseline)| adds_nothing(shown, baseline, blanks));
     }
     if let (Some(shown), Some(baseline)) = (shown.items(), baseline.items()) {
         let mut pairs = shown.iter().zip(baseline);
         return shown.len() <= baseline.len()
-            && pairs.all(|(a, b)| adds_nothing(Some(a), Some(b), blanks));
+            && pairs.all(|(shown, baseline)| adds_nothing(Some(shown), Some(baseline), blanks));
     }
     shown == baseline
 }

@@ -1,4 +1,8 @@
 //! A one-to-one pairing of the positions in an old list and a new one.
+//!
+//! Capture pairs a list with its round trip, and restore pairs it with what a writer made of it.
+//! Both go from the surest evidence to the weakest. A pair is never undone, so each step sees only
+//! the items that are still *free*.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -7,9 +11,18 @@ use std::{
 };
 
 pub(super) struct Pairs {
+    /// For each old item, the position of its partner in the new list.
     of_old: Vec<Option<usize>>,
+    /// The reverse.
     of_new: Vec<Option<usize>>,
+    /// How many pairs there are.
     count: usize,
+}
+
+/// Free items in the same place of both lists. Neither range is empty.
+pub(super) struct Gap {
+    pub(super) old: Range<usize>,
+    pub(super) new: Range<usize>,
 }
 
 impl Pairs {
@@ -64,26 +77,35 @@ impl Pairs {
 
     /// Pairs the free items that have equal labels. There is one label for each item.
     ///
-    /// Equal items are told apart by position: first in place, then counted from either end.
-    pub(super) fn pair_equal<T: Eq + Hash>(&mut self, old: &[T], new: &[T]) {
-        if old.len() == new.len() {
-            for position in (0..old.len()).filter(|position| old[*position] == new[*position]) {
-                self.pair(position, position);
+    /// Items that equal each other are told apart by position: first in place, then counted from
+    /// either end. So of `[a, a, b]` and `[a, b]`, it is the second `a` that is gone.
+    pub(super) fn pair_equal<T: Eq + Hash>(&mut self, old_labels: &[T], new_labels: &[T]) {
+        let old_positions = 0..old_labels.len();
+        let new_positions = 0..new_labels.len();
+        if old_labels.len() == new_labels.len() {
+            for position in old_positions.clone() {
+                if old_labels[position] == new_labels[position] {
+                    self.pair(position, position);
+                }
             }
         }
-        let is_equal = |(a, b): &(usize, usize)| old[*a] == new[*b];
-        let from_start = (0..old.len()).zip(0..new.len());
-        let from_end = (0..old.len()).rev().zip((0..new.len()).rev());
-        for (a, b) in from_start.take_while(is_equal) {
-            self.pair(a, b);
+        for (old, new) in old_positions.clone().zip(new_positions.clone()) {
+            if old_labels[old] != new_labels[new] {
+                break;
+            }
+            self.pair(old, new);
         }
-        for (a, b) in from_end.take_while(is_equal) {
-            self.pair(a, b);
+        for (old, new) in old_positions.rev().zip(new_positions.rev()) {
+            if old_labels[old] != new_labels[new] {
+                break;
+            }
+            self.pair(old, new);
         }
-        self.pair_in_order(|position| &old[position], |position| &new[position]);
+        self.pair_in_order(|old| &old_labels[old], |new| &new_labels[new]);
     }
 
-    /// Pairs the free items that have equal labels, the first with the first.
+    /// Pairs the free items that have equal labels, the first with the first. Only they are asked
+    /// for a label, which may be costly to make.
     pub(super) fn pair_in_order<T: Eq + Hash>(
         &mut self,
         old_label: impl Fn(usize) -> T,
@@ -107,19 +129,27 @@ impl Pairs {
     }
 
     /// The runs of free items, old and new, that lie between the same two neighbours or ends.
-    pub(super) fn gaps(&self) -> Vec<(Range<usize>, Range<usize>)> {
+    ///
+    /// With `a` and `d` paired, `[a, b, c, d]` and `[a, x, d]` have one gap: `b, c` and `x`.
+    pub(super) fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
         let free = self.free_new();
-        for run in free.chunk_by(|a, b| a + 1 == *b) {
+        for run in free.chunk_by(|earlier, later| earlier + 1 == *later) {
             let new = run[0]..run[0] + run.len();
-            let before = new.start.checked_sub(1).and_then(|new| self.of_new[new]);
-            let after = self.of_new.get(new.end).copied().flatten();
-            let start = before.map_or(0, |old| old + 1);
-            let end = after.unwrap_or(self.of_old.len());
-            if start < end && (start..end).all(|old| self.is_old_free(old)) {
-                gaps.push((start..end, new));
+            let old = self.between_old_neighbours(&new);
+            if !old.is_empty() && old.clone().all(|position| self.is_old_free(position)) {
+                gaps.push(Gap { old, new });
             }
         }
         gaps
+    }
+
+    /// The old positions between the partners of a run's two neighbours. There are none if those
+    /// have changed places.
+    fn between_old_neighbours(&self, run: &Range<usize>) -> Range<usize> {
+        let before = run.start.checked_sub(1).and_then(|new| self.of_new[new]);
+        let after = self.of_new.get(run.end).copied().flatten();
+        let start = before.map_or(0, |old| old + 1);
+        start..after.unwrap_or(self.of_old.len())
     }
 }

@@ -3,6 +3,8 @@
 //! A Go client that reads an object into its structs and writes it again drops and adds zero
 //! values, and respells durations and quantities. The API server fills in the defaults of each
 //! version that the object is written in. None of that is an edit.
+//!
+//! Each of the three has its test here: [`is_zero`], [`amount`] and [`Defaults`].
 
 use std::collections::BTreeMap;
 
@@ -49,18 +51,19 @@ pub(super) fn is_zero_under(node: &Node, schema: &Schema) -> bool {
 }
 
 /// Equality in which a zero is as good as no value.
-pub(crate) fn same_but_for_zeros(a: Option<&Node>, b: Option<&Node>) -> bool {
-    let (Some(a), Some(b)) = (a, b) else {
-        return a.or(b).is_none_or(is_zero);
+pub(crate) fn same_but_for_zeros(left: Option<&Node>, right: Option<&Node>) -> bool {
+    let (Some(left), Some(right)) = (left, right) else {
+        return left.or(right).is_none_or(is_zero);
     };
-    if let (Some(a), Some(b)) = (a.fields(), b.fields()) {
-        return merge_fields(a, b).all(|(_, a, b)| same_but_for_zeros(a, b));
+    if let (Some(left), Some(right)) = (left.fields(), right.fields()) {
+        return merge_fields(left, right).all(|(_, left, right)| same_but_for_zeros(left, right));
     }
-    if let (Some(a), Some(b)) = (a.items(), b.items()) {
-        let mut pairs = a.iter().zip(b);
-        return a.len() == b.len() && pairs.all(|(a, b)| same_but_for_zeros(Some(a), Some(b)));
+    if let (Some(left), Some(right)) = (left.items(), right.items()) {
+        let mut pairs = left.iter().zip(right);
+        return left.len() == right.len()
+            && pairs.all(|(left, right)| same_but_for_zeros(Some(left), Some(right)));
     }
-    a == b
+    left == right
 }
 
 /// One number for all spellings of a duration or a quantity.
@@ -79,41 +82,57 @@ pub(super) fn amount(text: &str) -> Option<i128> {
     }
 }
 
-/// As [`amount`], but for a plain number with a needless zero: the versions `1.10` and `1.1` differ.
+/// As [`amount`], for a string. A plain number with a needless zero is no amount there: the
+/// versions `1.10` and `1.1` differ.
 pub(super) fn amount_of_text(text: &str) -> Option<i128> {
     let is_plain_number = text
         .bytes()
         .all(|byte| byte.is_ascii_digit() || byte == b'.');
     let has_leading_zero = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
     let has_trailing_zero = text.contains('.') && text.ends_with('0');
-    amount(text).filter(|_| !(is_plain_number && (has_leading_zero || has_trailing_zero)))
+    if is_plain_number && (has_leading_zero || has_trailing_zero) {
+        return None;
+    }
+    amount(text)
 }
 
 /// Whether two values are equal, or spell the same duration, quantity, or JSON or YAML document.
-pub(crate) fn means_the_same(a: &Node, b: &Node) -> bool {
-    let (Node::String(x) | Node::Number(x), Node::String(y) | Node::Number(y)) = (a, b) else {
-        return a == b;
+pub(crate) fn means_the_same(left: &Node, right: &Node) -> bool {
+    let (Some(left_text), Some(right_text)) = (spelling(left), spelling(right)) else {
+        return left == right;
     };
-    x == y
-        || parse_alike(x, y, duration::parse)
-        || parse_alike(x, y, quantity::parse)
-        || parse_alike(x, y, document)
+    left_text == right_text
+        || parse_alike(left_text, right_text, duration::parse)
+        || parse_alike(left_text, right_text, quantity::parse)
+        || parse_alike(left_text, right_text, document)
 }
 
-fn parse_alike<T: PartialEq>(a: &str, b: &str, parse: fn(&str) -> Option<T>) -> bool {
-    parse(a).is_some_and(|a| Some(a) == parse(b))
+fn spelling(node: &Node) -> Option<&str> {
+    match node {
+        Node::String(text) | Node::Number(text) => Some(text),
+        _ => None,
+    }
 }
 
+fn parse_alike<T: PartialEq>(left: &str, right: &str, parse: fn(&str) -> Option<T>) -> bool {
+    let parsed = parse(left);
+    parsed.is_some() && parsed == parse(right)
+}
+
+/// Nearly any text is a YAML scalar, so only an object or a list counts as a document.
 fn document(text: &str) -> Option<Value> {
     yaml::value(text, yaml::Dialect::Standard).filter(|value| value.is_object() || value.is_array())
 }
 
-/// The defaults of all versions of a kind, as they arrive at one place of one version, and below it.
+/// The defaults of all versions of a kind, as they arrive at one place of one version, and below
+/// it.
 ///
 /// A default of v1 reaches v3 as an ordinary value, on a hop that knows nothing of v1.
 #[derive(Default)]
 pub(crate) struct Defaults {
+    /// What some version fills this very place with.
     values: Vec<Value>,
+    /// Those of a struct's fields.
     fields: BTreeMap<String, Defaults>,
     /// Those of a list's items, or of a map's entries.
     members: Option<Box<Defaults>>,
@@ -130,7 +149,7 @@ impl Defaults {
         &NO_DEFAULTS
     }
 
-    /// `schema` describes this place, and `path` leads on from it.
+    /// Notes a default. `schema` describes this place, and `path` leads on from it to the value.
     pub(super) fn add(&mut self, schema: &Schema, path: &[Step], value: &Node) {
         let Some((step, rest)) = path.split_first() else {
             if !self.contains(value) {
@@ -156,6 +175,7 @@ impl Defaults {
             .any(|default| Node::from(default) == *value)
     }
 
+    /// The defaults of a struct's field, or of a map's entry with this key.
     pub(super) fn field(&self, name: &str) -> &Self {
         self.fields.get(name).unwrap_or(self.member())
     }
@@ -164,11 +184,16 @@ impl Defaults {
         self.members.as_deref().unwrap_or(Self::none())
     }
 
+    /// The defaults at a path from this place.
     pub(crate) fn at(&self, path: &[Step]) -> &Self {
-        path.iter().fold(self, |defaults, step| match step {
-            Step::Field(name) => defaults.field(name),
-            Step::Item(_) | Step::Index(_) => defaults.member(),
-        })
+        let mut defaults = self;
+        for step in path {
+            defaults = match step {
+                Step::Field(name) => defaults.field(name),
+                Step::Item(_) | Step::Index(_) => defaults.member(),
+            };
+        }
+        defaults
     }
 }
 

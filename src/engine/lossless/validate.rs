@@ -1,19 +1,23 @@
 //! Decides which kept values their own schema allows.
 //!
 //! Anyone who can write an object can write its annotations, and the API server does not validate
-//! what conversion makes of them. So this does.
+//! what conversion makes of them. So this does, for one edit at a time: first its path, then its
+//! value. A list or struct loses only the values in it that are invalid.
+//!
+//! What edits do together, such as making a list too long, is for [`overfull`](super::overfull).
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::{Change, Edit, OVERFLOW_LABEL, split_key};
 use crate::{
-    json::{Finder, ItemKeys, Node, Step},
+    json::{Field, ItemKeys, Node, Step},
     schema::{Schema, Violation, names},
 };
 
 /// What a kept value must pass to be restored.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scrutiny {
+    /// All of the schema but `x-kubernetes-validations`.
     Whole,
     /// Only the place and type, not the enum, bounds, length or pattern.
     Shape,
@@ -23,7 +27,7 @@ pub(super) enum Scrutiny {
 #[derive(Debug, PartialEq)]
 pub(super) enum Allowed {
     All,
-    /// The list or struct without the values in it that are invalid.
+    /// The list or struct without the values in it that are invalid, and what the whole broke.
     Part(Node, Violation),
     Nothing(Violation),
 }
@@ -37,6 +41,7 @@ impl Scrutiny {
         }
     }
 
+    /// The outcome of a validation, without a violation that this scrutiny overlooks.
     fn check(self, outcome: Result<(), Violation>) -> Result<(), Violation> {
         match outcome {
             Err(violation) if self.minds(violation) => Err(violation),
@@ -45,7 +50,7 @@ impl Scrutiny {
     }
 }
 
-/// `root` is the schema of the version that the edit belongs to.
+/// How much of an edit's value may go back. `root` is the schema of the version that it belongs to.
 pub(super) fn allowed(edit: &Edit, root: &Schema, scrutiny: Scrutiny) -> Allowed {
     // What was stored stays stored, as it does when a CRD with one version is tightened.
     let scrutiny = if edit.was_invalid {
@@ -53,6 +58,7 @@ pub(super) fn allowed(edit: &Edit, root: &Schema, scrutiny: Scrutiny) -> Allowed
     } else {
         scrutiny
     };
+
     let place = match &edit.path[..] {
         [first, rest @ ..] if first.is_field("metadata") => check_metadata(rest, &edit.change),
         [first, ..] if !first.is_field("apiVersion") && !first.is_field("kind") => {
@@ -73,7 +79,7 @@ pub(super) fn breaks_constraints(edit: &Edit, root: &Schema) -> bool {
     strict != Allowed::All && strict != allowed(edit, root, Scrutiny::Shape)
 }
 
-/// Gives the schema that the edit's value must fit.
+/// Checks that the schema has the edit's place, and gives the schema that its value must fit.
 fn check_path<'a>(
     edit: &Edit,
     root: &'a Schema,
@@ -103,6 +109,7 @@ fn check_path<'a>(
 /// The step at `depth` names an item of `list`. It must use the list's keys, and leave them alone.
 fn check_key(edit: &Edit, depth: usize, list: &Schema) -> Result<(), Violation> {
     let keys = ItemKeys::of(&edit.path[depth]);
+    // A set's member has no key fields: all of it is its key.
     let changes_key = match edit.path.get(depth + 1) {
         Some(Step::Field(name)) => keys.0.is_empty() || keys.0.contains(name),
         Some(_) => true,
@@ -114,13 +121,12 @@ fn check_key(edit: &Edit, depth: usize, list: &Schema) -> Result<(), Violation> 
     Ok(())
 }
 
-/// An item's keys alone may be fewer fields than its schema asks for.
+/// Checks the keys from which a hidden item is made. They may be fewer fields than its schema asks
+/// for, so each is checked by itself.
 fn check_bare_item(item: &Node, schema: &Schema) -> Result<(), Violation> {
-    let Some(keys) = item
-        .fields()
-        .filter(|_| schema.of_type.admits(item.token()))
-    else {
-        return schema.validate(item);
+    let keys = match item.fields() {
+        Some(keys) if schema.of_type.admits(item.token()) => keys,
+        _ => return schema.validate(item),
     };
     for (name, key) in keys {
         let field = schema.field(name).ok_or(Violation::UnknownField)?;
@@ -129,6 +135,8 @@ fn check_bare_item(item: &Node, schema: &Schema) -> Result<(), Violation> {
     Ok(())
 }
 
+/// Of the metadata, an edit may only set or remove one label or annotation that is not our own.
+/// `path` is what follows `metadata`.
 fn check_metadata(path: &[Step], change: &Change) -> Result<&'static Schema, Violation> {
     let [Step::Field(map), Step::Field(key)] = path else {
         return Err(Violation::UnknownField);
@@ -153,6 +161,7 @@ fn allowed_value(value: &Node, schema: &Schema, scrutiny: Scrutiny) -> Allowed {
     };
     match trimmed(value, schema, scrutiny) {
         None => Allowed::Nothing(violation),
+        // It breaks only what this scrutiny overlooks.
         Some(rest) if rest == *value => Allowed::All,
         Some(rest) => Allowed::Part(rest, violation),
     }
@@ -169,22 +178,28 @@ fn trimmed(value: &Node, schema: &Schema, scrutiny: Scrutiny) -> Option<Node> {
     let rest = if let Some(items) = value.items() {
         trimmed_items(items, schema, scrutiny)?
     } else if let Some(fields) = value.fields() {
-        let mut valid = Vec::new();
-        for (name, field) in fields {
-            if let Some(declared) = schema.field(name)
-                && let Some(field) = trimmed(field, declared, scrutiny)
-            {
-                valid.push((name.clone(), field));
-            }
-        }
-        Node::sorted_object(valid)
+        trimmed_fields(fields, schema, scrutiny)
     } else {
         value.clone()
     };
+    // The children are settled. What is left of their container must be valid too.
     scrutiny.check(schema.validate_outside(&rest)).ok()?;
     Some(rest)
 }
 
+fn trimmed_fields(fields: &[Field], object: &Schema, scrutiny: Scrutiny) -> Node {
+    let mut valid = Vec::new();
+    for (name, field) in fields {
+        if let Some(declared) = object.field(name)
+            && let Some(field) = trimmed(field, declared, scrutiny)
+        {
+            valid.push((name.clone(), field));
+        }
+    }
+    Node::sorted_object(valid)
+}
+
+/// In a keyed list, an item also goes if trimming has changed its key, or if it repeats one.
 fn trimmed_items(items: &[Node], list: &Schema, scrutiny: Scrutiny) -> Option<Node> {
     let schema = list.item()?;
     let keys = list.item_keys();
@@ -205,66 +220,4 @@ fn trimmed_items(items: &[Node], list: &Schema, scrutiny: Scrutiny) -> Option<No
         valid.push(rest);
     }
     Some(Node::list(valid))
-}
-
-/// Checks the lists and maps that edits add to, once they all have.
-pub(super) struct Containers<'a> {
-    before: Finder<'a>,
-    after: Finder<'a>,
-    root: &'a Schema,
-    is_overfull: HashMap<&'a [Step], bool>,
-}
-
-impl<'a> Containers<'a> {
-    pub(super) fn new(before: &'a Node, after: &'a Node, root: &'a Schema) -> Self {
-        Self {
-            before: Finder::new(before),
-            after: Finder::new(after),
-            root,
-            is_overfull: HashMap::new(),
-        }
-    }
-
-    /// The number of steps to a container on the edit's path that has become too large, or has one key
-    /// twice.
-    pub(super) fn overfilled_by(&mut self, edit: &'a Edit) -> Option<usize> {
-        let mut schema = self.root;
-        for depth in 1..=edit.path.len() {
-            schema = schema.step(&edit.path[depth - 1])?;
-            let is_by_position = match edit.path.get(depth) {
-                Some(step) => matches!(step, Step::Index(_)),
-                None => matches!(edit.change, Change::Insert(..)),
-            };
-            let may_outgrow = depth >= edit.shown_depth && schema.max_size().is_some();
-            let may_repeat = is_by_position && schema.list_keys.is_some();
-            if (may_outgrow || may_repeat) && self.has_grown_worse(&edit.path[..depth], schema) {
-                return Some(depth);
-            }
-        }
-        None
-    }
-
-    fn has_grown_worse(&mut self, path: &'a [Step], schema: &Schema) -> bool {
-        if let Some(known) = self.is_overfull.get(path) {
-            return *known;
-        }
-        let before = self.before.get(path).map_or(0, |node| excess(node, schema));
-        let after = self.after.get(path).map_or(0, |node| excess(node, schema));
-        self.is_overfull.insert(path, after > before);
-        after > before
-    }
-}
-
-/// How many children of a list or map are over its limit, or repeat a key.
-pub(super) fn excess(container: &Node, schema: &Schema) -> usize {
-    let items = container.items().unwrap_or_default();
-    let size = items.len() + container.fields().map_or(0, <[_]>::len);
-    let mut excess = size.saturating_sub(schema.max_size().unwrap_or(usize::MAX));
-    if let Some(keys) = schema.item_keys() {
-        let mut seen = HashSet::new();
-        for key in items.iter().filter_map(|item| keys.identify(item)) {
-            excess += usize::from(!seen.insert(key));
-        }
-    }
-    excess
 }

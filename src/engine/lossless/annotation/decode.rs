@@ -2,6 +2,10 @@
 //!
 //! A few bytes can stand for much: compression multiplies text by a thousand, and every part of a
 //! record repeats the record's path. So everything is paid for before it is built.
+//!
+//! Only the form is checked here. Whether the schema allows an edit is for
+//! [`validate`](crate::engine::lossless::validate). Fields that this release does not know are
+//! ignored, which is how the format grows.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
@@ -16,6 +20,7 @@ use crate::{
     json::{Node, Path, Step, count_values, is_too_deep_inside},
 };
 
+/// The `v` of the annotations that this release reads.
 const FORMAT: i128 = 1;
 
 /// Containers below this depth stay text, so no path goes further.
@@ -35,9 +40,16 @@ const VALUES_PER_BYTE: usize = 8;
 /// An opened list or object takes as much memory as this many scalars.
 const VALUES_PER_CONTAINER: usize = 3;
 
+/// What each item of a shown list costs: its fingerprint, and later a row of marks and a place in
+/// several tables.
+const SHOWN_ITEM_WEIGHT: usize = size_of::<[String; 4]>();
+
+/// Why an annotation gives no record. It then stays on the object as it is.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Unreadable {
+    /// A later release has written it.
     LaterFormat,
+    /// It is not of the form that we write.
     Spoiled,
     /// It would take more than its size allows.
     TooCostly,
@@ -53,6 +65,7 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
+    /// The budget grows with the size of `annotations`, which should be all that will be read.
     pub(crate) fn new(annotations: &[Annotation], pace: &'a Pace) -> Self {
         let size: usize = annotations.iter().map(Annotation::size).sum();
         Self {
@@ -75,21 +88,26 @@ impl<'a> Decoder<'a> {
         self.record(annotation.name(), &body)
     }
 
+    /// The text in a `deflate` field.
     fn inflate(&mut self, compressed: &str) -> Result<String, Unreadable> {
         if !self.budget.pace().allows_slow_work() {
             return Err(TooCostly);
         }
         let deflated = BASE64_STANDARD.decode(compressed).map_err(|_| Spoiled)?;
         let result = decompress_to_vec_with_limit(&deflated, self.inflated_bytes_left);
+
         // A failure counts too, or many of them could each take the whole allowance.
-        let length = result
-            .as_ref()
-            .map_or_else(|error| error.output.len(), Vec::len);
+        let length = match &result {
+            Ok(bytes) => bytes.len(),
+            Err(error) => error.output.len(),
+        };
         self.inflated_bytes_left = self.inflated_bytes_left.saturating_sub(length);
-        let bytes = result.map_err(|error| match error.status {
-            TINFLStatus::HasMoreOutput => TooCostly,
-            _ => Spoiled,
-        })?;
+        let bytes = match result {
+            Ok(bytes) => bytes,
+            Err(error) if error.status == TINFLStatus::HasMoreOutput => return Err(TooCostly),
+            Err(_) => return Err(Spoiled),
+        };
+
         let values = count_values(&bytes, VALUES_PER_CONTAINER);
         let left = self.inflated_values_left.checked_sub(values);
         self.inflated_values_left = left.ok_or(TooCostly)?;
@@ -97,15 +115,8 @@ impl<'a> Decoder<'a> {
     }
 
     fn record(&self, name: &str, body: &Node) -> Result<Record, Unreadable> {
-        let path = match body.get("path") {
-            Some(steps) => self.path(&[], steps)?,
-            None => name::plain_path(name).ok_or(Spoiled)?,
-        };
-        if !(1..=MAX_STEPS).contains(&path.len())
-            || (body.get("path").is_some() && name::hashed_name(&path) != name)
-        {
-            return Err(Spoiled);
-        }
+        let path = self.record_path(name, body)?;
+
         let mut edits = Vec::new();
         match body.get("parts") {
             Some(parts) => {
@@ -116,6 +127,7 @@ impl<'a> Decoder<'a> {
             }
             None => edits.push(self.edit(path.clone(), body)?),
         }
+
         let mut lists = Vec::new();
         if let Some(all) = body.get("lists") {
             for list in items(all)? {
@@ -124,6 +136,24 @@ impl<'a> Decoder<'a> {
             }
         }
         Ok(Record { path, edits, lists })
+    }
+
+    /// The path that the body states, or else the one that the name spells.
+    fn record_path(&self, name: &str, body: &Node) -> Result<Path, Unreadable> {
+        let stated = body.get("path");
+        let path = match stated {
+            Some(steps) => self.path(&[], steps)?,
+            None => name::plain_path(name).ok_or(Spoiled)?,
+        };
+        if !(1..=MAX_STEPS).contains(&path.len()) {
+            return Err(Spoiled);
+        }
+        // Apply owns a hidden field by its annotation's key, so a key must not stand for another
+        // path.
+        if stated.is_some() && name::hashed_name(&path) != name {
+            return Err(Spoiled);
+        }
+        Ok(path)
     }
 
     /// `start`, and then the steps in the list.
@@ -146,38 +176,44 @@ impl<'a> Decoder<'a> {
     }
 
     fn edit(&self, path: Path, body: &Node) -> Result<Edit, Unreadable> {
-        let change = match ["value", "at", "absent", "order"].map(|name| body.get(name)) {
-            [Some(value), None, None, None] => Change::Set(value.clone()),
-            [Some(item), Some(at), None, None] => Change::Insert(count(at)?, item.clone()),
-            [None, Some(at), None, None] => Change::Place(count(at)?),
-            [None, None, Some(Node::Bool(true)), None] => Change::Remove,
-            [None, None, None, Some(order)] => {
-                let steps = items(order)?.map(|step| self.step(&step));
-                Change::Order(steps.collect::<Result<_, _>>()?)
-            }
-            _ => return Err(Spoiled),
-        };
+        let change = self.change(body)?;
         let shown_depth = body.get("parents").map_or(Ok(0), count)?;
         if shown_depth > path.len() {
             return Err(Spoiled);
         }
-        let flag = |name: &str| body.get(name) == Some(&Node::Bool(true));
         Ok(Edit {
             path,
             change,
             shown_depth,
-            unshown: flag("noPlace"),
+            unshown: is_set(body, "noPlace"),
             stands_for: body.get("for").and_then(Node::as_str).and_then(Mark::parse),
-            was_invalid: flag("invalid"),
+            was_invalid: is_set(body, "invalid"),
         })
+    }
+
+    /// Each change has its own set of fields, and any other mix of them is refused.
+    fn change(&self, body: &Node) -> Result<Change, Unreadable> {
+        match ["value", "at", "absent", "order"].map(|name| body.get(name)) {
+            [Some(value), None, None, None] => Ok(Change::Set(value.clone())),
+            [Some(item), Some(at), None, None] => Ok(Change::Insert(count(at)?, item.clone())),
+            [None, Some(at), None, None] => Ok(Change::Place(count(at)?)),
+            [None, None, Some(Node::Bool(true)), None] => Ok(Change::Remove),
+            [None, None, None, Some(order)] => {
+                let mut steps = Vec::new();
+                for step in items(order)? {
+                    steps.push(self.step(&step)?);
+                }
+                Ok(Change::Order(steps))
+            }
+            _ => Err(Spoiled),
+        }
     }
 
     fn shown_list(&self, path: Path, body: &Node) -> Result<ShownList, Unreadable> {
         let text = body.get("items").and_then(Node::as_str).ok_or(Spoiled)?;
         let mut fingerprints = Vec::new();
         for fingerprint in text.split_whitespace() {
-            // Each item is then given a row of marks, and a place in several tables.
-            self.pay(size_of::<[String; 4]>())?;
+            self.pay(SHOWN_ITEM_WEIGHT)?;
             fingerprints.push(fingerprint.to_owned());
         }
         Ok(ShownList {
@@ -219,7 +255,8 @@ fn marks(list: &Node, length: usize) -> Option<Marks> {
     })
 }
 
-/// A value must leave room for its path and the review, or the API server could not read the answer.
+/// A value must leave room for its path and the review, or the API server could not read the
+/// answer.
 fn parse(text: String) -> Result<Node, Unreadable> {
     if is_too_deep_inside(&text, MAX_STEPS + REVIEW_DEPTH) {
         return Err(Spoiled);
@@ -236,9 +273,13 @@ fn items(list: &Node) -> Result<impl Iterator<Item = Node>, Unreadable> {
     }
 }
 
+/// A position or a depth. It is held to 32 bits, so that sums of them cannot overflow.
 fn count(node: &Node) -> Result<usize, Unreadable> {
-    let number = node
-        .as_integer()
-        .and_then(|number| u32::try_from(number).ok());
-    number.map(|number| number as usize).ok_or(Spoiled)
+    let number = node.as_integer().ok_or(Spoiled)?;
+    let number = u32::try_from(number).map_err(|_| Spoiled)?;
+    Ok(number as usize)
+}
+
+fn is_set(body: &Node, flag: &str) -> bool {
+    body.get(flag) == Some(&Node::Bool(true))
 }

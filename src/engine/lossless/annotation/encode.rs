@@ -1,17 +1,21 @@
 //! Spells a record as an annotation.
 //!
 //! The text is written directly, since the order of its fields is fixed and is not that of their
-//! names.
+//! names. The same object must always give the same bytes, or a write that changes nothing would be
+//! stored as a change. `docs/annotations.md` says what each field means.
 
 use std::fmt::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::{Annotation, name};
+use super::{
+    Annotation,
+    name::{self, Naming},
+};
 use crate::{
     engine::lossless::{
         Change, Edit, Record,
-        identity::{Marks, ShownList},
+        identity::{Column, Marks, ShownList},
     },
     json::{Node, Step, write_string},
 };
@@ -26,35 +30,40 @@ const MIN_COMPRESSED_BYTES: usize = 128;
 /// zlib's default. It is part of the bytes that an object gives, which must not change.
 const COMPRESSION_LEVEL: u8 = 6;
 
+/// Room for a typical value, so that its text is allocated once.
+const USUAL_VALUE_BYTES: usize = 128;
+
+/// `key_prefix` is that of the record's version, up to the slash.
 pub(super) fn encode(key_prefix: &str, record: &Record) -> Annotation {
-    let plain_key = name::plain_key(key_prefix, &record.path);
-    let value = value(record, plain_key.is_none());
-    let key = plain_key.unwrap_or_else(|| [key_prefix, &name::hashed_name(&record.path)].concat());
+    let (key, naming) = match name::plain_key(key_prefix, &record.path) {
+        Some(key) => (key, Naming::Plain),
+        None => {
+            let name = name::hashed_name(&record.path);
+            ([key_prefix, &name].concat(), Naming::Hashed)
+        }
+    };
     Annotation {
         key: key.into(),
-        value: value.into(),
+        value: value(record, naming).into(),
     }
 }
 
-/// `has_hashed_name` says that the key does not spell the path, so the value must.
-pub(super) fn value(record: &Record, has_hashed_name: bool) -> String {
-    let mut text = String::with_capacity(128);
+/// The value of a record's annotation.
+pub(super) fn value(record: &Record, naming: Naming) -> String {
+    let mut text = String::with_capacity(USUAL_VALUE_BYTES);
     text.push_str(OPENING);
-    if has_hashed_name {
+    if naming == Naming::Hashed {
         text.push_str(",\"path\":");
         write_path(&record.path, &mut text);
     }
+
+    // The paths of parts and lists are written from the record's own on.
     let depth = record.path.len();
     match &record.edits[..] {
         [edit] if edit.path.len() == depth => write_edit(edit, &mut text),
         edits => {
             text.push_str(",\"parts\":");
-            write_list(edits, &mut text, |edit, text| {
-                text.push_str("{\"path\":");
-                write_path(&edit.path[depth..], text);
-                write_edit(edit, text);
-                text.push('}');
-            });
+            write_list(edits, &mut text, |edit, text| write_part(edit, depth, text));
         }
     }
     if !record.lists.is_empty() {
@@ -65,6 +74,26 @@ pub(super) fn value(record: &Record, has_hashed_name: bool) -> String {
     }
     text.push('}');
     text
+}
+
+/// The compressed form of an annotation's value, if it is of this format and gets shorter.
+pub(super) fn compress(value: &str) -> Option<String> {
+    // The comma tells format 1 from format 10.
+    let is_of_this_format = value
+        .strip_prefix(OPENING)
+        .is_some_and(|rest| rest.starts_with(','));
+    let is_compressed = value.starts_with(COMPRESSED_OPENING);
+    if !is_of_this_format || is_compressed || value.len() < MIN_COMPRESSED_BYTES {
+        return None;
+    }
+
+    let deflated = miniz_oxide::deflate::compress_to_vec(value.as_bytes(), COMPRESSION_LEVEL);
+    let encoded = BASE64_STANDARD.encode(deflated);
+    let compressed = format!("{COMPRESSED_OPENING}\"{encoded}\"}}");
+    if compressed.len() >= value.len() {
+        return None;
+    }
+    Some(compressed)
 }
 
 fn write_list<T>(items: &[T], text: &mut String, write_item: impl Fn(&T, &mut String)) {
@@ -79,13 +108,26 @@ fn write_list<T>(items: &[T], text: &mut String, write_item: impl Fn(&T, &mut St
 }
 
 fn write_path(path: &[Step], text: &mut String) {
-    write_list(path, text, |step, text| match step {
+    write_list(path, text, write_step);
+}
+
+fn write_step(step: &Step, text: &mut String) {
+    match step {
         Step::Field(name) => write_string(name, text),
         Step::Item(compact_json) => text.push_str(compact_json),
         Step::Index(position) => _ = write!(text, "{position}"),
-    });
+    }
 }
 
+/// An edit as an object of its own, in `parts`.
+fn write_part(edit: &Edit, record_depth: usize, text: &mut String) {
+    text.push_str("{\"path\":");
+    write_path(&edit.path[record_depth..], text);
+    write_edit(edit, text);
+    text.push('}');
+}
+
+/// Appends an edit's fields to an object that has one already.
 fn write_edit(edit: &Edit, text: &mut String) {
     if let Change::Place(position) | Change::Insert(position, _) = &edit.change {
         _ = write!(text, ",\"at\":{position}");
@@ -99,6 +141,7 @@ fn write_edit(edit: &Edit, text: &mut String) {
         }
         Change::Place(_) => {}
     }
+
     if edit.shown_depth > 0 {
         _ = write!(text, ",\"parents\":{}", edit.shown_depth);
     }
@@ -130,13 +173,17 @@ fn write_shown_list(list: &ShownList, record_depth: usize, text: &mut String) {
 }
 
 fn write_marks(marks: &Marks, text: &mut String) {
-    let identifying = marks.columns.iter().filter(|column| column.identifies);
-    let identifying: Vec<&str> = identifying.map(|column| column.field.as_str()).collect();
-    text.push_str(if marks.is_key {
-        ",\"key\":"
+    let mut identifying = Vec::new();
+    for column in &marks.columns {
+        if column.identifies {
+            identifying.push(column.field.as_str());
+        }
+    }
+    if marks.is_key {
+        text.push_str(",\"key\":");
     } else {
-        ",\"by\":"
-    });
+        text.push_str(",\"by\":");
+    }
     write_list(&identifying, text, |field, text| write_string(field, text));
 
     text.push_str(",\"marks\":{");
@@ -144,35 +191,23 @@ fn write_marks(marks: &Marks, text: &mut String) {
         if number > 0 {
             text.push(',');
         }
-        write_string(&column.field, text);
-        text.push_str(":\"");
-        for (item, mark) in column.marks.iter().enumerate() {
-            if item > 0 {
-                text.push(' ');
-            }
-            match mark {
-                Some(mark) => _ = write!(text, "{mark}"),
-                None => text.push('-'),
-            }
-        }
-        text.push('"');
+        write_column(column, text);
     }
     text.push('}');
 }
 
-/// The compressed form of an annotation's value, if it is of this format and gets shorter.
-pub(super) fn compress(value: &str) -> Option<String> {
-    let is_of_this_format = value
-        .strip_prefix(OPENING)
-        .is_some_and(|rest| rest.starts_with(','));
-    let is_compressed = value.starts_with(COMPRESSED_OPENING);
-    if !is_of_this_format || is_compressed || value.len() < MIN_COMPRESSED_BYTES {
-        return None;
+/// `"image":"6ac9f80b -"`, with a dash for an item that has no mark.
+fn write_column(column: &Column, text: &mut String) {
+    write_string(&column.field, text);
+    text.push_str(":\"");
+    for (item, mark) in column.marks.iter().enumerate() {
+        if item > 0 {
+            text.push(' ');
+        }
+        match mark {
+            Some(mark) => _ = write!(text, "{mark}"),
+            None => text.push('-'),
+        }
     }
-    let deflated = miniz_oxide::deflate::compress_to_vec(value.as_bytes(), COMPRESSION_LEVEL);
-    let compressed = format!(
-        "{COMPRESSED_OPENING}\"{}\"}}",
-        BASE64_STANDARD.encode(deflated)
-    );
-    (compressed.len() < value.len()).then_some(compressed)
+    text.push('"');
 }

@@ -1,25 +1,25 @@
 //! Gets an object's records into the room that its annotations have.
 //!
-//! Overflow makes an object unwritable in some version, so everything that can give way does so
-//! first. Each [`Concession`] is made only if compression and the earlier ones were not enough.
+//! Nearly always they fit as they are. If not, the largest are compressed, and while that is not
+//! enough, one [`Concession`] after another is made. To fit, they must also stay within what the
+//! [`Decoder`] will read: an annotation that is never read again is as good as lost.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     Annotation, Decoder, MAX_INFLATED_BYTES, Unreadable,
+    concessions::Concession,
     encode::{compress, encode},
 };
 use crate::{
     engine::{
         Version,
         lossless::{
-            Change, Pace, Record,
+            Pace, Record,
             budget::{max_weight, weight},
-            passing::means_the_same,
         },
     },
-    json::{Finder, Node, Path, Pattern, Step, Text},
-    schema::Schema,
+    json::{Node, Pattern, Step, Text},
 };
 
 /// What one hop has kept.
@@ -34,7 +34,7 @@ pub(crate) struct Captured<'a> {
 /// An object's kept values do not fit in its annotations.
 #[derive(Clone, Debug)]
 pub(crate) struct Overflow {
-    /// `None` if the largest annotation cannot be read.
+    /// The field to name in the message. `None` if the largest annotation cannot be read.
     pub(crate) largest: Option<Pattern>,
 }
 
@@ -46,29 +46,6 @@ impl Overflow {
     }
 }
 
-/// In the order in which they are made, which is that of what they cost the user.
-#[derive(Clone, Copy)]
-enum Concession {
-    /// One annotation for all the leaves of the list or map that has the most. An applier can then
-    /// no longer remove one of them through another version's manager.
-    PackLargest,
-    PackAll,
-    /// Only the identifying marks stay, so a renamed item is taken for a new one.
-    ThinMarks,
-    /// `90m` comes back as `1h30m0s`.
-    ShedSpellings,
-    /// Changed items are found by position alone.
-    DropMarks,
-}
-
-const CONCESSIONS: [Concession; 5] = [
-    Concession::PackLargest,
-    Concession::PackAll,
-    Concession::ThinMarks,
-    Concession::ShedSpellings,
-    Concession::DropMarks,
-];
-
 /// The annotations for what an object came with and what was captured, in at most `room` bytes.
 pub(super) fn fit(
     carried: &BTreeMap<Text, Text>,
@@ -77,24 +54,22 @@ pub(super) fn fit(
     pace: &Pace,
 ) -> Result<Vec<Annotation>, Overflow> {
     let mut annotations = spell(carried, &captured);
-    // Paths that weigh more than this would not be read again. They take keys of many kilobytes.
-    let edits = captured
-        .iter()
-        .flat_map(|hop| &hop.records)
-        .flat_map(|record| &record.edits);
-    let total_weight: usize = edits.map(|edit| weight(&edit.path)).sum();
     let total_size = size(&annotations);
-    if total_size <= room && total_weight <= max_weight(total_size) {
+    // Paths that weigh more than this would not be read again. They take keys of many kilobytes.
+    if total_size <= room && total_weight(&captured) <= max_weight(total_size) {
         return Ok(annotations);
     }
+    // In a hurry the result is thrown away, so nobody sees this overflow.
     if !pace.allows_slow_work() {
         return Err(Overflow { largest: None });
     }
-    let mut concessions = CONCESSIONS.into_iter();
+
+    let mut concessions = Concession::IN_ORDER.into_iter();
     loop {
         if let Some(fitting) = compressed(&annotations, room, carried) {
             return Ok(fitting);
         }
+        // This goes on to the next one that changes anything.
         if !concessions.any(|concession| concession.make(&mut captured)) {
             return Err(overflow(&annotations));
         }
@@ -102,6 +77,7 @@ pub(super) fn fit(
     }
 }
 
+/// All annotations, with nothing newly compressed. A new one replaces a carried one with its key.
 fn spell(carried: &BTreeMap<Text, Text>, captured: &[Captured<'_>]) -> Vec<Annotation> {
     let mut annotations = Vec::with_capacity(captured.iter().map(|hop| hop.records.len()).sum());
     for hop in captured {
@@ -109,15 +85,32 @@ fn spell(carried: &BTreeMap<Text, Text>, captured: &[Captured<'_>]) -> Vec<Annot
             annotations.push(encode(&hop.version.key_prefix, record));
         }
     }
-    if !carried.is_empty() {
-        let mut all = carried.clone();
-        all.extend(annotations.drain(..).map(|new| (new.key, new.value)));
-        annotations.extend(
-            all.into_iter()
-                .map(|(key, value)| Annotation { key, value }),
-        );
+    if carried.is_empty() {
+        return annotations;
+    }
+
+    let mut all = carried.clone();
+    for Annotation { key, value } in annotations.drain(..) {
+        all.insert(key, value);
+    }
+    annotations.reserve(all.len());
+    for (key, value) in all {
+        annotations.push(Annotation { key, value });
     }
     annotations
+}
+
+/// What the decoder will charge for the paths of all edits.
+fn total_weight(captured: &[Captured<'_>]) -> usize {
+    let mut total = 0;
+    for hop in captured {
+        for record in &hop.records {
+            for edit in &record.edits {
+                total += weight(&edit.path);
+            }
+        }
+    }
+    total
 }
 
 fn size(annotations: &[Annotation]) -> usize {
@@ -131,14 +124,12 @@ fn compressed(
     room: usize,
     carried: &BTreeMap<Text, Text>,
 ) -> Option<Vec<Annotation>> {
-    if annotations
-        .iter()
-        .map(|annotation| annotation.key.len())
-        .sum::<usize>()
-        > room
-    {
+    // Keys cannot be compressed.
+    let key_lengths = annotations.iter().map(|annotation| annotation.key.len());
+    if key_lengths.sum::<usize>() > room {
         return None;
     }
+
     let mut total = size(annotations);
     let mut annotations = annotations.to_vec();
     annotations.sort_by_key(|annotation| (Reverse(annotation.value.len()), annotation.key.clone()));
@@ -153,7 +144,10 @@ fn compressed(
             *value = shorter.into();
         }
     }
-    (total <= room && can_be_read(&annotations, carried)).then_some(annotations)
+    if total > room || !can_be_read(&annotations, carried) {
+        return None;
+    }
+    Some(annotations)
 }
 
 /// What is too costly to read would be as good as lost. An annotation that is carried on unchanged
@@ -161,11 +155,11 @@ fn compressed(
 fn can_be_read(annotations: &[Annotation], carried: &BTreeMap<Text, Text>) -> bool {
     let mut written = annotations.to_vec();
     written.retain(|annotation| carried.get(&annotation.key) != Some(&annotation.value));
-    written.sort_by(|a, b| a.key.cmp(&b.key));
+    written.sort_by(|one, other| one.key.cmp(&other.key));
+
+    // A restore reads one version's annotations on one budget.
     let pace = Pace::leisurely();
-    for of_one_version in
-        written.chunk_by(|a, b| a.key.split('/').next() == b.key.split('/').next())
-    {
+    for of_one_version in written.chunk_by(have_one_prefix) {
         let mut decoder = Decoder::new(of_one_version, &pace);
         for annotation in of_one_version {
             if matches!(decoder.decode(annotation), Err(Unreadable::TooCostly)) {
@@ -176,107 +170,20 @@ fn can_be_read(annotations: &[Annotation], carried: &BTreeMap<Text, Text>) -> bo
     true
 }
 
+fn have_one_prefix(one: &Annotation, other: &Annotation) -> bool {
+    one.key.split('/').next() == other.key.split('/').next()
+}
+
+/// Names the field of the largest annotation, which is the one for the user to shrink.
 fn overflow(annotations: &[Annotation]) -> Overflow {
     let largest = annotations
         .iter()
         .max_by_key(|annotation| annotation.value.len());
     let pace = Pace::leisurely();
-    match largest.map(|largest| Decoder::new(annotations, &pace).decode(largest)) {
-        Some(Ok(record)) => Overflow::at(&record.path),
-        _ => Overflow { largest: None },
+    if let Some(largest) = largest
+        && let Ok(record) = Decoder::new(annotations, &pace).decode(largest)
+    {
+        return Overflow::at(&record.path);
     }
-}
-
-impl Concession {
-    /// Returns whether anything changed.
-    fn make(self, captured: &mut [Captured<'_>]) -> bool {
-        let mut has_changed = false;
-        for hop in captured {
-            has_changed |= match self {
-                Self::PackLargest => hop.pack(1),
-                Self::PackAll => hop.pack(usize::MAX),
-                Self::ShedSpellings => hop.shed_spellings(),
-                Self::ThinMarks | Self::DropMarks => hop.reduce_marks(self),
-            };
-        }
-        has_changed
-    }
-}
-
-impl Captured<'_> {
-    /// Joins the records of each of the `count` collections that have the most.
-    fn pack(&mut self, count: usize) -> bool {
-        let before = self.records.len();
-        let mut collections: BTreeMap<Path, Vec<Record>> = BTreeMap::new();
-        for record in self.records.drain(..) {
-            let collection = outermost_collection(&record.path, &self.version.schema);
-            collections
-                .entry(collection.to_vec())
-                .or_default()
-                .push(record);
-        }
-        let mut largest_first: Vec<(Path, Vec<Record>)> = collections.into_iter().collect();
-        largest_first.sort_by_key(|(_, records)| Reverse(records.len()));
-        for (rank, (path, records)) in largest_first.into_iter().enumerate() {
-            if rank >= count || records.len() == 1 {
-                self.records.extend(records);
-                continue;
-            }
-            let mut packed = Record {
-                path,
-                edits: Vec::new(),
-                lists: Vec::new(),
-            };
-            for record in records {
-                packed.edits.extend(record.edits);
-                packed.lists.extend(record.lists);
-            }
-            self.records.push(packed);
-        }
-        self.records.len() < before
-    }
-
-    fn shed_spellings(&mut self) -> bool {
-        let mut finder = Finder::new(&self.round_trip);
-        let mut has_changed = false;
-        for record in &mut self.records {
-            let before = record.edits.len();
-            record
-                .edits
-                .retain(|edit| match (&edit.change, finder.get(&edit.path)) {
-                    (Change::Set(kept), Some(converted)) => {
-                        edit.unshown || !means_the_same(kept, converted)
-                    }
-                    _ => true,
-                });
-            has_changed |= record.edits.len() < before;
-        }
-        self.records.retain(|record| !record.edits.is_empty());
-        has_changed
-    }
-
-    fn reduce_marks(&mut self, concession: Concession) -> bool {
-        let mut has_changed = false;
-        for list in self.records.iter_mut().flat_map(|record| &mut record.lists) {
-            has_changed |= list.marks.is_some();
-            match (&mut list.marks, concession) {
-                (Some(marks), Concession::ThinMarks) if marks.has_identity() => marks.thin(),
-                (marks, _) => *marks = None,
-            }
-        }
-        has_changed
-    }
-}
-
-/// The outermost list or map on a path, or the whole path if there is none.
-fn outermost_collection<'a>(path: &'a [Step], root: &Schema) -> &'a [Step] {
-    let mut schema = root;
-    for (depth, step) in path.iter().enumerate() {
-        // An annotation needs a name, so the root is not packed even if it has no schema.
-        if depth > 0 && schema.is_entry(step) {
-            return &path[..depth];
-        }
-        schema = schema.step(step).unwrap_or(Schema::any());
-    }
-    path
+    Overflow { largest: None }
 }

@@ -1,11 +1,35 @@
 //! The key of an annotation: `VERSION.KIND.hubspoke.dev/NAME`, where NAME stands for a path.
+//!
+//! A name has at most 63 characters, and few that are not letters or digits. A short path of plain
+//! field names is spelled out, as in `spec.tls.minVersion`. Any other gets a hash, after as much of
+//! its end as helps a reader: `spec.ports.http.appProtocol_5ae68f74281e`.
 
 use crate::{
     json::{Node, Path, Step},
     schema::names::MAX_NAME_LENGTH,
 };
 
+/// What the prefixes of all our annotations and labels end with.
 pub(crate) const DOMAIN: &str = "hubspoke.dev";
+
+/// How a key stands for its path.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Naming {
+    Plain,
+    /// The key does not spell the path, so the value must.
+    Hashed,
+}
+
+impl Naming {
+    /// Takes a key or a name. Only a hashed one has an underscore.
+    pub(super) fn of(key: &str) -> Self {
+        if key.contains('_') {
+            Self::Hashed
+        } else {
+            Self::Plain
+        }
+    }
+}
 
 /// What follows the version in the keys of a kind's annotations.
 pub(crate) fn key_domain(kind: &str) -> String {
@@ -19,36 +43,38 @@ pub(crate) fn split_key(key: &str) -> Option<(&str, &str, &str)> {
         .strip_suffix(DOMAIN)?
         .strip_suffix('.')?
         .split_once('.')?;
-    (!kind.contains('.')).then_some((version, kind, name))
+    if kind.contains('.') {
+        return None;
+    }
+    Some((version, kind, name))
 }
 
 /// The key whose name spells the path, if one can. `key_prefix` ends with the slash.
 pub(super) fn plain_key(key_prefix: &str, path: &[Step]) -> Option<String> {
-    let mut key = String::with_capacity(key_prefix.len() + MAX_NAME_LENGTH + 1);
+    let max_length = key_prefix.len() + MAX_NAME_LENGTH;
+    let mut key = String::with_capacity(max_length + 1);
     key.push_str(key_prefix);
     for step in path {
-        let Step::Field(name) = step else {
-            return None;
-        };
-        // With any other character, two paths could have one spelling.
-        let bytes = name.raw_bytes();
-        if bytes.is_empty()
-            || bytes.len() > MAX_NAME_LENGTH
-            || !bytes.iter().all(u8::is_ascii_alphanumeric)
-        {
-            return None;
+        match step {
+            Step::Field(name) if is_plain(name.raw_bytes()) => key.push_str(name),
+            _ => return None,
         }
-        key.push_str(name);
         key.push('.');
     }
     key.pop();
-    (key.len() <= key_prefix.len() + MAX_NAME_LENGTH).then_some(key)
+    if key.len() > max_length {
+        return None;
+    }
+    Some(key)
 }
 
 /// The path that a plain name spells. `None` if the name has a hash in it.
 pub(super) fn plain_path(name: &str) -> Option<Path> {
+    if Naming::of(name) == Naming::Hashed {
+        return None;
+    }
     let steps = name.split('.').map(|field| Step::Field(field.into()));
-    (!name.contains('_')).then(|| steps.collect())
+    Some(steps.collect())
 }
 
 /// The end of the path, as far as it is legible and fits, then `_` and a hash of all of it.
@@ -58,13 +84,21 @@ pub(super) fn hashed_name(path: &[Step]) -> String {
     let words: Vec<String> = steps.children().map(|(_, step)| legible(step)).collect();
     let text = words.join(".");
     let room = MAX_NAME_LENGTH - 1 - hash.len();
+    // A name must start with a letter or a digit.
     match text[text.len().saturating_sub(room)..].trim_matches(['.', '-']) {
         "" => format!("x_{hash}"),
         tail => format!("{tail}_{hash}"),
     }
 }
 
-/// The letters and digits of a step, with a dash for each run of anything else.
+/// With any other character than these, two paths could have one spelling.
+fn is_plain(field_name: &[u8]) -> bool {
+    (1..=MAX_NAME_LENGTH).contains(&field_name.len())
+        && field_name.iter().all(u8::is_ascii_alphanumeric)
+}
+
+/// The letters and digits of a step, with a dash for each run of anything else. Of an item's keys,
+/// only the values are used.
 fn legible(step: &Node) -> String {
     let text = match step.fields() {
         Some(keys) => {

@@ -1,7 +1,12 @@
 //! Tells which item of a list without keys became which in its round trip.
 //!
 //! No writer has been at work here, only the mapping. It may have left out fields and whole items,
-//! respelled values, or sorted the list.
+//! respelled values, or sorted the list. So the pairs are found from the surest to the least sure:
+//!
+//! 1. in a list of the same length, an item that is a part of the original at its position,
+//! 2. an item that is equal to an original,
+//! 3. an item that is a part of an original elsewhere, and
+//! 4. an item that is most like an original, in order.
 
 use crate::{engine::lossless::pairs::Pairs, json::Node};
 
@@ -17,13 +22,7 @@ const MAX_SKIPPED: usize = 64;
 /// For each original item, the position of what is left of it after a round trip.
 pub(crate) fn survivors(original: &[Node], round_trip: &[Node]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(original.len(), round_trip.len());
-    if original.len() == round_trip.len() {
-        for (position, (whole, part)) in original.iter().zip(round_trip).enumerate() {
-            if contains(whole, part) {
-                pairs.pair(position, position);
-            }
-        }
-    }
+    pair_in_place(original, round_trip, &mut pairs);
     pairs.pair_in_order(
         |old| original[old].compact(),
         |new| round_trip[new].compact(),
@@ -31,6 +30,18 @@ pub(crate) fn survivors(original: &[Node], round_trip: &[Node]) -> Vec<Option<us
     pair_reduced(original, round_trip, &mut pairs);
     pair_respelled(original, round_trip, &mut pairs);
     pairs.into_new_positions()
+}
+
+/// The usual case: every item has come back where it was, at most without some fields.
+fn pair_in_place(original: &[Node], round_trip: &[Node], pairs: &mut Pairs) {
+    if original.len() != round_trip.len() {
+        return;
+    }
+    for (position, (whole, part)) in original.iter().zip(round_trip).enumerate() {
+        if contains(whole, part) {
+            pairs.pair(position, position);
+        }
+    }
 }
 
 /// Pairs each item with an original that has all of it, and more.
@@ -58,6 +69,7 @@ fn pair_reduced(original: &[Node], round_trip: &[Node], pairs: &mut Pairs) {
 fn pair_respelled(original: &[Node], round_trip: &[Node], pairs: &mut Pairs) {
     let free_old = pairs.free_old();
     let free_new = pairs.free_new();
+    // This many originals were hidden, so no more may be skipped, or a later item would find none.
     let spare = free_old.len().saturating_sub(free_new.len());
     let mut first = 0;
     for (rank, new) in free_new.into_iter().enumerate().take(free_old.len()) {
@@ -71,20 +83,26 @@ fn pair_respelled(original: &[Node], round_trip: &[Node], pairs: &mut Pairs) {
     }
 }
 
+/// Whether `part` is `whole` with fields or items left out, at any depth.
 fn contains(whole: &Node, part: &Node) -> bool {
-    if let Some(fields) = part.fields().filter(|_| whole.is_object()) {
-        return fields
-            .iter()
-            .all(|(name, value)| whole.get(name).is_some_and(|ours| contains(ours, value)));
-    }
-    match (whole.items(), part.items()) {
-        (Some(whole), Some(part)) => {
-            let mut rest = whole.iter();
-            part.iter()
-                .all(|item| rest.any(|ours| contains(ours, item)))
+    if let Some(fields) = part.fields()
+        && whole.is_object()
+    {
+        for (name, field) in fields {
+            if !whole.get(name).is_some_and(|ours| contains(ours, field)) {
+                return false;
+            }
         }
-        _ => whole == part,
+        return true;
     }
+    if let (Some(whole), Some(part)) = (whole.items(), part.items()) {
+        // Each search goes on from the last find, so the order must be the same.
+        let mut rest = whole.iter();
+        return part
+            .iter()
+            .all(|item| rest.any(|ours| contains(ours, item)));
+    }
+    whole == part
 }
 
 /// A field that both have counts 1, and an equal value 2 more.

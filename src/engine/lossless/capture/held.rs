@@ -35,6 +35,7 @@ pub(super) fn carry_over(
     let mut decoder = Decoder::new(&annotations, budget.pace());
     let mut lists = Lists::new(views, budget.pace());
     let mut merger = Merger::new(records);
+
     for annotation in &annotations {
         let Ok(record) = decoder.decode(annotation) else {
             continue;
@@ -52,22 +53,37 @@ pub(super) fn carry_over(
     }
 }
 
-/// The new records, indexed.
+/// Merges old edits into the new records.
 struct Merger<'a> {
     records: &'a mut Vec<Record>,
+    /// The number of the record for each leaf.
     by_path: HashMap<Path, usize>,
-    /// The numbers of the record and of the edit.
+    /// For each new edit, the number of its record and its number in there.
     edits: HashMap<Target, (usize, usize)>,
     /// The paths of the old edits that have been taken.
     added: HashSet<Path>,
 }
 
-/// What an edit is about. A list can have several hidden items, which their text tells apart.
-type Target = (Path, Option<String>);
+/// What an edit is about.
+#[derive(PartialEq, Eq, Hash)]
+struct Target {
+    path: Path,
+    /// The text of an inserted item, which tells it from the other hidden items of its list.
+    item: Option<String>,
+}
 
-fn target(edit: &Edit, value: Option<&Node>) -> Target {
-    let item = value.filter(|_| matches!(edit.change, Change::Insert(..)));
-    (edit.path.clone(), item.map(Node::compact))
+impl Target {
+    /// The target that the edit would have with this value.
+    fn new(edit: &Edit, value: Option<&Node>) -> Self {
+        let item = match edit.change {
+            Change::Insert(..) => value.map(Node::compact),
+            _ => None,
+        };
+        Self {
+            path: edit.path.clone(),
+            item,
+        }
+    }
 }
 
 impl<'a> Merger<'a> {
@@ -77,7 +93,10 @@ impl<'a> Merger<'a> {
         for (record_number, record) in records.iter().enumerate() {
             by_path.insert(record.path.clone(), record_number);
             for (number, edit) in record.edits.iter().enumerate() {
-                edits.insert(target(edit, edit.change.value()), (record_number, number));
+                edits.insert(
+                    Target::new(edit, edit.change.value()),
+                    (record_number, number),
+                );
             }
         }
         Self {
@@ -88,14 +107,16 @@ impl<'a> Merger<'a> {
         }
     }
 
-    /// Takes an edit of which nothing was restored.
+    /// Takes an edit of which nothing was restored, unless a new edit shows that its place has been
+    /// set.
     fn add(&mut self, record_path: &Path, edit: Edit) {
-        let target = target(&edit, edit.change.value());
+        let target = Target::new(&edit, edit.change.value());
         // A list may hide two equal items, but a place has one value.
-        let is_repeat = target.1.is_none() && !self.added.insert(edit.path.clone());
+        let is_repeat = target.item.is_none() && !self.added.insert(edit.path.clone());
         if is_repeat || self.edits.contains_key(&target) {
             return;
         }
+
         let number = *self
             .by_path
             .entry(record_path.clone())
@@ -113,7 +134,7 @@ impl<'a> Merger<'a> {
     /// Takes an edit whose value was restored without its invalid parts. They last as long as the
     /// rest is unchanged.
     fn complete(&mut self, held: Edit, restored: &Node) {
-        let Some((record, number)) = self.edits.get(&target(&held, Some(restored))) else {
+        let Some((record, number)) = self.edits.get(&Target::new(&held, Some(restored))) else {
             return;
         };
         let new = &mut self.records[*record].edits[*number];

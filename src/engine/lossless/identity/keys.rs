@@ -3,6 +3,11 @@
 //! The other version's schema may have them, or it may show the list as a map. Rules and functions
 //! can move and rename anything on the way, so this converts a made-up object and looks at the
 //! result: two items that differ only in their key there, differ only in their key here.
+//!
+//! ```text
+//! probe, there    env: {"1": {value: "1"}, "2": {value: "1"}}
+//! result, here    variables: [{id: "1", value: "1"}, {id: "2", value: "1"}]    so the key is `id`
+//! ```
 
 use std::{collections::HashMap, sync::OnceLock};
 
@@ -13,7 +18,7 @@ use super::{
 use crate::{
     engine::{
         Hop, Version,
-        lossless::{Pace, passing::Defaults},
+        lossless::{Pace, passing::Defaults, record::has_only_fields},
         trace::leaves,
     },
     json::{Node, Pattern, Segment, Step, Text},
@@ -41,6 +46,7 @@ pub(crate) struct Identities {
 /// The lists of one version, as one other version shows them.
 pub(crate) struct Table {
     lists: HashMap<Pattern, ListIdentity>,
+    /// The values that may have been filled in anywhere in this version, by any version's schema.
     pub(crate) defaults: Defaults,
 }
 
@@ -48,7 +54,7 @@ impl<'a> Hop<'a> {
     /// The table for the lists of the source. `None` if there is no time to make it.
     pub(crate) fn identities(&self, pace: &Pace) -> Option<&'a Table> {
         let all = self.identities;
-        let table = self.direction.orient(&all.of_spoke, &all.of_hub).0;
+        let (table, _) = self.direction.orient(&all.of_spoke, &all.of_hub);
         if table.get().is_none() && !pace.allows_slow_work() {
             return None;
         }
@@ -57,6 +63,7 @@ impl<'a> Hop<'a> {
 }
 
 impl Table {
+    /// Each source of knowledge overrides the one before, so the author has the last word.
     fn new(hop: &Hop<'_>) -> Self {
         let mut lists = HashMap::new();
         for (pattern, schema) in collections(&hop.from.schema) {
@@ -65,11 +72,13 @@ impl Table {
                 lists.insert(pattern, ListIdentity::FirstOnly);
             }
         }
+
         for (pattern, schema) in collections(&hop.to.schema) {
             if let Some((list, keys)) = borrowed_keys(&hop.reversed(), &pattern, schema) {
                 lists.insert(list, ListIdentity::Borrowed(keys));
             }
         }
+
         for (list, keys) in &hop.from.stated.list_keys {
             lists.insert(list.clone(), ListIdentity::Stated(keys.clone()));
         }
@@ -82,6 +91,12 @@ impl Table {
     pub(crate) fn of(&self, list: &Pattern) -> Option<&ListIdentity> {
         self.lists.get(list)
     }
+}
+
+/// The names on a key's path within its item.
+pub(crate) fn field_names(key: &Pattern) -> Vec<Text> {
+    let names = key.0.iter().filter_map(Segment::name);
+    names.map(Text::from).collect()
 }
 
 /// Every list and map that a schema declares, outside the metadata.
@@ -102,14 +117,16 @@ fn collections(root: &Schema) -> Vec<(Pattern, &Schema)> {
     found
 }
 
+/// Whether a first item makes a difference to the other version, and a second makes none.
 fn shows_only_the_first(hop: &Hop<'_>, pattern: &Pattern, list: &Schema) -> bool {
+    let with_one = convert_probe(hop, pattern, sample_list(list, 1));
+    with_one == convert_probe(hop, pattern, sample_list(list, 2))
+        && with_one != convert_probe(hop, pattern, sample_list(list, 0))
+}
+
+fn sample_list(list: &Schema, length: usize) -> Node {
     let item = list.item().unwrap_or(Schema::any());
-    let show = |count: usize| {
-        let items = (0..count).map(|variant| sample(item, variant)).collect();
-        convert_probe(hop, pattern, Node::list(items))
-    };
-    let one = show(1);
-    one == show(2) && one != show(0)
+    Node::list((0..length).map(|variant| sample(item, variant)).collect())
 }
 
 /// `hop` starts from the version that has `collection`. Gives the list that it becomes, and the
@@ -128,17 +145,22 @@ fn borrowed_keys(
         let Some(depth) = path.iter().position(|step| *step == Step::Index(1)) else {
             continue;
         };
+        // If the rules copy the list, the first copy counts.
+        if *list.get_or_insert_with(|| path[..depth].to_vec()) != path[..depth] {
+            continue;
+        }
         let mut in_first = path.clone();
         in_first[depth] = Step::Index(0);
         let key = &path[depth + 1..];
-        let is_in_fields = key.iter().all(|step| matches!(step, Step::Field(_)));
-        let is_same_list = *list.get_or_insert_with(|| path[..depth].to_vec()) == path[..depth];
-        if is_same_list && is_in_fields && result.find(&in_first) != Some(value) {
+        if has_only_fields(key) && result.find(&in_first) != Some(value) {
             keys.push(Pattern::of_path(key));
         }
     }
-    let list = hop.to.schema.pattern_of(&list?);
-    (!keys.is_empty()).then_some((list, keys))
+
+    if keys.is_empty() {
+        return None;
+    }
+    Some((hop.to.schema.pattern_of(&list?), keys))
 }
 
 /// A list or map of two items that differ only in their keys. `None` if it has no keys.
@@ -147,34 +169,34 @@ fn two_with_other_keys(version: &Version, pattern: &Pattern, collection: &Schema
         let entries = SAMPLE_TEXTS.map(|key| (Text::from(key), sample(value, 0)));
         return Some(Node::object(entries.into()));
     }
+
     let item = collection.items.as_deref()?;
-    let stated = version
-        .stated
-        .list_keys
-        .iter()
-        .find(|(list, _)| list == pattern);
-    let keys: Vec<Pattern> = match (stated, &collection.list_keys) {
-        (Some((_, keys)), _) => keys.clone(),
-        (None, Some(names)) if !names.is_empty() => names.iter().map(Pattern::of_name).collect(),
-        _ => return None,
-    };
+    let keys = own_keys(version, pattern, collection)?;
     let mut items = Vec::new();
-    for variant in 0..2 {
+    for variant in [0, 1] {
         let mut value = sample(item, 0);
         for key in &keys {
-            let names: Vec<Text> = key
-                .0
-                .iter()
-                .filter_map(Segment::name)
-                .map(Text::from)
-                .collect();
-            value.set_at(&names, sample(item.at(key)?, variant));
+            value.set_at(&field_names(key), sample(item.at(key)?, variant));
         }
         items.push(value);
     }
     Some(Node::list(items))
 }
 
+/// The keys that the author states for a list, or else those of its schema. A set has none.
+fn own_keys(version: &Version, pattern: &Pattern, list: &Schema) -> Option<Vec<Pattern>> {
+    for (stated_for, keys) in &version.stated.list_keys {
+        if stated_for == pattern {
+            return Some(keys.clone());
+        }
+    }
+    match &list.list_keys {
+        Some(names) if !names.is_empty() => Some(names.iter().map(Pattern::of_name).collect()),
+        _ => None,
+    }
+}
+
+/// What an object with only this value becomes. `None` if a function fails on it.
 fn convert_probe(hop: &Hop<'_>, pattern: &Pattern, value: Node) -> Option<Node> {
     let object = probe(&hop.from.schema, pattern, Some(value));
     hop.trace(&object, &mut Vec::new()).ok()

@@ -3,14 +3,28 @@
 //! The surest evidence goes first, and each later step sees only the items that are still free.
 //! In doubt an item stays unpaired: it is worse to give a stranger someone's hidden fields than to
 //! lose them.
+//!
+//! | Step | Pairs | Needs the item |
+//! |---|---|---|
+//! | 1 | Equal fingerprints | unchanged |
+//! | 2 | Equal marks | changed only in passing |
+//! | 3 | The most alike of those that share a key, a name, or half of what set them apart | to have kept its identity |
+//! | 4 | Items in the same place, between the same neighbours | not to have moved |
+//! | 5 | Lookalikes between the same neighbours | to be the only one there with its other fields |
+//!
+//! Throughout, `old` is the position of an item that was shown, and `new` that of one that was
+//! sent.
 
-use std::{cmp::Reverse, collections::HashMap, ops::Range};
+use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
-    Items, Marks, ShownList,
+    Items, ShownList,
     marks::{Reader, Row},
 };
-use crate::{engine::lossless::pairs::Pairs, json::Node};
+use crate::{
+    engine::lossless::pairs::{Gap, Pairs},
+    json::Node,
+};
 
 /// How many items that share a value are compared with a changed one. It keeps the work linear.
 const MAX_RIVALS: usize = 8;
@@ -22,22 +36,27 @@ pub(super) fn pair(
     reader: &Reader<'_>,
 ) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(shown.fingerprints.len(), items.converted.len());
+    // The second view is for a value that has become a default only since its item was hashed.
     for view in [items.undefaulted, items.converted] {
         if !pairs.is_complete() {
             let fingerprints: Vec<String> = view.iter().map(Node::fingerprint).collect();
             pairs.pair_equal(&shown.fingerprints, &fingerprints);
         }
     }
+    if pairs.is_complete() {
+        return pairs.into_new_positions();
+    }
+
     match &shown.marks {
-        _ if pairs.is_complete() => {}
         Some(marks) => {
             let old = (0..shown.fingerprints.len()).map(|item| marks.shown_row(item));
             let comparison = Comparison {
                 old: old.collect(),
                 new: marks.rows(items.undefaulted, reader),
                 identifying: marks.identifying(),
+                is_key: marks.is_key,
             };
-            comparison.pair_changed(marks, &mut pairs);
+            comparison.pair_changed(&mut pairs);
         }
         None => pair_by_position(&mut pairs),
     }
@@ -46,7 +65,7 @@ pub(super) fn pair(
 
 /// Without marks, a changed item is the same only if it alone lies between the same neighbours.
 fn pair_by_position(pairs: &mut Pairs) {
-    for (old, new) in pairs.gaps() {
+    for Gap { old, new } in pairs.gaps() {
         if old.len() == 1 && new.len() == 1 {
             pairs.pair(old.start, new.start);
         }
@@ -57,7 +76,10 @@ fn pair_by_position(pairs: &mut Pairs) {
 struct Comparison {
     old: Vec<Row>,
     new: Vec<Row>,
+    /// For each place in a row, whether it tells which item it is.
     identifying: Vec<bool>,
+    /// See [`Marks::is_key`](super::Marks::is_key).
+    is_key: bool,
 }
 
 /// How two items compare, in the fields that either has.
@@ -65,71 +87,93 @@ struct Comparison {
 struct Likeness {
     same: usize,
     changed: usize,
+    /// How many of the same fields are identifying.
     same_identity: usize,
+    /// How many of the changed fields had set the old item apart.
     changed_identity: usize,
 }
 
+/// A pair that may be made. The most alike sort first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim {
+    same: Reverse<usize>,
+    changed: usize,
+    old: usize,
+    new: usize,
+}
+
+/// The items of a gap that are equal in all columns but one.
+#[derive(Default)]
+struct Lookalikes {
+    old: Vec<usize>,
+    new: Vec<usize>,
+}
+
 impl Comparison {
-    fn pair_changed(&self, marks: &Marks, pairs: &mut Pairs) {
-        // These were changed only in passing.
+    /// Steps 2 to 5.
+    fn pair_changed(&self, pairs: &mut Pairs) {
         pairs.pair_equal(&self.old, &self.new);
-        let candidates = if marks.is_key {
+
+        let candidates = if self.is_key {
             self.with_equal_keys(pairs)
         } else {
             self.with_like_identity(pairs)
         };
         self.pair_the_most_alike(candidates, pairs);
-        for (old, new) in pairs.gaps() {
-            if old.len() == new.len() {
-                // An item with another key is another item, unless it had none.
-                let places = old.clone().zip(new.clone());
-                self.pair_in_place(
-                    places.filter(|(old, new)| !marks.is_key || self.may_have_key_of(*new, *old)),
-                    pairs,
-                );
+
+        for gap in pairs.gaps() {
+            if gap.old.len() == gap.new.len() {
+                self.pair_in_place(&gap, pairs);
             }
-            if !marks.is_key {
-                self.pair_lookalikes(old, new, pairs);
+            if !self.is_key {
+                self.pair_lookalikes(&gap, pairs);
             }
         }
     }
 
+    /// The identifying marks of a row.
     fn identity(&self, row: &Row) -> Row {
-        let cells = row.iter().zip(&self.identifying);
-        let identifying = cells.filter(|(_, identifies)| **identifies);
-        identifying.map(|(mark, _)| *mark).collect()
+        let mut identity = Row::new();
+        for (mark, identifies) in row.iter().zip(&self.identifying) {
+            if *identifies {
+                identity.push(*mark);
+            }
+        }
+        identity
     }
 
-    fn may_have_key_of(&self, new: usize, old: usize) -> bool {
+    /// An item with another key is another item, unless it had none.
+    fn has_other_key(&self, old: usize, new: usize) -> bool {
+        if !self.is_key {
+            return false;
+        }
         let key = self.identity(&self.old[old]);
-        key.iter().all(Option::is_none) || key == self.identity(&self.new[new])
+        key.iter().any(Option::is_some) && key != self.identity(&self.new[new])
     }
 
     /// The free items, old and new, that have one key. A key of zeros counts like any other.
     fn with_equal_keys(&self, pairs: &Pairs) -> Vec<(usize, usize)> {
         let mut bearers: HashMap<Row, Vec<usize>> = HashMap::new();
         for old in pairs.free_old() {
-            bearers
-                .entry(self.identity(&self.old[old]))
-                .or_default()
-                .push(old);
+            let key = self.identity(&self.old[old]);
+            bearers.entry(key).or_default().push(old);
         }
+
         let mut candidates = Vec::new();
         for new in pairs.free_new() {
-            let rivals = bearers.get(&self.identity(&self.new[new]));
-            candidates.extend(
-                rivals
-                    .into_iter()
-                    .flatten()
-                    .take(MAX_RIVALS)
-                    .map(|old| (*old, new)),
-            );
+            let Some(rivals) = bearers.get(&self.identity(&self.new[new])) else {
+                continue;
+            };
+            for old in rivals.iter().take(MAX_RIVALS) {
+                candidates.push((*old, new));
+            }
         }
         candidates
     }
 
     /// The free items, old and new, that share at least half of what set the old one apart.
     fn with_like_identity(&self, pairs: &Pairs) -> Vec<(usize, usize)> {
+        // Indexed by each identifying mark, so that only items which share one are compared.
         let mut bearers: HashMap<_, Vec<usize>> = HashMap::new();
         for old in pairs.free_old() {
             for (column, mark) in self.identity(&self.old[old]).into_iter().enumerate() {
@@ -138,6 +182,7 @@ impl Comparison {
                 }
             }
         }
+
         let mut candidates = Vec::new();
         for new in pairs.free_new() {
             for (column, mark) in self.identity(&self.new[new]).into_iter().enumerate() {
@@ -156,24 +201,31 @@ impl Comparison {
     /// Names can repeat, before a write or after it. An item then goes with the candidate that has
     /// most in common with it, and with none if two have as much.
     fn pair_the_most_alike(&self, candidates: Vec<(usize, usize)>, pairs: &mut Pairs) {
-        let mut ranked = Vec::new();
+        let mut claims = Vec::new();
         for (old, new) in candidates {
-            let likeness = self.compare(old, new);
-            ranked.push(((Reverse(likeness.same), likeness.changed), old, new));
+            let Likeness { same, changed, .. } = self.compare(old, new);
+            claims.push(Claim {
+                same: Reverse(same),
+                changed,
+                old,
+                new,
+            });
         }
-        ranked.sort_unstable();
-        ranked.dedup();
-        let mut old_claims = vec![0; self.old.len()];
-        let mut new_claims = vec![0; self.new.len()];
-        for equals in ranked.chunk_by(|a, b| a.0 == b.0) {
+        claims.sort_unstable();
+        claims.dedup();
+
+        // The counts are never reset, so an item that was contested does not go to a weaker claim.
+        let mut claims_on_old = vec![0; self.old.len()];
+        let mut claims_on_new = vec![0; self.new.len()];
+        for equals in claims.chunk_by(Claim::is_as_strong_as) {
             let mut open = equals.to_vec();
-            open.retain(|(_, old, new)| pairs.is_old_free(*old) && pairs.is_new_free(*new));
-            for (_, old, new) in &open {
-                old_claims[*old] += 1;
-                new_claims[*new] += 1;
+            open.retain(|claim| pairs.is_old_free(claim.old) && pairs.is_new_free(claim.new));
+            for claim in &open {
+                claims_on_old[claim.old] += 1;
+                claims_on_new[claim.new] += 1;
             }
-            for (_, old, new) in open {
-                if old_claims[old] == 1 && new_claims[new] == 1 {
+            for Claim { old, new, .. } in open {
+                if claims_on_old[old] == 1 && claims_on_new[new] == 1 {
                     pairs.pair(old, new);
                 }
             }
@@ -182,8 +234,11 @@ impl Comparison {
 
     /// In its old position, an item may have changed any one field, even its name. One whose
     /// identity is unchanged only has to be more alike than not, or to have that identity.
-    fn pair_in_place(&self, places: impl Iterator<Item = (usize, usize)>, pairs: &mut Pairs) {
-        for (old, new) in places {
+    fn pair_in_place(&self, gap: &Gap, pairs: &mut Pairs) {
+        for (old, new) in gap.old.clone().zip(gap.new.clone()) {
+            if self.has_other_key(old, new) {
+                continue;
+            }
             let likeness = self.compare(old, new);
             let is_alike = likeness.changed_identity == 0
                 && (likeness.same_identity > 0 || likeness.same > likeness.changed);
@@ -195,23 +250,35 @@ impl Comparison {
 
     /// Beside an insert or a removal there is no telling positions. Two items are still the same if
     /// they differ in one field, and no other item shares the rest.
-    fn pair_lookalikes(&self, old: Range<usize>, new: Range<usize>, pairs: &mut Pairs) {
+    fn pair_lookalikes(&self, gap: &Gap, pairs: &mut Pairs) {
         for column in 0..self.identifying.len() {
-            let mut groups: HashMap<Row, [Vec<usize>; 2]> = HashMap::new();
-            for old in old.clone().filter(|old| pairs.is_old_free(*old)) {
-                groups.entry(blanked(&self.old[old], column)).or_default()[0].push(old);
-            }
-            for new in new.clone().filter(|new| pairs.is_new_free(*new)) {
-                groups.entry(blanked(&self.new[new], column)).or_default()[1].push(new);
-            }
-            for (rest, [old, new]) in groups {
-                if let ([old], [new]) = (&old[..], &new[..])
+            for (rest, lookalikes) in self.lookalikes(gap, column, pairs) {
+                // Two items that have no other field have nothing in common.
+                if let ([old], [new]) = (&lookalikes.old[..], &lookalikes.new[..])
                     && rest.iter().any(Option::is_some)
                 {
                     pairs.pair(*old, *new);
                 }
             }
         }
+    }
+
+    /// The free items of a gap, grouped by their rows without one column.
+    fn lookalikes(&self, gap: &Gap, column: usize, pairs: &Pairs) -> HashMap<Row, Lookalikes> {
+        let mut groups: HashMap<Row, Lookalikes> = HashMap::new();
+        for old in gap.old.clone() {
+            if pairs.is_old_free(old) {
+                let rest = blanked(&self.old[old], column);
+                groups.entry(rest).or_default().old.push(old);
+            }
+        }
+        for new in gap.new.clone() {
+            if pairs.is_new_free(new) {
+                let rest = blanked(&self.new[new], column);
+                groups.entry(rest).or_default().new.push(new);
+            }
+        }
+        groups
     }
 
     fn compare(&self, old: usize, new: usize) -> Likeness {
@@ -228,6 +295,12 @@ impl Comparison {
             }
         }
         likeness
+    }
+}
+
+impl Claim {
+    fn is_as_strong_as(&self, other: &Self) -> bool {
+        self.same == other.same && self.changed == other.changed
     }
 }
 

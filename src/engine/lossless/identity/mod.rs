@@ -8,6 +8,13 @@
 //! - [`marks`] keeps short hashes of the fields that set the items apart,
 //! - [`matching`] pairs the items that were shown with those that came back, and
 //! - [`positions`] rewrites the edits for where those are now.
+//!
+//! The first two ask the mapping, once for each pair of versions, with the made-up objects of
+//! [`probe`].
+//!
+//! Items are always hashed in the version that the kept values belong to: at capture those of the
+//! round trip, and at restore those of the converted write. So an item that the writer left alone
+//! hashes the same both times, whatever the rules do to it.
 
 mod defaults;
 mod keys;
@@ -23,6 +30,7 @@ use crate::{
     engine::Hop,
     json::{Finder, Node, Path, Step},
 };
+pub(super) use keys::field_names;
 pub(crate) use keys::{Identities, ListIdentity, Table};
 pub(crate) use marks::{
     CONVENTIONAL_NAMES, MAX_COLUMN_DEPTH as MAX_KEY_DEPTH, MAX_COLUMNS as MAX_KEY_FIELDS, Mark,
@@ -48,8 +56,11 @@ pub(super) struct ShownList {
 pub(super) struct Views<'a> {
     /// From the other version to the one that the views are in.
     hop: Hop<'a>,
+    /// The object as the other version has it.
     source: &'a Node,
+    /// Neither view has `drop`ped fields, of which not even a hash may be kept.
     converted: Node,
+    /// Made on first use, since it takes a conversion.
     undefaulted: OnceCell<Option<Node>>,
 }
 
@@ -67,13 +78,17 @@ impl<'a> Views<'a> {
         &self.converted
     }
 
-    /// `None` if the source has no defaults in it.
+    /// `None` if the source has no defaults in it, or cannot be converted without them.
     pub(super) fn undefaulted(&self) -> Option<&Node> {
-        let convert = || {
-            let source = self.hop.from.schema.without_defaults(self.source)?;
-            Some(self.hop.to.without_dropped(&self.hop.there(&source).ok()?))
-        };
-        self.undefaulted.get_or_init(convert).as_ref()
+        self.undefaulted
+            .get_or_init(|| self.convert_without_defaults())
+            .as_ref()
+    }
+
+    fn convert_without_defaults(&self) -> Option<Node> {
+        let source = self.hop.from.schema.without_defaults(self.source)?;
+        let converted = self.hop.there(&source).ok()?;
+        Some(self.hop.to.without_dropped(&converted))
     }
 }
 
@@ -104,11 +119,12 @@ impl<'a> Lists<'a> {
         })
     }
 
-    /// Pays for hashing the list at this path.
+    /// Pays for hashing the list at this path. `false` if the budget is spent.
     pub(super) fn pay_for(&mut self, path: &[Step], budget: &Budget<'_>) -> bool {
-        self.converted
-            .get(path)
-            .is_none_or(|list| budget.spend_on(list))
+        match self.converted.get(path) {
+            Some(list) => budget.spend_on(list),
+            None => true,
+        }
     }
 
     /// What a record must hold to find the items of this list again.
@@ -142,16 +158,19 @@ impl<'a> Lists<'a> {
     fn items(&mut self, path: &[Step]) -> Items<'a> {
         let converted = self.converted.get(path).and_then(Node::items);
         let converted = converted.unwrap_or_default();
-        // A list that is itself a default is gone from the second view.
-        let undefaulted = self
-            .undefaulted
-            .as_mut()
-            .and_then(|finder| finder.get(path)?.items())
-            .filter(|items| items.len() == converted.len());
+        let undefaulted = match self.undefaulted_items(path) {
+            Some(items) if items.len() == converted.len() => items,
+            // A list that is itself a default is gone from the second view.
+            _ => converted,
+        };
         Items {
             converted,
-            undefaulted: undefaulted.unwrap_or(converted),
+            undefaulted,
         }
+    }
+
+    fn undefaulted_items(&mut self, path: &[Step]) -> Option<&'a [Node]> {
+        self.undefaulted.as_mut()?.get(path)?.items()
     }
 }
 

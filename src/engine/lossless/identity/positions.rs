@@ -1,4 +1,8 @@
 //! Rewrites the positions in a record's edits for where a writer has put those items.
+//!
+//! If the writer has swapped two steps, an edit of `steps[0].user` becomes one of `steps[1].user`.
+//! Lists are followed from the outermost in, since an inner one is found only through its item. A
+//! hidden item cannot be followed, so it goes behind the visible one that it stood behind.
 
 use std::collections::{HashMap, HashSet};
 
@@ -31,6 +35,7 @@ pub(in crate::engine::lossless) fn follow(
             moves.0.insert(&shown.path, lists.find_again(shown, &path));
         }
     }
+
     let mut followed: Vec<Option<Edit>> =
         record.edits.iter().map(|edit| moves.edit(edit)).collect();
     for (path, rearrangement) in rearrangements(&record.edits) {
@@ -51,6 +56,7 @@ impl Moves<'_> {
         Some(path)
     }
 
+    /// One step into the container at `list`. Only a position can have changed.
     fn step(&self, list: &[Step], step: &Step) -> Option<Step> {
         match step {
             Step::Index(old) => self.0.get(list)?.position(*old).map(Step::Index),
@@ -58,6 +64,7 @@ impl Moves<'_> {
         }
     }
 
+    /// `None` if the edit's item is gone.
     fn edit(&self, edit: &Edit) -> Option<Edit> {
         let change = match &edit.change {
             Change::Order(order) => {
@@ -75,6 +82,7 @@ impl Moves<'_> {
 }
 
 impl Whereabouts {
+    /// Where the item that was shown at this position is now. `None` if it is gone.
     fn position(&self, shown: usize) -> Option<usize> {
         self.positions.get(shown).copied().flatten()
     }
@@ -87,17 +95,37 @@ struct Rearrangement {
     order: Option<Vec<usize>>,
     /// The shown items that the original did not have.
     invented: HashSet<usize>,
-    /// Each hidden item's original position, and the number of its edit.
-    hidden: Vec<(usize, usize)>,
+    hidden: Vec<HiddenItem>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct HiddenItem {
+    /// Its position in the original, among all items.
+    position: usize,
+    /// The number of the edit that inserts it.
+    edit: usize,
+}
+
+/// Where a hidden item goes. These sort as the items will stand.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Slot {
+    visible_before: usize,
+    /// How many hidden items stood before it in the original.
+    rank: usize,
+    edit: usize,
+}
+
+/// By the path that each list had when it was shown.
 fn rearrangements(edits: &[Edit]) -> HashMap<&[Step], Rearrangement> {
     let mut all: HashMap<&[Step], Rearrangement> = HashMap::new();
     for (number, edit) in edits.iter().enumerate() {
         match (&edit.change, edit.path.split_last()) {
             (Change::Insert(position, _), _) => {
                 let list = all.entry(&edit.path).or_default();
-                list.hidden.push((*position, number));
+                list.hidden.push(HiddenItem {
+                    position: *position,
+                    edit: number,
+                });
             }
             (Change::Order(order), _) => {
                 let order = order.iter().filter_map(Step::position);
@@ -118,53 +146,70 @@ impl Rearrangement {
     /// With `[a, X, b, c]` kept and `[b, c]` sent, X goes first. At its old position it would come
     /// behind `b`, and where the last of two items with one name counts, it would then show.
     fn place_hidden_items(mut self, now: &Whereabouts, followed: &mut [Option<Edit>]) {
-        let original: Vec<usize> = match &self.order {
-            Some(order) => order.clone(),
-            None => (0..now.positions.len())
-                .filter(|shown| !self.invented.contains(shown))
-                .collect(),
-        };
-        let final_positions = self.final_positions(&original, now);
-
         self.hidden.sort_unstable();
-        let mut passed = 0;
-        let mut visible_before = 0;
-        let mut placed = Vec::new();
-        for (hidden_before, (position, number)) in self.hidden.iter().enumerate() {
-            let earlier = position.saturating_sub(hidden_before).min(original.len());
-            for shown in original.get(passed..earlier).unwrap_or_default() {
-                if let Some(position) = now.position(*shown).and_then(|now| final_positions[now]) {
-                    visible_before = position + 1;
-                }
-            }
-            passed = passed.max(earlier);
-            placed.push((visible_before, hidden_before, *number));
-        }
+        let mut slots = self.slots(now);
         // The writer may have changed the order of the items that they go behind.
-        placed.sort_unstable();
-        for (hidden_before, (visible_before, _, number)) in placed.into_iter().enumerate() {
-            if let Some(edit) = &mut followed[number]
+        slots.sort_unstable();
+        for (hidden_before, slot) in slots.into_iter().enumerate() {
+            if let Some(edit) = &mut followed[slot.edit]
                 && let Change::Insert(position, _) = &mut edit.change
             {
-                *position = visible_before + hidden_before;
+                *position = slot.visible_before + hidden_before;
             }
         }
     }
 
-    /// For each item that was sent, its position once the order is restored and invented items gone.
+    /// Walks the original list once, and notes at each hidden item where the last visible one has
+    /// gone.
+    fn slots(&self, now: &Whereabouts) -> Vec<Slot> {
+        let original = self.original_order(now);
+        let final_positions = self.final_positions(&original, now);
+
+        let mut slots = Vec::new();
+        let mut walked = 0;
+        let mut visible_before = 0;
+        for (rank, hidden) in self.hidden.iter().enumerate() {
+            let shown_before = hidden.position.saturating_sub(rank).min(original.len());
+            for shown in original.get(walked..shown_before).unwrap_or_default() {
+                if let Some(sent) = now.position(*shown)
+                    && let Some(position) = final_positions[sent]
+                {
+                    visible_before = position + 1;
+                }
+            }
+            walked = walked.max(shown_before);
+            slots.push(Slot {
+                visible_before,
+                rank,
+                edit: hidden.edit,
+            });
+        }
+        slots
+    }
+
+    /// The original's visible items in its own order, each by the position at which it was shown.
+    fn original_order(&self, now: &Whereabouts) -> Vec<usize> {
+        if let Some(order) = &self.order {
+            return order.clone();
+        }
+        let all = 0..now.positions.len();
+        all.filter(|shown| !self.invented.contains(shown)).collect()
+    }
+
+    /// For each item that was sent, its position once the order is restored and invented items
+    /// gone.
     fn final_positions(&self, original: &[usize], now: &Whereabouts) -> Vec<Option<usize>> {
         let mut items: Vec<Option<usize>> = (0..now.length).map(Some).collect();
-        for position in self
-            .invented
-            .iter()
-            .filter_map(|shown| now.position(*shown))
-        {
-            items[position] = None;
+        for shown in &self.invented {
+            if let Some(sent) = now.position(*shown) {
+                items[sent] = None;
+            }
         }
         if self.order.is_some() {
             let order = original.iter().filter_map(|shown| now.position(*shown));
             reorder(&mut items, order.collect());
         }
+
         let mut positions = vec![None; now.length];
         for (position, sent) in items.into_iter().flatten().enumerate() {
             positions[sent] = Some(position);

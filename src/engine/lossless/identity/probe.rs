@@ -5,36 +5,33 @@ use crate::{
     schema::{Schema, Type},
 };
 
+/// Digits, since most conversions of a string take those.
+pub(super) const SAMPLE_TEXTS: [&str; 2] = ["1", "2"];
+
 /// An object that has `value` at `pattern`, and one item in each collection on the way.
 pub(super) fn probe(root: &Schema, pattern: &Pattern, mut value: Option<Node>) -> Node {
+    // It is built from the inside out.
     for depth in (0..pattern.0.len()).rev() {
-        value = Some(match &pattern.0[depth] {
+        let container = match &pattern.0[depth] {
             Segment::Items => Node::list(value.into_iter().collect()),
             Segment::Values => {
                 Node::object(vec![(SAMPLE_TEXTS[0].into(), value.unwrap_or_default())])
             }
             Segment::Field(name) => {
-                // An item may need its other fields to be shown at all, as the key of a `listMap`.
-                let above = Pattern(pattern.0[..depth].to_vec());
-                let item = root
-                    .at(&above)
-                    .filter(|_| above.0.last() == Some(&Segment::Items));
-                let mut parent = item.map_or_else(Node::empty_object, |item| sample(item, 0));
+                let mut parent = struct_at(root, &pattern.0[..depth]);
                 match value {
                     Some(value) => parent.set(name, value),
                     None => _ = parent.remove(name),
                 }
                 parent
             }
-        });
+        };
+        value = Some(container);
     }
     value.unwrap_or_default()
 }
 
-/// Digits, since most conversions of a string take those.
-pub(super) const SAMPLE_TEXTS: [&str; 2] = ["1", "2"];
-
-/// One of two values for a schema. An object gets its scalar fields.
+/// One of two values for a schema, as `variant` is 0 or 1. An object gets its scalar fields.
 pub(super) fn sample(schema: &Schema, variant: usize) -> Node {
     if let Some(choice) = schema.choices().iter().cycle().nth(variant) {
         return Node::from(choice);
@@ -54,4 +51,15 @@ pub(super) fn sample(schema: &Schema, variant: usize) -> Node {
             Node::object(fields)
         }
     }
+}
+
+/// A struct on the way to the probed place. It is empty unless it is a list's item, which may need
+/// its other fields to be shown at all, as the key of a `listMap`.
+fn struct_at(root: &Schema, path: &[Segment]) -> Node {
+    if path.last() == Some(&Segment::Items)
+        && let Some(item) = root.at(&Pattern(path.to_vec()))
+    {
+        return sample(item, 0);
+    }
+    Node::empty_object()
 }

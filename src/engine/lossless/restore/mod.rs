@@ -1,17 +1,20 @@
 //! Puts kept values back.
 //!
-//! Each edit goes through four questions, and the first "no" decides its fate.
+//! Each edit goes through these questions in turn, and the first "no" decides its fate.
 //!
 //! | Question | Asked by | If not |
 //! |---|---|---|
-//! | Is its item, or its parent, still there? | [`follow`], [`locate`] | It is stale. |
-//! | Does its schema allow it? | [`validate`](super::validate), [`room`] | It is held back. |
+//! | Is its item still there? | [`follow`] | It is stale. |
+//! | Does its schema allow the value? | [`validate`](super::validate) | It is held back. |
+//! | Is its parent still there? | [`locate`] | It is stale. |
 //! | Is the value that it stood in for unchanged? | [`outdated`] | It is stale. |
+//! | Has its list or map room for it? | [`room`] | It is held back. |
 //! | Would the writer be unable to tell? | [`search`], by the test in [`view`] | It is stale. |
 //!
 //! Restored and stale edits leave the store. Those that are held back stay in their annotation, and
-//! so do those that the budget left undecided.
+//! so do those that the budget left undecided. An [`Entry`] keeps that account for each annotation.
 
+mod entry;
 mod locate;
 mod outdated;
 mod room;
@@ -19,39 +22,31 @@ mod search;
 mod view;
 
 use super::{
-    Edit, Journey, Record,
-    annotation::{Annotation, Decoder, Unreadable},
+    Edit, Journey,
     budget::{Budget, weight},
     identity::{Lists, Views, follow},
+    isolation::Isolation,
     validate::{Allowed, Scrutiny, allowed},
 };
 use crate::{
-    engine::{Hop, MapError, Note, Reason},
-    json::{Node, Pattern},
+    engine::{Hop, MapError, Reason},
+    json::Node,
     schema::Violation,
 };
-use search::{Question, Verdict};
+use entry::{Entry, Origin};
+use room::Room;
+use search::Verdict;
 
 /// An edit takes about this much less as text than it weighs in memory.
 const WEIGHT_PER_TEXT_BYTE: usize = 8;
 
+/// An object with kept values put back.
 pub(super) struct Restored {
     pub(super) object: Node,
-    /// What `object` becomes on the way back.
+    /// What `object` becomes on the way back. The last trial has made it, and capture needs it
+    /// next.
     pub(super) round_trip: Node,
 }
-
-/// One annotation that could be read, and what becomes of it.
-struct Entry<'a> {
-    annotation: &'a Annotation,
-    record: Record,
-    /// For each edit, why it must stay in the annotation.
-    held: Vec<Option<Reason>>,
-    is_any_restored: bool,
-}
-
-/// The numbers of an entry, and of an edit in that entry's record.
-type Origin = (usize, usize);
 
 /// An edit that may go back, as it applies to what the writer sent.
 struct Candidate {
@@ -61,7 +56,20 @@ struct Candidate {
     left_out: Option<Violation>,
 }
 
-/// `converted` is `sent` with nothing restored.
+/// What every trial needs: the write into which values are to be restored, and the means to pay.
+#[derive(Clone, Copy)]
+struct TrialContext<'a> {
+    /// From the writer's version to that of the kept values.
+    hop: Hop<'a>,
+    sent: &'a Node,
+    /// `sent`, converted with nothing restored.
+    converted: &'a Node,
+    /// What one trial takes from the budget.
+    trial_size: usize,
+    budget: &'a Budget<'a>,
+}
+
+/// Restores what the store has for the hop's target. `converted` is `sent` with nothing restored.
 pub(super) fn restore(
     journey: &mut Journey<'_, '_>,
     hop: &Hop<'_>,
@@ -70,13 +78,14 @@ pub(super) fn restore(
     scrutiny: Scrutiny,
 ) -> Result<Restored, MapError> {
     let annotations = journey.store.of(hop.to);
-    let mut entries = decode(journey, hop, &annotations);
+    let mut entries = Entry::decode_all(journey, hop, &annotations);
     if entries.is_empty() {
         return Ok(Restored {
             round_trip: hop.back(&converted)?,
             object: converted,
         });
     }
+
     let views = Views::new(*hop, sent, &converted);
     let size = sent.approximate_size() + converted.approximate_size();
     let list_budget = Budget::for_lists(size, journey.pace);
@@ -84,71 +93,37 @@ pub(super) fn restore(
 
     let trial_size = size + text_size(&candidates);
     let budget = Budget::for_trials(trial_size, journey.pace);
-    let question = Question {
+    let context = TrialContext {
         hop: *hop,
         sent,
         converted: &converted,
         trial_size,
         budget: &budget,
     };
-    locate::drop_orphans(&question, &mut candidates);
-    outdated::drop_outdated(&question, &views, &mut candidates);
-    let (converted, with_all) = match scrutiny {
+    locate::drop_orphans(&context, &mut candidates);
+    outdated::drop_outdated(&context, &views, &mut candidates);
+
+    let room = match scrutiny {
         Scrutiny::Whole => {
-            room::within_size_limits(&converted, &hop.to.schema, &mut candidates, &mut entries)
+            Room::within_limits(&converted, &hop.to.schema, &mut candidates, &mut entries)
         }
-        Scrutiny::Shape => (converted.clone(), room::with_edits(&converted, &candidates)),
+        Scrutiny::Shape => Room::unlimited(&converted, &candidates),
     };
-    let question = Question {
-        converted: &converted,
-        ..question
+    let context = TrialContext {
+        converted: &room.converted,
+        ..context
     };
 
     let edits: Vec<&Edit> = candidates.iter().map(|candidate| &candidate.edit).collect();
-    let (restored, verdicts) = search::search(&question, &views, &edits, with_all)?;
+    let (restored, verdicts) = search::search(&context, &views, &edits, room.with_all)?;
+
     for (candidate, verdict) in candidates.iter().zip(verdicts) {
-        let (entry, edit) = candidate.origin;
-        match verdict {
-            Verdict::Restored => {
-                entries[entry].is_any_restored = true;
-                entries[entry].held[edit] = candidate.left_out.map(Reason::Invalid);
-            }
-            Verdict::Stale => {}
-            Verdict::Undecided => entries[entry].held[edit] = Some(Reason::Undecided),
-        }
+        candidate.record_verdict(verdict, &mut entries);
     }
     for entry in entries {
-        settle(journey, hop, entry);
+        entry.settle(journey, hop);
     }
     Ok(restored)
-}
-
-fn decode<'a>(
-    journey: &mut Journey<'_, '_>,
-    hop: &Hop<'_>,
-    annotations: &'a [Annotation],
-) -> Vec<Entry<'a>> {
-    let mut decoder = Decoder::new(annotations, journey.pace);
-    let mut entries = Vec::with_capacity(annotations.len());
-    for annotation in annotations {
-        let reason = match decoder.decode(annotation) {
-            Ok(record) => {
-                entries.push(Entry {
-                    annotation,
-                    held: vec![None; record.edits.len()],
-                    record,
-                    is_any_restored: false,
-                });
-                continue;
-            }
-            Err(Unreadable::LaterFormat) => continue,
-            Err(Unreadable::Spoiled) => Reason::Spoiled(annotation.name_for_logs()),
-            Err(Unreadable::TooCostly) => Reason::TooCostly(annotation.name_for_logs()),
-        };
-        let path = Pattern::of_name("metadata").join(&Pattern::of_name("annotations"));
-        journey.report.rejected.push(Note::new(hop, path, reason));
-    }
-    entries
 }
 
 /// The edits whose items are still there, each with as much of its value as is valid.
@@ -159,33 +134,36 @@ fn candidates(
     scrutiny: Scrutiny,
     budget: &Budget<'_>,
 ) -> Vec<Candidate> {
-    let has_lists = entries.iter().any(|entry| !entry.record.lists.is_empty());
-    let mut lists = has_lists
-        .then(|| Lists::new(views, budget.pace()))
-        .flatten();
+    // Reading lists can take another conversion, which most objects do not need.
+    let mut lists = None;
+    if entries.iter().any(|entry| !entry.record.lists.is_empty()) {
+        lists = Lists::new(views, budget.pace());
+    }
+
     let mut candidates = Vec::with_capacity(entries.len());
     for (entry_number, entry) in entries.iter_mut().enumerate() {
         let Some(followed) = follow(&entry.record, lists.as_mut(), budget) else {
             entry.held.fill(Some(Reason::Undecided));
             continue;
         };
-        for (number, edit) in followed.into_iter().enumerate() {
-            let Some(mut edit) = edit else { continue };
-            let mut left_out = None;
-            match allowed(&edit, &hop.to.schema, scrutiny) {
-                Allowed::All => {}
-                Allowed::Part(valid, violation) => {
-                    left_out = Some(violation);
-                    edit = edit.with_value(valid);
-                }
+        for (edit_number, edit) in followed.into_iter().enumerate() {
+            // Its item is gone, so it is stale.
+            let Some(edit) = edit else { continue };
+            let (edit, left_out) = match allowed(&edit, &hop.to.schema, scrutiny) {
+                Allowed::All => (edit, None),
+                Allowed::Part(valid, violation) => (edit.with_value(valid), Some(violation)),
                 Allowed::Nothing(violation) => {
-                    entry.held[number] = Some(Reason::Invalid(violation));
+                    entry.held[edit_number] = Some(Reason::Invalid(violation));
                     continue;
                 }
-            }
+            };
+            let origin = Origin {
+                entry: entry_number,
+                edit: edit_number,
+            };
             candidates.push(Candidate {
                 edit,
-                origin: (entry_number, number),
+                origin,
                 left_out,
             });
         }
@@ -203,25 +181,29 @@ fn text_size(candidates: &[Candidate]) -> usize {
     size
 }
 
-/// Leaves in the store only what the entry holds back, and reports that.
-fn settle(journey: &mut Journey<'_, '_>, hop: &Hop<'_>, entry: Entry<'_>) {
-    journey.report.restored += usize::from(entry.is_any_restored);
-    let mut record = entry.record;
-    let first_held = record
-        .edits
-        .iter()
-        .zip(&entry.held)
-        .find(|(_, held)| held.is_some());
-    let Some((edit, Some(reason))) = first_held else {
-        return journey.store.remove(&entry.annotation.key);
-    };
-    let note = Note::new(hop, Pattern::of_path(&edit.path), reason.clone());
-    journey.report.rejected.push(note);
-    if entry.held.contains(&None) {
-        let mut held = entry.held.iter();
-        record
-            .edits
-            .retain(|_| held.next().is_some_and(Option::is_some));
-        journey.store.replace(&entry.annotation.key, &record);
+impl Candidate {
+    fn record_verdict(&self, verdict: Verdict, entries: &mut [Entry<'_>]) {
+        let entry = &mut entries[self.origin.entry];
+        match verdict {
+            Verdict::Restored => {
+                entry.is_any_restored = true;
+                // A value that went back without its invalid parts also stays kept, whole.
+                entry.held[self.origin.edit] = self.left_out.map(Reason::Invalid);
+            }
+            Verdict::Stale => {}
+            Verdict::Undecided => entry.held[self.origin.edit] = Some(Reason::Undecided),
+        }
+    }
+}
+
+impl<'a> TrialContext<'a> {
+    /// Pays for one conversion of the whole object. `false` if the budget is spent.
+    fn pay_for_trial(&self) -> bool {
+        self.budget.spend_trial(self.trial_size)
+    }
+
+    /// For asking what the writer's version shows of single items of the converted object.
+    fn isolation(&self) -> Isolation<'a> {
+        Isolation::new(self.hop.reversed(), self.converted, self.budget)
     }
 }

@@ -1,20 +1,34 @@
 //! The test of a trial: what the writer's version shows of an object with restored values.
+//!
+//! The law is that the writer cannot tell: converted back, the object shows what was sent. But a
+//! round trip changes things of itself, as when the writer's `90s` comes back as `1m30s`. That is
+//! not the fault of a kept value, so there is a third object to compare with, the *baseline*: the
+//! round trip without the values on trial. Each place must show as in one of the two.
+//!
+//! | Sent | Baseline | Shown | |
+//! |---|---|---|---|
+//! | `90s` | `1m30s` | `1m30s` | Passes: the kept values have changed nothing here. |
+//! | `90s` | `1m30s` | `90s` | Passes: it is what the writer sent. |
+//! | `2m` | `2m0s` | `1m30s` | Fails: a kept value has undone the writer's edit. |
+//!
+//! Some passes of the search allow more, which a [`Tolerance`] says.
 
 use crate::{
     engine::lossless::{
         passing::{amount_of_text, is_zero},
         survivors,
     },
-    json::{Node, is_blank, merge_fields, same_but_for_blanks},
+    json::{Field, Node, is_blank, merge_fields, same_but_for_blanks},
 };
 
 /// What restored values may show beyond what the writer sent.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tolerance {
+    /// Nothing.
     Strict,
     /// They may show a zero that the writer has dropped, or an amount that it has respelled.
     MayUndoPassing,
-    /// They may show as anything there.
+    /// They may show as anything where the writer has sent nothing.
     MayFillBlanks,
     /// They may also show where the baseline has nothing, whatever the writer has there.
     MayFillBaseline,
@@ -33,121 +47,167 @@ pub(super) struct View<'a> {
 
 impl View<'_> {
     pub(super) fn writer_cannot_tell(self, tolerance: Tolerance) -> bool {
-        self.agrees(tolerance) && !self.displaces()
+        self.agrees(tolerance) && !self.displaces_unconvertible_list()
+    }
+
+    /// Whether every part of what is shown is as in the baseline, or as the writer sent it.
+    fn agrees(self, tolerance: Tolerance) -> bool {
+        self.is_tolerated(tolerance)
+            || same_but_for_blanks(self.shown, self.baseline)
+            || same_but_for_blanks(self.shown, self.sent)
+            // A container may follow the baseline in one child, and the writer in another.
+            || self.fields_agree(tolerance)
+            || self.items_agree(tolerance)
+    }
+
+    fn is_tolerated(self, tolerance: Tolerance) -> bool {
+        match tolerance {
+            Tolerance::Strict => false,
+            Tolerance::MayUndoPassing => self.differs_in_passing(),
+            Tolerance::MayFillBlanks => is_blank(self.sent),
+            Tolerance::MayFillBaseline => is_blank(self.sent) || is_blank(self.baseline),
+        }
+    }
+
+    /// Whether a Go client could have made what was sent of what is shown.
+    fn differs_in_passing(self) -> bool {
+        if is_blank(self.sent) {
+            return self.shown.is_some_and(is_zero);
+        }
+        let shown = amount_in(self.shown);
+        shown.is_some() && shown == amount_in(self.sent)
+    }
+
+    fn fields_agree(self, tolerance: Tolerance) -> bool {
+        let (Some(shown), Some(baseline)) = (fields_of(self.shown), fields_of(self.baseline))
+        else {
+            return false;
+        };
+        for (name, shown, baseline) in merge_fields(shown, baseline) {
+            let field = Self {
+                shown,
+                baseline,
+                sent: self.sent.and_then(|sent| sent.get(name)),
+            };
+            if !field.agrees(tolerance) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Compares lists position by position.
+    fn items_agree(self, tolerance: Tolerance) -> bool {
+        let Some(shown) = self.shown.and_then(Node::items) else {
+            return false;
+        };
+        let sent = self.sent.and_then(Node::items);
+        // A list of another length has nothing to say about an item, so the other stands in for it.
+        let baseline = match (self.baseline.and_then(Node::items), sent) {
+            (Some(baseline), _) if baseline.len() == shown.len() => baseline,
+            (_, Some(sent)) if sent.len() == shown.len() => sent,
+            (Some(baseline), _) => {
+                return tolerance.allows_more_items() && has_among_others(shown, baseline);
+            }
+            (None, _) => return false,
+        };
+
+        let sent = lined_up(sent.unwrap_or_default(), baseline);
+        for position in 0..shown.len() {
+            let item = Self {
+                shown: Some(&shown[position]),
+                baseline: Some(&baseline[position]),
+                sent: Some(sent[position]),
+            };
+            if !item.agrees(tolerance) {
+                return false;
+            }
+        }
+        true
     }
 
     /// An empty list is as good as none, except where the writer has sent a list that is
     /// unconvertible. That one is about to be kept, and could not be restored over the other.
-    fn displaces(self) -> bool {
+    fn displaces_unconvertible_list(self) -> bool {
         let (Some(shown), Some(sent)) = (self.shown, self.sent) else {
             return false;
         };
         if shown.is_list() && shown.is_empty_container() {
             return self.baseline.is_none() && !is_blank(self.sent);
         }
-        if self
-            .baseline
-            .is_some_and(|baseline| baseline.is_copy_of(shown))
+        if let Some(baseline) = self.baseline
+            && baseline.is_copy_of(shown)
         {
             return false;
         }
-        shown.children().any(|(step, child)| {
+        for (step, child) in shown.children() {
             let inner = Self {
                 shown: Some(child),
                 baseline: self.baseline.and_then(|baseline| baseline.child(&step)),
                 sent: sent.child(&step),
             };
-            inner.displaces()
-        })
-    }
-
-    /// Whether every part of what is shown is as in the baseline, or as the writer sent it.
-    fn agrees(self, tolerance: Tolerance) -> bool {
-        let may_be_filled = match tolerance {
-            Tolerance::Strict => false,
-            Tolerance::MayUndoPassing => self.differs_in_passing(),
-            Tolerance::MayFillBlanks => is_blank(self.sent),
-            Tolerance::MayFillBaseline => is_blank(self.sent) || is_blank(self.baseline),
-        };
-        may_be_filled
-            || same_but_for_blanks(self.shown, self.baseline)
-            || same_but_for_blanks(self.shown, self.sent)
-            || self.fields_agree(tolerance)
-            || self.items_agree(tolerance)
-    }
-
-    fn differs_in_passing(self) -> bool {
-        if is_blank(self.sent) {
-            return self.shown.is_some_and(is_zero);
-        }
-        let amount = |node: Option<&Node>| amount_of_text(node?.as_str()?);
-        amount(self.shown).is_some_and(|shown| Some(shown) == amount(self.sent))
-    }
-
-    fn fields_agree(self, tolerance: Tolerance) -> bool {
-        let fields = |node| match node {
-            _ if is_blank(node) => Some(&[][..]),
-            node => node?.fields(),
-        };
-        let (Some(shown), Some(baseline)) = (fields(self.shown), fields(self.baseline)) else {
-            return false;
-        };
-        merge_fields(shown, baseline).all(|(name, shown, baseline)| {
-            let inner = Self {
-                shown,
-                baseline,
-                sent: self.sent.and_then(|sent| sent.get(name)),
-            };
-            inner.agrees(tolerance)
-        })
-    }
-
-    fn items_agree(self, tolerance: Tolerance) -> bool {
-        let Some(shown) = self.shown.and_then(Node::items) else {
-            return false;
-        };
-        let baseline = self.baseline.and_then(Node::items);
-        let sent = self.sent.and_then(Node::items);
-        // A list of another length has nothing to say about an item.
-        let is_as_long = |items: &&[Node]| items.len() == shown.len();
-        let Some(baseline) = baseline.filter(is_as_long).or(sent.filter(is_as_long)) else {
-            return matches!(
-                tolerance,
-                Tolerance::MayFillBlanks | Tolerance::MayFillBaseline
-            ) && baseline.is_some_and(|baseline| has_among_others(shown, baseline));
-        };
-        let mut written: Vec<&Node> = sent.filter(is_as_long).unwrap_or(baseline).iter().collect();
-        // The writer may have sent items that are about to be kept.
-        if let Some(sent) = sent.filter(|sent| sent.len() > shown.len()) {
-            for (item, position) in sent.iter().zip(survivors(sent, baseline)) {
-                if let Some(position) = position {
-                    written[position] = item;
-                }
+            if inner.displaces_unconvertible_list() {
+                return true;
             }
         }
-        (0..shown.len()).all(|position| {
-            let item = Self {
-                shown: shown.get(position),
-                baseline: baseline.get(position),
-                sent: Some(written[position]),
-            };
-            item.agrees(tolerance)
-        })
+        false
     }
+}
+
+impl Tolerance {
+    /// A hidden item that has gained a place makes its list longer.
+    fn allows_more_items(self) -> bool {
+        matches!(self, Self::MayFillBlanks | Self::MayFillBaseline)
+    }
+}
+
+fn amount_in(node: Option<&Node>) -> Option<i128> {
+    amount_of_text(node?.as_str()?)
+}
+
+/// A blank counts as an object without fields. `None` for any other value that is no object.
+fn fields_of(node: Option<&Node>) -> Option<&[Field]> {
+    if is_blank(node) {
+        return Some(&[]);
+    }
+    node?.fields()
+}
+
+/// For each item of the baseline, what the writer sent for it, or the item itself if that is not
+/// known.
+fn lined_up<'a>(sent: &'a [Node], baseline: &'a [Node]) -> Vec<&'a Node> {
+    if sent.len() == baseline.len() {
+        return sent.iter().collect();
+    }
+    let mut lined_up: Vec<&Node> = baseline.iter().collect();
+    // The writer may have sent items that are about to be kept.
+    if sent.len() > baseline.len() {
+        for (item, position) in sent.iter().zip(survivors(sent, baseline)) {
+            if let Some(position) = position {
+                lined_up[position] = item;
+            }
+        }
+    }
+    lined_up
 }
 
 /// Whether `shown` has all of the baseline's items, in their order. An item that has gained a place
 /// may stand between them.
 fn has_among_others(shown: &[Node], baseline: &[Node]) -> bool {
     let mut rest = shown.iter();
-    baseline.iter().all(|item| {
-        rest.any(|shown| {
-            let view = View {
-                shown: Some(shown),
-                baseline: Some(item),
-                sent: Some(item),
-            };
-            view.agrees(Tolerance::MayFillBlanks)
-        })
-    })
+    for item in baseline {
+        if !rest.any(|shown| only_fills_blanks(shown, item)) {
+            return false;
+        }
+    }
+    true
+}
+
+fn only_fills_blanks(shown: &Node, baseline: &Node) -> bool {
+    let view = View {
+        shown: Some(shown),
+        baseline: Some(baseline),
+        sent: Some(baseline),
+    };
+    view.agrees(Tolerance::MayFillBlanks)
 }

@@ -1,7 +1,20 @@
 //! Searches for the most kept values that can go back without the writer being able to tell.
 //!
-//! Nearly always that is all of them, and one trial shows it. Otherwise a [`Search`] runs its [`passes`]
-//! in turn. Each takes up edits that the earlier ones left out, and all draw on one budget.
+//! Nearly always that is all of them, and one trial shows it. Otherwise a [`Search`] runs its
+//! [`passes`] in turn. Each takes up edits that the earlier ones left out, and all draw on one
+//! budget.
+//!
+//! A pass picks some edits, and has three moves:
+//!
+//! - [`trial`](Search::trial) makes a group of them on top of all that have passed, converts the object
+//!   back, and keeps the group if the [`View`] allows.
+//! - [`bisect`](Search::bisect) does that with ever smaller groups, until each edit that fails is alone.
+//! - [`rebase`](Search::rebase) changes the baseline first, so that the trials overlook a difference
+//!   which is not the edits' fault.
+//!
+//! An edit that has passed stays restored. One that is stale may still pass later, so that verdict
+//! is final only after the last pass. Edits are known by their *numbers*: their positions in one
+//! slice.
 
 mod passes;
 #[cfg(test)]
@@ -10,23 +23,19 @@ mod tests;
 use std::collections::HashMap;
 
 use super::{
-    Restored,
+    Restored, TrialContext,
     view::{Tolerance, View},
 };
 use crate::{
     engine::{
-        Hop, MapError,
-        lossless::{
-            Edit, apply,
-            budget::Budget,
-            identity::Views,
-            isolation::{Isolation, branches},
-        },
+        MapError,
+        lossless::{Edit, apply, groups::branches, identity::Views},
     },
     json::{Node, same_but_for_blanks},
 };
 use passes::PASSES;
 
+/// What becomes of one edit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verdict {
     Restored,
@@ -36,28 +45,16 @@ pub(super) enum Verdict {
     Undecided,
 }
 
-/// The object into which values are to be restored.
-#[derive(Clone, Copy)]
-pub(super) struct Question<'a> {
-    pub(super) hop: Hop<'a>,
-    pub(super) sent: &'a Node,
-    /// `sent`, converted with nothing restored.
-    pub(super) converted: &'a Node,
-    /// What one trial takes from the budget.
-    pub(super) trial_size: usize,
-    pub(super) budget: &'a Budget<'a>,
-}
-
 /// Gives a verdict for each edit. `with_all` is the converted object with all of them made.
 pub(super) fn search(
-    question: &Question<'_>,
+    context: &TrialContext<'_>,
     views: &Views<'_>,
     edits: &[&Edit],
     with_all: Node,
 ) -> Result<(Restored, Vec<Verdict>), MapError> {
     // An object that nobody has edited needs not even a baseline.
-    if let Ok(round_trip) = question.hop.back(&with_all)
-        && same_but_for_blanks(Some(&round_trip), Some(question.sent))
+    if let Ok(round_trip) = context.hop.back(&with_all)
+        && same_but_for_blanks(Some(&round_trip), Some(context.sent))
     {
         let restored = Restored {
             object: with_all,
@@ -66,25 +63,25 @@ pub(super) fn search(
         return Ok((restored, vec![Verdict::Restored; edits.len()]));
     }
 
-    let baseline = question.hop.back(question.converted)?;
-    let mut search = Search::new(*question, edits, baseline);
+    let baseline = context.hop.back(context.converted)?;
+    let mut search = Search::new(*context, edits, baseline);
     for pass in PASSES {
-        if search
-            .verdicts
-            .iter()
-            .any(|verdict| *verdict != Verdict::Restored)
-        {
-            search.run(pass, views)?;
+        if search.is_all_restored() {
+            break;
         }
+        search.run(pass, views)?;
     }
     Ok((search.restored, search.verdicts))
 }
 
+/// The state that the passes hand on to each other.
 struct Search<'a> {
-    question: Question<'a>,
+    context: TrialContext<'a>,
     edits: &'a [&'a Edit],
+    /// One for each edit. All start undecided.
     verdicts: Vec<Verdict>,
-    /// The edits that are made in another form, by their numbers.
+    /// The edits that are made in another form than they were kept in, by their numbers. Only
+    /// hidden items that have gone to the front of their list are.
     variants: HashMap<usize, Edit>,
     /// The object with the edits that have passed so far.
     restored: Restored,
@@ -93,24 +90,52 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(question: Question<'a>, edits: &'a [&'a Edit], baseline: Node) -> Self {
+    fn new(context: TrialContext<'a>, edits: &'a [&'a Edit], baseline: Node) -> Self {
         Self {
-            question,
+            context,
             edits,
             verdicts: vec![Verdict::Undecided; edits.len()],
             variants: HashMap::new(),
             restored: Restored {
-                object: question.converted.clone(),
+                object: context.converted.clone(),
                 round_trip: baseline.clone(),
             },
             baseline,
         }
     }
 
-    /// Restores the whole group if the law allows, and otherwise tries its halves. It is cut where
-    /// its paths part, so an item's edits stay together for as long as they can.
+    /// Adds the group to what is restored, if the writer cannot tell.
+    ///
+    /// A group that fails leaves all as it was, even its verdicts: one stale edit fails a whole
+    /// group.
+    fn trial(&mut self, group: &[usize], tolerance: Tolerance) -> Verdict {
+        if !self.context.pay_for_trial() {
+            return Verdict::Undecided;
+        }
+        let object = self.object_with(group);
+        let Ok(round_trip) = self.context.hop.back(&object) else {
+            return Verdict::Undecided;
+        };
+        let view = View {
+            shown: Some(&round_trip),
+            baseline: Some(&self.baseline),
+            sent: Some(self.context.sent),
+        };
+        if !view.writer_cannot_tell(tolerance) {
+            return Verdict::Stale;
+        }
+
+        self.restored = Restored { object, round_trip };
+        for number in group {
+            self.verdicts[*number] = Verdict::Restored;
+        }
+        Verdict::Restored
+    }
+
+    /// Restores the whole group if the writer cannot tell, and otherwise tries its halves. An edit
+    /// that fails alone is stale. The group must be in the order of its paths.
     fn bisect(&mut self, group: &[usize], tolerance: Tolerance) {
-        if group.is_empty() || self.question.budget.is_spent() {
+        if group.is_empty() || self.context.budget.is_spent() {
             return;
         }
         match (self.trial(group, tolerance), group) {
@@ -125,6 +150,34 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Makes the baseline what the restored object would show after these changes. The object
+    /// itself does not get them. `false` if there are none, or if that cannot be found out.
+    fn rebase(&mut self, changes: &[Edit]) -> bool {
+        if changes.is_empty() || !self.context.pay_for_trial() {
+            return false;
+        }
+        let changed = apply(&self.restored.object, changes);
+        let Ok(baseline) = self.context.hop.back(&changed) else {
+            return false;
+        };
+        self.baseline = baseline;
+        true
+    }
+
+    /// The converted object with the edits that have passed, and the group.
+    ///
+    /// It is made afresh each time, since the positions in all edits count the converted object's
+    /// items.
+    fn object_with(&self, group: &[usize]) -> Node {
+        let all = 0..self.edits.len();
+        let passed = all.filter(|number| self.verdicts[*number] == Verdict::Restored);
+        let numbers = passed.chain(group.iter().copied());
+        let edits = numbers.map(|number| self.variants.get(&number).unwrap_or(self.edits[number]));
+        apply(self.context.converted, edits)
+    }
+
+    /// Where to cut a group in two: where its paths part, so that an item's edits stay together for
+    /// as long as they can.
     fn middle(&self, group: &[usize]) -> usize {
         let branches = branches(group, self.edits);
         match &branches[..branches.len() / 2] {
@@ -133,77 +186,37 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Adds the group to what is restored, if the writer cannot tell.
-    fn trial(&mut self, group: &[usize], tolerance: Tolerance) -> Verdict {
-        let question = self.question;
-        if !question.budget.spend_trial(question.trial_size) {
-            return Verdict::Undecided;
-        }
-        let passed =
-            (0..self.edits.len()).filter(|number| self.verdicts[*number] == Verdict::Restored);
-        let edits = passed.chain(group.iter().copied());
-        let object = apply(
-            question.converted,
-            edits.map(|number| self.variants.get(&number).unwrap_or(self.edits[number])),
-        );
-        let Ok(round_trip) = question.hop.back(&object) else {
-            return Verdict::Undecided;
-        };
-        let view = View {
-            shown: Some(&round_trip),
-            baseline: Some(&self.baseline),
-            sent: Some(question.sent),
-        };
-        if !view.writer_cannot_tell(tolerance) {
-            return Verdict::Stale;
-        }
-        self.restored = Restored { object, round_trip };
-        for number in group {
-            self.verdicts[*number] = Verdict::Restored;
-        }
-        Verdict::Restored
+    fn is_all_restored(&self) -> bool {
+        self.verdicts
+            .iter()
+            .all(|verdict| *verdict == Verdict::Restored)
     }
 
-    /// Makes the baseline what the object shows after these changes. `false` if there are none, or
-    /// if that cannot be found out.
-    fn rebase(&mut self, changes: &[Edit]) -> bool {
-        if changes.is_empty() || !self.question.budget.spend_trial(self.question.trial_size) {
-            return false;
-        }
-        match self
-            .question
-            .hop
-            .back(&apply(&self.restored.object, changes))
-        {
-            Ok(baseline) => {
-                self.baseline = baseline;
-                true
-            }
-            Err(_) => false,
-        }
+    fn undecided(&self) -> Vec<usize> {
+        self.with_verdicts(&[Verdict::Undecided])
     }
 
-    /// The numbers of the edits with this verdict, in the order of their paths.
-    fn with_verdict(&self, verdict: Verdict) -> Vec<usize> {
-        self.sorted(|found| found == verdict)
+    fn stale(&self) -> Vec<usize> {
+        self.with_verdicts(&[Verdict::Stale])
     }
 
     fn left_out(&self) -> Vec<usize> {
-        self.sorted(|found| found != Verdict::Restored)
+        self.with_verdicts(&[Verdict::Stale, Verdict::Undecided])
     }
 
-    fn sorted(&self, is_wanted: impl Fn(Verdict) -> bool) -> Vec<usize> {
-        let all = 0..self.edits.len();
-        let mut numbers: Vec<usize> = all
-            .filter(|number| is_wanted(self.verdicts[*number]))
-            .collect();
-        numbers.sort_by_key(|number| &self.edits[*number].path);
+    /// The numbers of the edits with one of these verdicts, in the order of their paths.
+    fn with_verdicts(&self, wanted: &[Verdict]) -> Vec<usize> {
+        let mut numbers = Vec::new();
+        for (number, verdict) in self.verdicts.iter().enumerate() {
+            if wanted.contains(verdict) {
+                numbers.push(number);
+            }
+        }
+        self.sort_by_path(&mut numbers);
         numbers
     }
-}
 
-impl<'a> Question<'a> {
-    pub(super) fn isolation(&self) -> Isolation<'a> {
-        Isolation::new(self.hop.reversed(), self.converted, self.budget)
+    fn sort_by_path(&self, numbers: &mut [usize]) {
+        numbers.sort_by_key(|number| &self.edits[*number].path);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{passes::Pass, *};
 use crate::{
     Converter, Rules,
-    engine::lossless::{Pace, decode_all, without_kept},
+    engine::lossless::{Pace, budget::Budget, decode_all, without_kept},
     yaml::{self, Dialect},
 };
 
@@ -49,14 +49,14 @@ fn around(pass: Pass, converter: &Converter, mut object: Value, spec: Value) -> 
     let views = Views::new(hop, &sent, &converted);
     let pace = Pace::leisurely();
     let budget = Budget::for_trials(1000, &pace);
-    let question = Question {
+    let context = TrialContext {
         hop,
         sent: &sent,
         converted: &converted,
         trial_size: 1000,
         budget: &budget,
     };
-    let mut search = Search::new(question, &edits, hop.back(&converted).unwrap());
+    let mut search = Search::new(context, &edits, hop.back(&converted).unwrap());
     for earlier in PASSES.into_iter().take_while(|earlier| *earlier != pass) {
         search.run(earlier, &views).unwrap();
     }

@@ -1,21 +1,32 @@
 //! Finds the differences between an object and its round trip, leaf by leaf.
+//!
+//! A leaf is what server-side apply gives an owner: a scalar, or a whole atomic list or struct.
+//! Each gets its own annotation, so that an applier can give up one hidden field and leave the
+//! others. So a struct that is hidden as a whole still gives one difference for each of its fields.
+//!
+//! Inside a leaf the differences are as small as they can be too. A copy of a whole list would undo
+//! whatever a writer does to its visible items.
+//!
+//! Throughout, `ours` is of the original and `theirs` of the round trip. [`lists`] compares the
+//! items of lists.
 
-use std::collections::HashMap;
-
-use super::align;
+mod lists;
 use crate::{
     engine::{
         lossless::{
             Change,
+            annotation::Overflow,
             budget::{Budget, weight},
+            overfull::excess,
             passing::is_zero_under,
-            validate::excess,
+            record::has_only_fields,
         },
         metadata,
     },
-    json::{Field, ItemKeys, Node, Path, Step, merge_fields},
+    json::{Field, Node, Path, Step, merge_fields},
     schema::{Schema, Type},
 };
+use lists::Keyed;
 
 /// One change that takes the round trip towards the original.
 pub(super) struct Difference {
@@ -41,20 +52,23 @@ pub(super) struct Shown {
     pub(super) empty: Option<EmptyStruct>,
 }
 
+/// A struct that a Go client would leave out, so that its absence is no removal.
 #[derive(Clone, Copy)]
 pub(super) struct EmptyStruct {
+    /// The number of steps to it.
     pub(super) depth: usize,
     /// The number of steps to the innermost container around it.
     pub(super) removable_depth: usize,
 }
 
-/// The differences in the order of their paths. An error is the path at which the budget ran out.
+/// The differences in the order of their paths. An error names the path at which the budget ran
+/// out.
 pub(super) fn diff(
     original: &Node,
     round_trip: &Node,
     root: &Schema,
     budget: &Budget<'_>,
-) -> Result<Vec<Difference>, Path> {
+) -> Result<Vec<Difference>, Overflow> {
     let mut differ = Differ {
         path: Vec::new(),
         found: Vec::new(),
@@ -65,11 +79,11 @@ pub(super) fn diff(
         differ.path.push(Step::Field(name.clone()));
         match name.as_str() {
             "apiVersion" | "kind" => {}
-            "metadata" if ours.zip(theirs).is_some_and(|(a, b)| a.shares(b)) => {}
+            "metadata" if is_plainly_unchanged(ours, theirs) => {}
             "metadata" => differ.metadata(original, round_trip)?,
             name => {
                 let schema = root.field(name).unwrap_or(Schema::any());
-                differ.value(ours, theirs, schema, &top, Role::Part)?;
+                differ.value(ours, theirs, schema, &top, Role::TopLevel)?;
             }
         }
         differ.path.pop();
@@ -81,35 +95,49 @@ fn fields(node: &Node) -> &[Field] {
     node.fields().unwrap_or_default()
 }
 
+/// Whether both are the very same container or equal scalars, as most fields are. It opens nothing.
+fn is_plainly_unchanged(ours: Option<&Node>, theirs: Option<&Node>) -> bool {
+    let (Some(ours), Some(theirs)) = (ours, theirs) else {
+        return false;
+    };
+    let is_container = ours.pruned_for().is_some();
+    ours.shares(theirs) || (!is_container && ours == theirs)
+}
+
 /// What the containers around a place say about it.
 #[derive(Clone, Copy, Default)]
 struct Surroundings {
     shown: Shown,
     /// The number of steps to the outermost atomic list or struct.
     atomic_depth: Option<usize>,
+    /// One of them is too large in the original, or repeats a key.
     is_overfull: bool,
 }
 
 /// What a value is to its container, which decides whether a writer can remove it.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// A field at the top of the object.
-    Part,
+    /// A field at the top of the object, such as `spec`.
+    TopLevel,
     /// A declared field, which Go leaves out when it is empty.
     Field,
     /// A list's item or a map's entry, which stays even then.
     Entry,
 }
 
+/// Walks the two objects side by side.
 struct Differ<'a> {
+    /// Where the walk is.
     path: Path,
     found: Vec<Difference>,
     budget: &'a Budget<'a>,
 }
 
-type Outcome = Result<(), Path>;
+/// An error ends the walk: there are more differences than could be read again.
+type Outcome = Result<(), Overflow>;
 
 impl Differ<'_> {
+    /// Only labels and annotations can differ, since a conversion may change no other metadata.
     fn metadata(&mut self, original: &Node, round_trip: &Node) -> Outcome {
         for map in metadata::MAPS {
             self.path.push(Step::Field(map.into()));
@@ -121,6 +149,8 @@ impl Differ<'_> {
         Ok(())
     }
 
+    /// Compares one place. Containers are compared child by child where they can be, and whatever
+    /// else differs is kept whole.
     fn value(
         &mut self,
         original: Option<&Node>,
@@ -140,6 +170,7 @@ impl Differ<'_> {
         if original.is_null() && !schema.nullable && schema.of_type != Type::Any {
             return Ok(());
         }
+
         // A container that is hidden as a whole still has one record for each of its leaves.
         let is_hidden = converted.is_none() && !original.is_empty_container();
         if let Some(ours) = original.fields() {
@@ -149,6 +180,7 @@ impl Differ<'_> {
                 return self.fields(ours, shown.map_or(&[], fields), schema, &inside);
             }
         }
+
         if let Some(ours) = original.items() {
             let shown = converted.and_then(Node::items);
             if shown == Some(ours) {
@@ -156,10 +188,9 @@ impl Differ<'_> {
             }
             let inside = self.inside_list(original, shown, schema, around);
             let item = schema.item().unwrap_or(Schema::any());
-            if let Some(theirs) = shown.or(is_hidden.then_some(&[]))
-                && let Some(keyed) = schema
-                    .item_keys()
-                    .and_then(|keys| Keyed::new(ours, theirs, &keys))
+            if (shown.is_some() || is_hidden)
+                && let Some(keys) = schema.item_keys()
+                && let Some(keyed) = Keyed::new(ours, shown.unwrap_or_default(), &keys)
             {
                 return self.keyed(&keyed, item, &inside);
             }
@@ -167,18 +198,19 @@ impl Differ<'_> {
                 return self.unkeyed(ours, theirs, item, &self.atomic(&inside));
             }
         }
+
         if round_trip == Some(original) {
             return Ok(());
         }
-        let is_in_fields = self.path.iter().all(|step| matches!(step, Step::Field(_)));
         let difference = Difference {
-            is_known_valid: is_in_fields && schema.validate(original).is_ok(),
+            is_known_valid: has_only_fields(&self.path) && schema.validate(original).is_ok(),
             ..self.difference(Change::Set(original.clone()), converted, around)?
         };
         self.found.push(difference);
         Ok(())
     }
 
+    /// The surroundings of an object's fields. `shown` is its round trip, if that is an object too.
     fn inside_object(
         &self,
         original: &Node,
@@ -193,10 +225,12 @@ impl Differ<'_> {
             *around
         };
         inside.is_overfull |= excess(original, schema) > 0;
+
         // Apply sends objects without `spec` or `status`, so their absence removes nothing.
-        let is_always_there = role == Role::Part && self.path[0].is_spec_or_status();
-        let Some(shown) = shown.filter(|_| !is_always_there) else {
-            return inside;
+        let is_always_there = role == Role::TopLevel && self.path[0].is_spec_or_status();
+        let shown = match shown {
+            Some(shown) if !is_always_there => shown,
+            _ => return inside,
         };
         if role != Role::Entry && inside.shown.empty.is_none() && is_zero_under(shown, schema) {
             inside.shown.empty = Some(EmptyStruct {
@@ -208,6 +242,8 @@ impl Differ<'_> {
         inside
     }
 
+    /// The surroundings of a list's items. `shown` has those of its round trip, if that is a list
+    /// too.
     fn inside_list(
         &self,
         original: &Node,
@@ -239,10 +275,7 @@ impl Differ<'_> {
         around: &Surroundings,
     ) -> Outcome {
         for (name, ours, theirs) in merge_fields(ours, theirs) {
-            // Most fields are the very same container, or equal scalars.
-            if let (Some(a), Some(b)) = (ours, theirs)
-                && (a.shares(b) || (a.pruned_for().is_none() && a == b))
-            {
+            if is_plainly_unchanged(ours, theirs) {
                 continue;
             }
             let (child, role) = match schema.properties.get(name.as_str()) {
@@ -256,70 +289,7 @@ impl Differ<'_> {
         Ok(())
     }
 
-    fn keyed(&mut self, list: &Keyed<'_>, schema: &Schema, around: &Surroundings) -> Outcome {
-        if let Some(order) = &list.changed_order {
-            self.report(Change::Order(order.clone()), None, around)?;
-        }
-        for (position, (key, item)) in list.ours.iter().enumerate() {
-            self.path.push(key.clone());
-            match list.theirs.get(key) {
-                Some(survivor) => {
-                    self.value(Some(item), Some(survivor), schema, around, Role::Entry)?
-                }
-                None => {
-                    let inside = self.inside_object(item, None, schema, around, Role::Entry);
-                    self.report(Change::Place(position), None, &inside)?;
-                    self.fields(fields(item), fields(&key.bare_item()), schema, &inside)?;
-                }
-            }
-            self.path.pop();
-        }
-        Ok(())
-    }
-
-    fn unkeyed(
-        &mut self,
-        ours: &[Node],
-        theirs: &[Node],
-        schema: &Schema,
-        around: &Surroundings,
-    ) -> Outcome {
-        let survivors = align::survivors(ours, theirs);
-        let order: Vec<usize> = survivors.iter().flatten().copied().collect();
-        if !order.is_sorted() {
-            let steps = order.iter().copied().map(Step::Index).collect();
-            self.report(Change::Order(steps), None, around)?;
-        }
-        let mut is_invented = vec![true; theirs.len()];
-        for (position, (item, survivor)) in ours.iter().zip(survivors).enumerate() {
-            match survivor {
-                Some(shown) => {
-                    is_invented[shown] = false;
-                    self.item(Some(item), theirs, shown, schema, around)?;
-                }
-                None => self.report(Change::Insert(position, item.clone()), None, around)?,
-            }
-        }
-        for shown in (0..theirs.len()).filter(|shown| is_invented[*shown]) {
-            self.item(None, theirs, shown, schema, around)?;
-        }
-        Ok(())
-    }
-
-    fn item(
-        &mut self,
-        original: Option<&Node>,
-        theirs: &[Node],
-        position: usize,
-        schema: &Schema,
-        around: &Surroundings,
-    ) -> Outcome {
-        self.path.push(Step::Index(position));
-        self.value(original, theirs.get(position), schema, around, Role::Entry)?;
-        self.path.pop();
-        Ok(())
-    }
-
+    /// Adds a difference at the current path.
     fn report(
         &mut self,
         change: Change,
@@ -331,14 +301,15 @@ impl Differ<'_> {
         Ok(())
     }
 
+    /// Pays for a difference at the current path, and makes it.
     fn difference(
         &self,
         change: Change,
         converted: Option<&Node>,
         around: &Surroundings,
-    ) -> Result<Difference, Path> {
+    ) -> Result<Difference, Overflow> {
         if !self.budget.spend(weight(&self.path)) {
-            return Err(self.path.clone());
+            return Err(Overflow::at(&self.path));
         }
         Ok(Difference {
             path: self.path.clone(),
@@ -348,41 +319,6 @@ impl Differ<'_> {
             shown: around.shown,
             is_in_overfull: around.is_overfull,
             is_known_valid: false,
-        })
-    }
-}
-
-/// A keyed list and its round trip, item by item.
-struct Keyed<'a> {
-    ours: Vec<(Step, &'a Node)>,
-    theirs: HashMap<Step, &'a Node>,
-    /// The keys of the items that came back, as the original has them, if that is another order.
-    changed_order: Option<Vec<Step>>,
-}
-
-impl<'a> Keyed<'a> {
-    /// `None` unless every item has a key of its own, and the way back has invented none.
-    fn new(ours: &'a [Node], theirs: &'a [Node], keys: &ItemKeys) -> Option<Self> {
-        let with_keys = |items: &'a [Node]| -> Option<Vec<(Step, &'a Node)>> {
-            let keyed = items.iter().map(|item| Some((keys.identify(item)?, item)));
-            keyed.collect()
-        };
-        let our_items = with_keys(ours)?;
-        let their_items = with_keys(theirs)?;
-        let survivors: HashMap<Step, &Node> = their_items.iter().cloned().collect();
-        let our_keys = our_items.iter().map(|(key, _)| key);
-        let order: Vec<Step> = our_keys
-            .filter(|key| survivors.contains_key(key))
-            .cloned()
-            .collect();
-        if keys.index(ours).len() != ours.len() || order.len() != theirs.len() {
-            return None;
-        }
-        let is_in_order = order.iter().eq(their_items.iter().map(|(key, _)| key));
-        Some(Self {
-            ours: our_items,
-            theirs: survivors,
-            changed_order: (!is_in_order).then_some(order),
         })
     }
 }
