@@ -23,7 +23,7 @@
 //! restored (v2)    steps: [{name: test, image: b}, {name: build, image: b, user: 7}]
 //! ```
 //!
-//! **[`restore`]** checks that 7 is a valid `user`, finds `build` again by the hash of its name,
+//! **[`restore`]** finds `build` again by the hash of its name, checks that 7 is a valid `user`,
 //! and makes the edit there. Then comes a *trial*: the restored object is converted back to v1.
 //! That shows what the client sent, so the client cannot tell, and the value stays. Had it shown
 //! anything else, the value would be *stale*, and the client's edit would win.

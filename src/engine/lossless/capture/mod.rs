@@ -1,11 +1,12 @@
 //! Finds what a hop would lose, and makes records of it.
 //!
-//! 1. [`diff`] gives the plain differences between an object and its round trip. Where a list has no
-//!    keys, [`align`] tells it which item became which.
-//! 2. [`annotate`] adds what a later restore must know of the moment: what the other version showed,
-//!    and whether each value was valid.
+//! 1. [`diff`] gives the plain differences between an object and its round trip. Where a list has
+//!    no keys, [`align`] tells it which item became which.
+//! 2. [`annotate`] adds what a later restore must know of the moment: what the other version
+//!    showed, and whether each value was valid.
 //! 3. [`held`] adds the values that an earlier restore held back.
-//! 4. Each record gets hashes of the lists that it reaches into by position, to find their items again.
+//! 4. Each record gets hashes of the lists that it reaches into by position, to find their items
+//!    again.
 //!
 //! Capture never fails. If there is more to keep than could be read again, it tells the store, and
 //! the object overflows.

@@ -11,6 +11,7 @@
 //! items of lists.
 
 mod lists;
+
 use crate::{
     engine::{
         lossless::{

@@ -115,10 +115,13 @@ impl Marks {
 
     /// The row of an item that was shown.
     pub(super) fn shown_row(&self, item: usize) -> Row {
-        let mark = |column: &Column| column.marks.get(item).copied().flatten();
+        let mut row = Row::with_capacity(self.columns.len() + 1);
+        for column in self.own_columns() {
+            row.push(column.mark_of(item));
+        }
         let rest = self.columns.iter().find(|column| column.field == REST);
-        let own = self.own_columns().map(mark);
-        own.chain([rest.and_then(mark)]).collect()
+        row.push(rest.and_then(|column| column.mark_of(item)));
+        row
     }
 
     /// The rows of the items that came back, in the columns that were chosen when they were shown.
@@ -150,6 +153,11 @@ impl Column {
             identifies: false,
             marks: Vec::new(),
         }
+    }
+
+    /// A column that was read from an annotation may be shorter than its list.
+    fn mark_of(&self, item: usize) -> Option<Mark> {
+        self.marks.get(item).copied().flatten()
     }
 
     fn without_marks(&self) -> Self {

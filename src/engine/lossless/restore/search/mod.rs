@@ -6,11 +6,12 @@
 //!
 //! A pass picks some edits, and has three moves:
 //!
-//! - [`trial`](Search::trial) makes a group of them on top of all that have passed, converts the object
-//!   back, and keeps the group if the [`View`] allows.
-//! - [`bisect`](Search::bisect) does that with ever smaller groups, until each edit that fails is alone.
-//! - [`rebase`](Search::rebase) changes the baseline first, so that the trials overlook a difference
-//!   which is not the edits' fault.
+//! - [`trial`](Search::trial) makes a group of them on top of all that have passed, converts the
+//!   object back, and keeps the group if the [`View`] allows.
+//! - [`bisect`](Search::bisect) does that with ever smaller groups, until each edit that fails is
+//!   alone.
+//! - [`rebase`](Search::rebase) changes the baseline first, so that the trials overlook a
+//!   difference which is not the edits' fault.
 //!
 //! An edit that has passed stays restored. One that is stale may still pass later, so that verdict
 //! is final only after the last pass. Edits are known by their *numbers*: their positions in one
