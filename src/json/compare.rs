@@ -1,26 +1,21 @@
 //! Equality, exact and loose.
+//!
+//! Neither minds the order of fields, white space, or how a string or number is spelled. The loose
+//! one also takes all *blanks* for the same, since a Go client drops and adds them in passing:
+//! `{"a": 1, "b": {"c": null}}` is the same as `{"a": 1}` but for blanks.
 
-use std::cmp::Ordering;
-
-use sha2::{Digest, Sha256};
-
-use super::{Field, Node, Text};
-
-/// Well above where containers stay text, which differs between the versions of one object.
-const FINGERPRINTED_DEPTH: usize = 100;
+use super::{Node, merge_fields};
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Null, Self::Null) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::String(a), Self::String(b)) => a == b,
+            (Self::Bool(ours), Self::Bool(theirs)) => ours == theirs,
+            (Self::String(ours), Self::String(theirs)) => ours == theirs,
+            // The same value can be opened in one tree, and lie too deep in the other.
             (Self::Deep(_), _) | (_, Self::Deep(_)) => self.compact() == other.compact(),
-            (Self::Number(a), Self::Number(b)) => {
-                a == b
-                    || self
-                        .number_value()
-                        .is_some_and(|a| Some(a) == other.number_value())
+            (Self::Number(ours), Self::Number(theirs)) => {
+                ours == theirs || self.is_same_number(other)
             }
             (Self::List(_), Self::List(_)) => {
                 self.is_copy_of(other) || self.items() == other.items()
@@ -39,67 +34,19 @@ impl Node {
         self.shares(other) || self.raw().is_some_and(|raw| Some(raw) == other.raw())
     }
 
-    /// One spelling for each number: the API server turns `1.0` into `1`.
-    fn number_value(&self) -> Option<String> {
-        let whole = self.as_integer().map(|number| number.to_string());
-        whole.or_else(|| {
-            self.as_f64()
-                .map(|number| format!("{:016x}", number.to_bits()))
-                .map(|bits| bits + "f")
-        })
-    }
-
-    /// A hash that ignores spelling and blank fields. It is stored in annotations: never change it.
-    pub(crate) fn fingerprint(&self) -> String {
-        let mut hasher = Sha256::new();
-        self.digest(&mut hasher, 0);
-        short_hash(hasher)
-    }
-
-    fn digest(&self, hasher: &mut Sha256, depth: usize) {
-        let word = |hasher: &mut Sha256, tag: &str, text: &str| {
-            hasher.update(format!("{tag}{}:{text}", text.len()))
-        };
-        match self {
-            _ if depth == FINGERPRINTED_DEPTH => {}
-            Self::Deep(_) => {}
-            Self::Null => hasher.update("z"),
-            Self::Bool(flag) => hasher.update(if *flag { "t" } else { "f" }),
-            Self::Number(text) => word(hasher, "n", self.number_value().as_deref().unwrap_or(text)),
-            Self::String(text) => word(hasher, "s", text),
-            Self::List(_) => {
-                hasher.update("[");
-                self.items()
-                    .unwrap_or_default()
-                    .iter()
-                    .for_each(|item| item.digest(hasher, depth + 1));
-                hasher.update("]");
-            }
-            Self::Object(_) => {
-                hasher.update("{");
-                for (name, value) in self
-                    .fields()
-                    .unwrap_or_default()
-                    .iter()
-                    .filter(|field| !is_blank(Some(&field.1)))
-                {
-                    word(hasher, "s", name);
-                    value.digest(hasher, depth + 1);
-                }
-                hasher.update("}");
-            }
+    /// One spelling for each number: the API server turns `1.0` into `1`. Fingerprints are made of
+    /// it, so it must never change. `None` beyond the range of `f64`.
+    pub(super) fn canonical_number(&self) -> Option<String> {
+        match self.as_integer() {
+            Some(whole) => Some(whole.to_string()),
+            None => Some(format!("{:016x}f", self.as_f64()?.to_bits())),
         }
     }
-}
 
-/// The first 48 bits, in hexadecimal.
-fn short_hash(hasher: Sha256) -> String {
-    hasher
-        .finalize()
-        .iter()
-        .take(6)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    fn is_same_number(&self, other: &Self) -> bool {
+        let ours = self.canonical_number();
+        ours.is_some() && ours == other.canonical_number()
+    }
 }
 
 /// Absent, `null`, an empty list, or an object of nothing but blanks.
@@ -107,57 +54,28 @@ pub(crate) fn is_blank(node: Option<&Node>) -> bool {
     match node {
         None | Some(Node::Null) => true,
         Some(list @ Node::List(_)) => list.is_empty_container(),
-        Some(node) => node
-            .fields()
-            .is_some_and(|fields| fields.iter().all(|(_, value)| is_blank(Some(value)))),
+        Some(node) => match node.fields() {
+            Some(fields) => fields.iter().all(|(_, value)| is_blank(Some(value))),
+            None => false,
+        },
     }
 }
 
-/// Equality in which all blanks are alike.
-pub(crate) fn same_but_for_blanks(a: Option<&Node>, b: Option<&Node>) -> bool {
-    let (Some(a), Some(b)) = (a, b) else {
-        return is_blank(a) && is_blank(b);
+/// Equality in which all blanks are alike. A blank item still takes up its position in a list.
+pub(crate) fn same_but_for_blanks(left: Option<&Node>, right: Option<&Node>) -> bool {
+    let (Some(left), Some(right)) = (left, right) else {
+        return is_blank(left) && is_blank(right);
     };
-    if a.is_copy_of(b) {
+    if left.is_copy_of(right) {
         return true;
     }
-    if let (Some(a), Some(b)) = (a.fields(), b.fields()) {
-        return merge_fields(a, b).all(|(_, a, b)| same_but_for_blanks(a, b));
+    if let (Some(left), Some(right)) = (left.fields(), right.fields()) {
+        return merge_fields(left, right).all(|(_, left, right)| same_but_for_blanks(left, right));
     }
-    if let (Some(a), Some(b)) = (a.items(), b.items()) {
-        return a.len() == b.len()
-            && a.iter()
-                .zip(b)
-                .all(|(a, b)| same_but_for_blanks(Some(a), Some(b)));
+    if let (Some(left), Some(right)) = (left.items(), right.items()) {
+        let mut pairs = left.iter().zip(right);
+        return left.len() == right.len()
+            && pairs.all(|(left, right)| same_but_for_blanks(Some(left), Some(right)));
     }
-    a == b || (is_blank(Some(a)) && is_blank(Some(b)))
-}
-
-/// Every name in either object, in order, with its value in each.
-pub(crate) fn merge_fields<'a>(
-    mut a: &'a [Field],
-    mut b: &'a [Field],
-) -> impl Iterator<Item = (&'a Text, Option<&'a Node>, Option<&'a Node>)> {
-    std::iter::from_fn(move || {
-        let order = match (a.first(), b.first()) {
-            (Some(a), Some(b)) => a.0.cmp(&b.0),
-            (Some(_), None) => Ordering::Less,
-            (None, _) => Ordering::Greater,
-        };
-        let left = if order.is_le() {
-            a.split_off_first()
-        } else {
-            None
-        };
-        let right = if order.is_ge() {
-            b.split_off_first()
-        } else {
-            None
-        };
-        Some((
-            &left.or(right)?.0,
-            left.map(|field| &field.1),
-            right.map(|field| &field.1),
-        ))
-    })
+    left == right || (is_blank(Some(left)) && is_blank(Some(right)))
 }

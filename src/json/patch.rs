@@ -1,6 +1,6 @@
 //! JSON Patch (RFC 6902), in which a mutating webhook answers.
 
-use super::{Node, Path, Step, merge_fields};
+use super::{Field, Node, Path, Step, merge_fields};
 
 /// The operations that turn one object into another.
 #[derive(Default)]
@@ -31,13 +31,9 @@ impl Patch {
             (None, _) => self.push("add", path, new),
             (_, None) => self.push("remove", path, None),
             (Some(old), Some(new)) => {
-                if let Some((old, new)) = old.fields().zip(new.fields()) {
-                    for (name, old, new) in merge_fields(old, new) {
-                        path.push(Step::Field(name.clone()));
-                        self.compare(old, new, path);
-                        path.pop();
-                    }
-                } else if let Some((old, new)) = old.items().zip(new.items()) {
+                if let (Some(old), Some(new)) = (old.fields(), new.fields()) {
+                    self.compare_fields(old, new, path);
+                } else if let (Some(old), Some(new)) = (old.items(), new.items()) {
                     self.compare_items(old, new, path);
                 } else {
                     self.push("replace", path, Some(new));
@@ -46,14 +42,24 @@ impl Patch {
         }
     }
 
+    fn compare_fields(&mut self, old: &[Field], new: &[Field], path: &mut Path) {
+        for (name, old, new) in merge_fields(old, new) {
+            path.push(Step::Field(name.clone()));
+            self.compare(old, new, path);
+            path.pop();
+        }
+    }
+
     fn compare_items(&mut self, mut old: &[Node], mut new: &[Node], path: &mut Path) {
+        // Without the common end, what was inserted or removed before it comes last.
         while let ([old_start @ .., old_last], [new_start @ .., new_last]) = (old, new)
             && old_last == new_last
         {
             old = old_start;
             new = new_start;
         }
-        // From the back, so that no removal shifts the next one's position.
+
+        // Removals go from the back, so that no removal shifts the next one's position.
         let removed = (new.len()..old.len()).rev();
         for position in (0..new.len()).chain(removed) {
             path.push(Step::Index(position));

@@ -1,4 +1,8 @@
 //! The path to one place in one object.
+//!
+//! A list's item can be named by its position, or by an *identity* that stays true when the list is
+//! reordered. In `{"ports": [{"name": "web", "port": 80}]}`, both `ports`, `0`, `port` and `ports`,
+//! `{"name":"web"}`, `port` lead to 80.
 
 use std::collections::HashMap;
 
@@ -6,6 +10,7 @@ use super::{Node, Text};
 
 pub(crate) type Path = Vec<Step>;
 
+/// From a container to one of its children.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Step {
     Field(Text),
@@ -15,6 +20,7 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    /// The step as annotations hold it: a string, an identity or a number.
     pub(crate) fn to_node(&self) -> Node {
         match self {
             Self::Field(name) => Node::string(name),
@@ -23,6 +29,7 @@ impl Step {
         }
     }
 
+    /// The reverse of [`Self::to_node`].
     pub(crate) fn from_node(node: &Node) -> Option<Self> {
         match node {
             Node::String(name) => Some(Self::Field(name.clone())),
@@ -53,32 +60,32 @@ impl Step {
     /// The least that a list item must hold to have this identity.
     pub(crate) fn bare_item(&self) -> Node {
         let identity = self.to_node();
-        identity
-            .items()
-            .and_then(<[Node]>::first)
-            .cloned()
-            .unwrap_or(identity)
+        match identity.items() {
+            Some([member_of_set, ..]) => member_of_set.clone(),
+            _ => identity,
+        }
     }
 }
 
 impl Node {
     /// Fields by name, or items by position.
     pub(crate) fn children(&self) -> impl Iterator<Item = (Step, &Node)> {
-        let fields = self
-            .fields()
-            .unwrap_or_default()
-            .iter()
-            .map(|(name, value)| (Step::Field(name.clone()), value));
-        fields.chain((0..).map(Step::Index).zip(self.items().unwrap_or_default()))
+        let fields = self.fields().unwrap_or_default().iter();
+        let items = self.items().unwrap_or_default();
+        let by_name = fields.map(|(name, value)| (Step::Field(name.clone()), value));
+        let by_position = (0..).map(Step::Index).zip(items);
+        by_name.chain(by_position)
     }
 
     pub(crate) fn child(&self, step: &Step) -> Option<&Node> {
         match step {
             Step::Field(name) => self.get(name),
             Step::Index(index) => self.items()?.get(*index),
-            Step::Item(_) => self
-                .items()?
-                .get(*ItemKeys::of(step).index(self.items()?).get(step)?),
+            Step::Item(_) => {
+                let items = self.items()?;
+                let positions = ItemKeys::of(step).index(items);
+                items.get(*positions.get(step)?)
+            }
         }
     }
 
@@ -93,47 +100,45 @@ impl Node {
 pub(crate) struct ItemKeys(pub(crate) Vec<Text>);
 
 impl ItemKeys {
+    /// The keys that an identity is made of.
     pub(crate) fn of(step: &Step) -> Self {
-        Self(
-            step.to_node()
-                .fields()
-                .unwrap_or_default()
-                .iter()
-                .map(|(name, _)| name.clone())
-                .collect(),
-        )
+        let identity = step.to_node();
+        let fields = identity.fields().unwrap_or_default();
+        Self(fields.iter().map(|(name, _)| name.clone()).collect())
     }
 
-    /// `None` if the item lacks a key.
+    /// The step to this item. `None` if a key is absent or `null`.
     pub(crate) fn identify(&self, item: &Node) -> Option<Step> {
         if self.0.is_empty() {
             return Step::from_node(&Node::list(vec![item.clone()]));
         }
-        let key = |name: &Text| {
-            Some((
-                name.clone(),
-                item.get(name).filter(|key| !key.is_null())?.clone(),
-            ))
-        };
-        Step::from_node(&Node::object(
-            self.0.iter().map(key).collect::<Option<_>>()?,
-        ))
+        let mut keys = Vec::new();
+        for name in &self.0 {
+            match item.get(name)? {
+                Node::Null => return None,
+                key => keys.push((name.clone(), key.clone())),
+            }
+        }
+        Step::from_node(&Node::object(keys))
     }
 
     /// Where each identity first occurs.
     pub(crate) fn index(&self, items: &[Node]) -> HashMap<Step, usize> {
-        let identified = items
-            .iter()
-            .enumerate()
-            .filter_map(|(index, item)| Some((self.identify(item)?, index)));
-        identified.rev().collect()
+        let mut positions = HashMap::new();
+        for (position, item) in items.iter().enumerate() {
+            if let Some(identity) = self.identify(item) {
+                positions.entry(identity).or_insert(position);
+            }
+        }
+        positions
     }
 }
 
 /// Follows many paths through one tree, and indexes each list once.
 pub(crate) struct Finder<'a> {
     root: &'a Node,
-    /// By the keys of the first step into each. A list has only one set of them.
+    /// The positions of each list's items, by the list's address, which holds while `root` is
+    /// borrowed. The first step into a list decides its keys, since a list has only one set of them.
     lists: HashMap<*const Node, HashMap<Step, usize>>,
 }
 
@@ -167,11 +172,9 @@ impl<'a> Finder<'a> {
             Step::Field(_) | Step::Index(_) => node.child(step),
             Step::Item(_) => {
                 let items = node.items()?;
-                let index = self
-                    .lists
-                    .entry(items.as_ptr())
-                    .or_insert_with(|| ItemKeys::of(step).index(items));
-                items.get(*index.get(step)?)
+                let entry = self.lists.entry(items.as_ptr());
+                let positions = entry.or_insert_with(|| ItemKeys::of(step).index(items));
+                items.get(*positions.get(step)?)
             }
         }
     }

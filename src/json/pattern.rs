@@ -1,28 +1,73 @@
 //! Paths as people write them: `spec.ports[].name`, `spec.pools.*.size`, `metadata.labels["a/b"]`.
+//!
+//! A [`Path`](super::Path) leads to one place in one object. A [`Pattern`] names the same place in
+//! every item and in every object, so rules, schemas and messages speak in patterns.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
 use super::{Node, Step, write_string};
 
+/// Far more than any schema needs. It bounds the recursion of what follows a pattern.
 const MAX_SEGMENTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Segment {
     Field(Arc<str>),
-    /// Every item of a list.
+    /// `[]`: every item of a list.
     Items,
-    /// Every value of a map.
+    /// `*`: every value of a map.
     Values,
 }
 
+/// With no segments it names the value itself, and is written `.`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Pattern(pub(crate) Vec<Segment>);
 
+/// Why text is not a pattern, worded as help for its author.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum PatternError {
+    #[error("a field name is missing; paths look like `spec.ports[].name`")]
+    MissingName,
+    #[error(
+        "a name with special characters is written in brackets, as in `labels[\"example.com/tier\"]`"
+    )]
+    UnquotedName,
+    #[error("brackets are `[]` for every item of a list, or hold a name in quotes")]
+    BadBrackets,
+    #[error("expected `.` or `[` after `]`")]
+    MissingSeparator,
+    #[error("a path has at most {MAX_SEGMENTS} parts")]
+    TooLong,
+}
+
+/// So that it can be a problem's help.
+impl From<PatternError> for String {
+    fn from(error: PatternError) -> Self {
+        error.to_string()
+    }
+}
+
 impl Segment {
+    /// `None` for a wildcard.
     pub(crate) fn name(&self) -> Option<&Arc<str>> {
         match self {
             Self::Field(name) => Some(name),
             Self::Items | Self::Values => None,
+        }
+    }
+
+    fn of_step(step: &Step) -> Self {
+        match step {
+            Step::Field(name) => Self::Field(name.as_str().into()),
+            Step::Item(_) | Step::Index(_) => Self::Items,
+        }
+    }
+
+    fn matches(&self, step: &Step) -> bool {
+        match self {
+            Self::Field(name) => step.is_field(name),
+            Self::Values => matches!(step, Step::Field(_)),
+            Self::Items => matches!(step, Step::Item(_) | Step::Index(_)),
         }
     }
 }
@@ -34,22 +79,13 @@ impl Pattern {
 
     /// The same path for every item. It leaves out their keys, which are values.
     pub(crate) fn of_path(path: &[Step]) -> Self {
-        let segments = path.iter().map(|step| match step {
-            Step::Field(name) => Segment::Field(name.as_str().into()),
-            Step::Item(_) | Step::Index(_) => Segment::Items,
-        });
-        Self(segments.collect())
+        Self(path.iter().map(Segment::of_step).collect())
     }
 
     /// Whether the path leads to a place that this pattern names, or into one.
     pub(crate) fn covers(&self, path: &[Step]) -> bool {
         let mut pairs = self.0.iter().zip(path);
-        self.0.len() <= path.len()
-            && pairs.all(|pair| match pair {
-                (Segment::Field(name), step) => step.is_field(name),
-                (Segment::Values, step) => matches!(step, Step::Field(_)),
-                (Segment::Items, step) => !matches!(step, Step::Field(_)),
-            })
+        self.0.len() <= path.len() && pairs.all(|(segment, step)| segment.matches(step))
     }
 
     pub(crate) fn join(&self, rest: &Pattern) -> Self {
@@ -60,64 +96,84 @@ impl Pattern {
         self.join(&Self(vec![segment]))
     }
 
+    /// Each `[]` and `*`.
     pub(crate) fn wildcards(&self) -> impl Iterator<Item = &Segment> {
         self.0.iter().filter(|segment| segment.name().is_none())
     }
 
-    /// Takes out every field that this pattern names.
+    /// Takes out every field that this pattern names. One that ends in a wildcard names no field.
     pub(crate) fn remove_from(&self, node: &mut Node) {
         self.remove_where(node, &|_| true);
     }
 
-    pub(crate) fn remove_where(&self, node: &mut Node, unwanted: &dyn Fn(&Node) -> bool) {
-        if let Some(changed) = without(node, &self.0, unwanted) {
+    /// The same, but only for fields whose value is unwanted.
+    pub(crate) fn remove_where(&self, node: &mut Node, is_unwanted: &dyn Fn(&Node) -> bool) {
+        if let Some(changed) = without(node, &self.0, is_unwanted) {
             *node = changed;
         }
     }
 }
 
-/// `None` if there is nothing to take out.
-fn without(node: &Node, segments: &[Segment], unwanted: &dyn Fn(&Node) -> bool) -> Option<Node> {
+/// `None` means that the node stays as it is.
+fn without(node: &Node, segments: &[Segment], is_unwanted: &dyn Fn(&Node) -> bool) -> Option<Node> {
     let (first, rest) = segments.split_first()?;
-    let mut changed = node.clone();
-    let inner = |child: &Node| without(child, rest, unwanted).unwrap_or_else(|| child.clone());
     match first {
-        Segment::Field(name) if rest.is_empty() => _ = changed.remove(name).filter(unwanted)?,
-        Segment::Field(name) => changed.set(name, without(node.get(name)?, rest, unwanted)?),
-        Segment::Items => changed = Node::list(node.items()?.iter().map(inner).collect()),
+        Segment::Field(name) if rest.is_empty() => {
+            let mut changed = node.clone();
+            let removed = changed.remove(name)?;
+            is_unwanted(&removed).then_some(changed)
+        }
+        Segment::Field(name) => {
+            let child = without(node.get(name)?, rest, is_unwanted)?;
+            let mut changed = node.clone();
+            changed.set(name, child);
+            Some(changed)
+        }
+        Segment::Items => {
+            let mut items = node.items()?.to_vec();
+            for item in &mut items {
+                if let Some(changed) = without(item, rest, is_unwanted) {
+                    *item = changed;
+                }
+            }
+            Some(Node::list(items))
+        }
         Segment::Values => {
-            changed = Node::object(
-                node.fields()?
-                    .iter()
-                    .map(|(name, value)| (name.clone(), inner(value)))
-                    .collect(),
-            );
+            let mut fields = node.fields()?.to_vec();
+            for (_, value) in &mut fields {
+                if let Some(changed) = without(value, rest, is_unwanted) {
+                    *value = changed;
+                }
+            }
+            Some(Node::sorted_object(fields))
         }
     }
-    Some(changed)
 }
 
 impl FromStr for Pattern {
-    type Err = &'static str;
+    type Err = PatternError;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, PatternError> {
         if text == "." {
             return Ok(Self::default());
         }
-        let (mut segments, mut rest) = (Vec::new(), text);
+        let mut segments = Vec::new();
+        let mut rest = text;
         loop {
-            let (segment, after) = match rest.strip_prefix('[') {
-                Some(inside) => bracketed(inside)?,
-                None if segments.is_empty() => named(rest)?,
-                None => named(
-                    rest.strip_prefix('.')
-                        .ok_or("expected `.` or `[` after `]`")?,
-                )?,
+            let (segment, after) = if let Some(inside) = rest.strip_prefix('[') {
+                bracketed(inside).ok_or(PatternError::BadBrackets)?
+            } else if segments.is_empty() {
+                named(rest)?
+            } else if let Some(after_dot) = rest.strip_prefix('.') {
+                named(after_dot)?
+            } else {
+                return Err(PatternError::MissingSeparator);
             };
             segments.push(segment);
             rest = after;
+
             if segments.len() > MAX_SEGMENTS {
-                return Err("a path has at most 64 parts");
+                return Err(PatternError::TooLong);
             }
             if rest.is_empty() {
                 return Ok(Self(segments));
@@ -126,53 +182,36 @@ impl FromStr for Pattern {
     }
 }
 
-fn named(text: &str) -> Result<(Segment, &str), &'static str> {
-    match text.split_at(text.find(['.', '[']).unwrap_or(text.len())) {
-        ("", _) => Err("a field name is missing; paths look like `spec.ports[].name`"),
-        ("*", rest) => Ok((Segment::Values, rest)),
-        (name, rest) if is_plain(name) => Ok((Segment::Field(name.into()), rest)),
-        _ => Err(
-            "a name with special characters is written in brackets, as in `labels[\"example.com/tier\"]`",
-        ),
+/// Reads a bare name or `*`, and gives what follows it too.
+fn named(text: &str) -> Result<(Segment, &str), PatternError> {
+    let end = text.find(['.', '[']).unwrap_or(text.len());
+    let (name, rest) = text.split_at(end);
+    match name {
+        "" => Err(PatternError::MissingName),
+        "*" => Ok((Segment::Values, rest)),
+        _ if is_plain(name) => Ok((Segment::Field(name.into()), rest)),
+        _ => Err(PatternError::UnquotedName),
     }
 }
 
-fn bracketed(text: &str) -> Result<(Segment, &str), &'static str> {
-    if let Some(rest) = text.strip_prefix(']').or_else(|| text.strip_prefix("*]")) {
-        return Ok((Segment::Items, rest));
+/// Reads from after a `[` to its `]`. JSONPath's `[*]` and `['name']` are taken too.
+fn bracketed(text: &str) -> Option<(Segment, &str)> {
+    if let Some(rest) = text.strip_prefix(']').or(text.strip_prefix("*]")) {
+        return Some((Segment::Items, rest));
     }
-    let quoted = if let Some(inside) = text.strip_prefix('\'') {
-        inside
-            .split_once('\'')
-            .map(|(name, rest)| (name.to_owned(), rest))
-    } else {
-        let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
-        strings
-            .next()
-            .and_then(Result::ok)
-            .map(|name| (name, &text[strings.byte_offset()..]))
-    };
-    let closed = quoted
-        .and_then(|(name, rest)| Some((Segment::Field(name.into()), rest.strip_prefix(']')?)));
-    closed.ok_or("brackets are `[]` for every item of a list, or hold a name in quotes")
+    let (name, rest) = quoted(text)?;
+    Some((Segment::Field(name.into()), rest.strip_prefix(']')?))
 }
 
-fn is_plain(name: &str) -> bool {
-    !name.is_empty()
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-$@".contains(c))
-}
-
-pub(crate) fn write_name(name: &str, out: &mut String) {
-    if is_plain(name) {
-        out.push_str(if out.is_empty() { "" } else { "." });
-        out.push_str(name);
-    } else {
-        out.push('[');
-        write_string(name, out);
-        out.push(']');
+/// Reads a name in single quotes, which has no escapes, or a JSON string.
+fn quoted(text: &str) -> Option<(String, &str)> {
+    if let Some(inside) = text.strip_prefix('\'') {
+        let (name, rest) = inside.split_once('\'')?;
+        return Some((name.to_owned(), rest));
     }
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    let name = strings.next()?.ok()?;
+    Some((name, &text[strings.byte_offset()..]))
 }
 
 impl fmt::Display for Pattern {
@@ -187,4 +226,25 @@ impl fmt::Display for Pattern {
         }
         f.pad(if text.is_empty() { "." } else { &text })
     }
+}
+
+/// Adds a field to the printed path in `out`, as `.name` or `["odd name"]`.
+pub(crate) fn write_name(name: &str, out: &mut String) {
+    if is_plain(name) {
+        if !out.is_empty() {
+            out.push('.');
+        }
+        out.push_str(name);
+    } else {
+        out.push('[');
+        write_string(name, out);
+        out.push(']');
+    }
+}
+
+/// Whether a name can be written without brackets.
+fn is_plain(name: &str) -> bool {
+    let mut characters = name.chars();
+    !name.is_empty()
+        && characters.all(|character| character.is_alphanumeric() || "_-$@".contains(character))
 }

@@ -1,24 +1,46 @@
 //! Builds as much of a text's tree as is asked for.
+//!
+//! Opening a container later means reading its text a second time. So a caller that knows how deep
+//! it will look passes that as `levels`, and those containers are opened ahead, in the pass that
+//! checks the text. This changes only the speed: the tree means the same for any `levels`.
+//!
+//! A [`Reader`] can also walk a container and build nothing, which is how pruning sees that text
+//! fits a schema.
 
 use std::{ops::Range, rc::Rc};
 
 use super::{
     Field, Node, SyntaxError, Text,
-    node::{Lazy, sort_fields, whole_number},
-    scan::{self, Reason, Stop},
+    error::{Reason, Stop},
+    fields::sort_fields,
+    lazy::Lazy,
+    node::whole_number,
+    scan, strings,
 };
 
 /// Deeper containers stay text, which bounds the recursion of everything that walks a tree.
 const MAX_OPENED_DEPTH: u16 = 256;
 
-/// Bounds the memory that opening containers ahead of need can take.
+/// Bounds the memory that opening containers ahead of need can take, in values.
 const MAX_OPENED_AHEAD: usize = 200_000;
 
-/// What kind of value comes next.
+/// `metadata` is often the larger half of an object, and what is below its own fields is rarely
+/// looked into. This counts the object that has it.
+const METADATA_LEVELS: usize = 2;
+
+/// The fields to make room for when opening ahead. Outer objects, such as `spec`, are the wider ones.
+const OUTER_FIELDS: usize = 12;
+const INNER_FIELDS: usize = 4;
+
+/// How many of the last levels to be opened count as inner.
+const INNER_LEVELS: usize = 2;
+
+/// A value's type, as a schema tells types apart.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Token {
     Null,
     Bool,
+    /// A whole number, however it is spelled.
     Integer,
     Fraction,
     String,
@@ -26,15 +48,25 @@ pub(crate) enum Token {
     Object,
 }
 
+/// A position in a document.
 pub(crate) struct Reader<'a> {
     document: &'a Rc<String>,
+    /// The same text, one pointer nearer.
     bytes: &'a [u8],
     at: usize,
+    /// How many containers lie around `at`.
     depth: u16,
     /// How many more values may be built.
     allowance: usize,
     /// Inside a list's item, lists are not opened ahead: most are only ever copied.
     is_in_item: bool,
+}
+
+/// A string or a name in the document.
+struct Quoted {
+    /// What lies between the quotes.
+    inside: Range<usize>,
+    has_escapes: bool,
 }
 
 impl Node {
@@ -45,49 +77,23 @@ impl Node {
             allowance: MAX_OPENED_AHEAD,
             ..Reader::new(&document, 0, 0)
         };
-        let result = if u32::try_from(document.len()).is_ok() {
-            reader.value(levels)
-        } else {
-            Err(Reason::Size.at(0))
-        };
-        reader.peek();
-        let is_whole = reader.at == document.len();
-        let result = result.and_then(|node| {
-            if is_whole {
-                Ok(node)
-            } else {
-                Err(Reason::Trailing.at(reader.at))
-            }
-        });
-        result.map_err(|stop| stop.error(reader.bytes))
+        let root = reader.root(levels);
+        root.map_err(|stop| stop.error(reader.bytes))
     }
 
-    /// A list's items, each opened `levels` deep. An unopened list is read as it is consumed.
+    /// A list's items, each opened `levels` deep. An unopened list is read as it is consumed, so
+    /// that a review's objects are never all in memory as trees.
     pub(crate) fn read_items(&self, levels: usize) -> impl Iterator<Item = Node> {
-        let mut reader = self.unopened().filter(|_| self.is_list());
-        let opened = if reader.is_some() {
-            &[]
-        } else {
-            self.items().unwrap_or_default()
+        let mut reader = match self {
+            Self::List(list) => list.unopened(),
+            _ => None,
         };
-        opened.iter().cloned().chain(std::iter::from_fn(move || {
-            let list = reader.as_mut()?;
-            if list.peek() == b']' {
-                return None;
-            }
-            let read = |levels: usize| {
-                let start = Reader::new(list.document, list.at + 1, list.depth + 1);
-                let mut item = Reader {
-                    allowance: MAX_OPENED_AHEAD,
-                    is_in_item: true,
-                    ..start
-                };
-                item.value(levels).ok().map(|node| (node, item.at))
-            };
-            let (node, end) = read(levels).or_else(|| read(0))?;
-            list.at = end;
-            Some(node)
-        }))
+        let opened = match reader {
+            Some(_) => &[],
+            None => self.items().unwrap_or_default(),
+        };
+        let unread = std::iter::from_fn(move || reader.as_mut()?.next_item(levels));
+        opened.iter().cloned().chain(unread)
     }
 
     #[inline]
@@ -104,37 +110,20 @@ impl Node {
     }
 }
 
-impl<'a> Reader<'a> {
-    fn new(document: &'a Rc<String>, at: usize, depth: u16) -> Self {
-        Self {
-            document,
-            bytes: document.as_bytes(),
-            at,
-            depth,
-            allowance: usize::MAX,
-            is_in_item: false,
-        }
-    }
-
-    /// Reads a container's text, which lies inside `depth` others.
-    pub(super) fn over(raw: &'a Text, depth: u16) -> Option<Self> {
-        let Text::Slice {
-            document, start, ..
-        } = raw
-        else {
-            return None;
-        };
-        Some(Self::new(document, *start as usize, depth))
-    }
-
+/// Walking text without building it.
+impl Reader<'_> {
     /// Names the next value, and steps over it unless it is a container.
     #[inline]
     pub(crate) fn token(&mut self) -> Option<Token> {
-        let (first, start) = (self.peek(), self.at);
+        let first = self.peek();
+        let start = self.at;
         match first {
             b'{' => Some(Token::Object),
             b'[' => Some(Token::List),
-            b'"' => self.string().ok().map(|_| Token::String),
+            b'"' => {
+                self.string().ok()?;
+                Some(Token::String)
+            }
             _ => {
                 self.at = scan::scalar(self.bytes, start).ok()?;
                 Some(match first {
@@ -146,7 +135,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Steps over the next value.
+    /// Steps over the next value, and says whether there was one.
     pub(crate) fn skip_value(&mut self) -> bool {
         self.skip().is_ok()
     }
@@ -154,101 +143,172 @@ impl<'a> Reader<'a> {
     /// Whether `visit`, which must step over the value, accepts every field of the next object.
     #[inline]
     pub(crate) fn all_fields(&mut self, mut visit: impl FnMut(&str, &mut Self) -> bool) -> bool {
-        let each = |reader: &mut Self| {
-            let (inside, escaped) = reader.name()?;
-            let name = &reader.document[inside];
-            let unescaped = escaped.then(|| scan::unescape(name));
-            visit(unescaped.as_deref().unwrap_or(name), reader)
-                .then_some(())
-                .ok_or(Reason::Declined.at(0))
-        };
-        self.sequence(b'}', each).is_ok()
+        let walked = self.sequence(b'}', |reader| {
+            let quoted = reader.name()?;
+            let unescaped;
+            let mut name = &reader.document[quoted.inside];
+            if quoted.has_escapes {
+                unescaped = strings::unescape(name);
+                name = &unescaped;
+            }
+            go_on_if(visit(name, reader))
+        });
+        walked.is_ok()
     }
 
     /// The same for the items of the next list.
     #[inline]
     pub(crate) fn all_items(&mut self, mut visit: impl FnMut(&mut Self) -> bool) -> bool {
-        self.sequence(b']', |reader| {
-            visit(reader).then_some(()).ok_or(Reason::Declined.at(0))
-        })
-        .is_ok()
+        let walked = self.sequence(b']', |reader| go_on_if(visit(reader)));
+        walked.is_ok()
+    }
+}
+
+/// Building nodes.
+impl<'a> Reader<'a> {
+    /// Reads a container's text, which lies inside `depth` others.
+    pub(super) fn over(raw: &'a Text, depth: u16) -> Option<Self> {
+        match raw {
+            Text::Slice {
+                document, start, ..
+            } => Some(Self::new(document, *start as usize, depth)),
+            Text::Shared(_) => None,
+        }
     }
 
-    pub(super) fn fields(&mut self, levels: usize, expected: usize) -> Result<Vec<Field>, Stop> {
-        let mut fields = Vec::with_capacity(expected);
+    /// Opens the next object, which counts as the first of `levels`.
+    pub(super) fn fields(&mut self, levels: usize, capacity: usize) -> Result<Vec<Field>, Stop> {
+        let mut fields = Vec::with_capacity(capacity);
         self.sequence(b'}', |reader| {
-            let (inside, escaped) = reader.name()?;
-            // Often the larger half of an object, and rarely looked into.
-            let levels = if reader.bytes[inside.clone()] == *b"metadata" {
-                levels.min(2)
+            let name = reader.name()?;
+            let levels = if reader.bytes[name.inside.clone()] == *b"metadata" {
+                levels.min(METADATA_LEVELS)
             } else {
                 levels
             };
-            fields.push((reader.text(inside, escaped), reader.value(levels - 1)?));
+            fields.push((reader.text(name), reader.value(levels - 1)?));
             Ok(())
         })?;
         sort_fields(&mut fields);
         Ok(fields)
     }
 
+    /// Opens the next list, which counts as the first of `levels`.
     pub(super) fn items(&mut self, levels: usize) -> Result<Vec<Node>, Stop> {
-        let (mut items, was_in_item) = (Vec::new(), std::mem::replace(&mut self.is_in_item, true));
+        let mut items = Vec::new();
+        let was_in_item = std::mem::replace(&mut self.is_in_item, true);
         self.sequence(b']', |reader| {
-            reader.value(levels - 1).map(|item| items.push(item))
+            items.push(reader.value(levels - 1)?);
+            Ok(())
         })?;
         self.is_in_item = was_in_item;
         Ok(items)
     }
 
+    fn new(document: &'a Rc<String>, at: usize, depth: u16) -> Self {
+        Self {
+            document,
+            bytes: document.as_bytes(),
+            at,
+            depth,
+            allowance: usize::MAX,
+            is_in_item: false,
+        }
+    }
+
+    /// Reads the document's one value.
+    fn root(&mut self, levels: usize) -> Result<Node, Stop> {
+        // A `Text` holds its positions in 32 bits.
+        if u32::try_from(self.bytes.len()).is_err() {
+            return Err(Reason::Size.at(0));
+        }
+        let root = self.value(levels)?;
+        self.peek();
+        if self.at != self.bytes.len() {
+            return Err(Reason::Trailing.at(self.at));
+        }
+        Ok(root)
+    }
+
+    /// Reads a list's next item, from the `[` or `,` before it.
+    fn next_item(&mut self, levels: usize) -> Option<Node> {
+        if self.peek() == b']' {
+            return None;
+        }
+        // An item with too many values to be opened ahead is still valid.
+        self.try_item(levels).or_else(|| self.try_item(0))
+    }
+
+    /// Gives the item an allowance of its own, and moves on only if that was enough.
+    fn try_item(&mut self, levels: usize) -> Option<Node> {
+        let mut reader = Reader {
+            allowance: MAX_OPENED_AHEAD,
+            is_in_item: true,
+            ..Reader::new(self.document, self.at + 1, self.depth + 1)
+        };
+        let item = reader.value(levels).ok()?;
+        self.at = reader.at;
+        Some(item)
+    }
+
     #[inline(always)]
     fn value(&mut self, levels: usize) -> Result<Node, Stop> {
-        let (first, start) = (self.peek(), self.at);
-        self.allowance = self
-            .allowance
-            .checked_sub(1)
-            .ok_or(Reason::Width.at(start))?;
+        let first = self.peek();
+        let start = self.at;
+        if self.allowance == 0 {
+            return Err(Reason::Width.at(start));
+        }
+        self.allowance -= 1;
+
         match first {
-            b'"' => self
-                .string()
-                .map(|(inside, escaped)| Node::String(self.text(inside, escaped))),
+            b'"' => {
+                let quoted = self.string()?;
+                Ok(Node::String(self.text(quoted)))
+            }
             b'{' | b'[' => self.container(first, levels),
             _ => {
                 self.at = scan::scalar(self.bytes, start)?;
                 Ok(match first {
                     b'n' => Node::Null,
                     b't' | b'f' => Node::Bool(first == b't'),
-                    _ => Node::Number(Text::slice(self.document, start..self.at)),
+                    _ => Node::Number(self.text_since(start)),
                 })
             }
         }
     }
 
     fn container(&mut self, bracket: u8, levels: usize) -> Result<Node, Stop> {
-        let (start, depth) = (self.at, self.depth);
-        let raw = |reader: &Self| Text::slice(reader.document, start..reader.at);
+        let start = self.at;
+        let depth = self.depth;
         if depth >= MAX_OPENED_DEPTH {
-            return self.skip().map(|()| Node::Deep(raw(self)));
+            self.skip()?;
+            return Ok(Node::Deep(self.text_since(start)));
         }
-        Ok(if bracket == b'{' {
+
+        if bracket == b'{' {
             let fields = if levels > 0 {
-                Some(self.fields(levels, if levels > 2 { 12 } else { 4 })?)
+                Some(self.fields(levels, likely_fields(levels))?)
             } else {
-                self.skip().map(|()| None)?
+                self.skip()?;
+                None
             };
-            Node::Object(Lazy::read(raw(self), depth, fields))
+            let raw = self.text_since(start);
+            Ok(Node::Object(Lazy::read(raw, depth, fields)))
         } else {
-            let opens = levels > 0 && !self.is_in_item;
-            let items = if opens {
+            let items = if levels > 0 && !self.is_in_item {
                 Some(self.items(levels)?)
             } else {
-                self.skip().map(|()| None)?
+                self.skip()?;
+                None
             };
-            Node::List(Lazy::read(raw(self), depth, items))
-        })
+            let raw = self.text_since(start);
+            Ok(Node::List(Lazy::read(raw, depth, items)))
+        }
     }
 
     fn skip(&mut self) -> Result<(), Stop> {
-        scan::value(self.bytes, self.at, self.depth.into()).map(|end| self.at = end)
+        self.at = scan::value(self.bytes, self.at, self.depth.into())?;
+        Ok(())
     }
 
     /// Reads from an opening bracket to `close`, with `each` for what lies between the commas.
@@ -280,7 +340,7 @@ impl<'a> Reader<'a> {
 
     /// Reads a field's name and the colon after it.
     #[inline(always)]
-    fn name(&mut self) -> Result<(Range<usize>, bool), Stop> {
+    fn name(&mut self) -> Result<Quoted, Stop> {
         if self.peek() != b'"' {
             return Err(Reason::Name.at(self.at));
         }
@@ -289,20 +349,30 @@ impl<'a> Reader<'a> {
         Ok(name)
     }
 
-    /// The range inside the quotes, and whether it has escapes.
     #[inline(always)]
-    fn string(&mut self) -> Result<(Range<usize>, bool), Stop> {
-        let (end, escaped) = scan::string(self.bytes, self.at)?;
-        Ok((std::mem::replace(&mut self.at, end) + 1..end - 1, escaped))
+    fn string(&mut self) -> Result<Quoted, Stop> {
+        let start = self.at;
+        let scanned = strings::scan(self.bytes, start)?;
+        self.at = scanned.end;
+        Ok(Quoted {
+            inside: start + 1..scanned.end - 1,
+            has_escapes: scanned.has_escapes,
+        })
+    }
+
+    /// Only a string with escapes is copied.
+    #[inline(always)]
+    fn text(&self, quoted: Quoted) -> Text {
+        if quoted.has_escapes {
+            strings::unescape(&self.document[quoted.inside]).into()
+        } else {
+            Text::slice(self.document, quoted.inside)
+        }
     }
 
     #[inline(always)]
-    fn text(&self, inside: Range<usize>, escaped: bool) -> Text {
-        if escaped {
-            scan::unescape(&self.document[inside]).into()
-        } else {
-            Text::slice(self.document, inside)
-        }
+    fn text_since(&self, start: usize) -> Text {
+        Text::slice(self.document, start..self.at)
     }
 
     #[inline(always)]
@@ -311,9 +381,26 @@ impl<'a> Reader<'a> {
     }
 }
 
+#[inline(always)]
+fn go_on_if(is_accepted: bool) -> Result<(), Stop> {
+    if is_accepted {
+        Ok(())
+    } else {
+        Err(Reason::Declined.at(0))
+    }
+}
+
+fn likely_fields(levels: usize) -> usize {
+    if levels > INNER_LEVELS {
+        OUTER_FIELDS
+    } else {
+        INNER_FIELDS
+    }
+}
+
 fn number_token(text: &str) -> Token {
-    let whole = text.bytes().all(|byte| byte.is_ascii_digit()) || whole_number(text).is_some();
-    if whole {
+    // Most numbers are bare digits, and need not be parsed.
+    if text.bytes().all(|byte| byte.is_ascii_digit()) || whole_number(text).is_some() {
         Token::Integer
     } else {
         Token::Fraction

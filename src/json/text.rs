@@ -1,4 +1,6 @@
-//! A string that is cheap to clone.
+//! A string that is cheap to clone, and costs no allocation when it comes from a document.
+//!
+//! A slice keeps its whole document alive, so a [`Text`] is not for anything that outlives a review.
 
 use std::{
     cmp::Ordering,
@@ -9,6 +11,7 @@ use std::{
     sync::Arc,
 };
 
+/// Both forms compare, sort and hash as the string that they stand for.
 #[derive(Clone)]
 pub(crate) enum Text {
     /// Part of a document, which [`Reader`](super::Reader) keeps under 4 GiB. A name or a string of
@@ -18,6 +21,7 @@ pub(crate) enum Text {
         start: u32,
         end: u32,
     },
+    /// Any other string. Names from rules and schemas, which all threads use, come without a copy.
     Shared(Arc<str>),
 }
 
@@ -30,7 +34,7 @@ impl Text {
         }
     }
 
-    /// Cheaper than a string, whose ends must be checked.
+    /// Cheaper than [`Self::as_str`], which must check that both ends lie between characters.
     #[inline]
     pub(crate) fn raw_bytes(&self) -> &[u8] {
         match self {
@@ -46,8 +50,12 @@ impl Text {
     /// Most names differ in length, which is known without reading them.
     #[inline]
     pub(super) fn is(&self, other: &str) -> bool {
-        !matches!(self, Self::Slice { start, end, .. } if (end - start) as usize != other.len())
-            && self.raw_bytes() == other.as_bytes()
+        if let Self::Slice { start, end, .. } = self
+            && (end - start) as usize != other.len()
+        {
+            return false;
+        }
+        self.raw_bytes() == other.as_bytes()
     }
 
     #[inline]
@@ -105,8 +113,9 @@ impl From<&Text> for Text {
 impl PartialEq for Text {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (self.raw_bytes(), other.raw_bytes());
-        std::ptr::eq(a, b) || a == b
+        let ours = self.raw_bytes();
+        let theirs = other.raw_bytes();
+        std::ptr::eq(ours, theirs) || ours == theirs
     }
 }
 
@@ -126,16 +135,6 @@ impl Ord for Text {
     }
 }
 
-/// Most names differ in their first letter or are the very same text, and need no call to `memcmp`.
-#[inline]
-pub(super) fn order(a: &[u8], b: &[u8]) -> Ordering {
-    if std::ptr::eq(a, b) {
-        Ordering::Equal
-    } else {
-        a.first().cmp(&b.first()).then_with(|| a.cmp(b))
-    }
-}
-
 impl Hash for Text {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.as_str().hash(state);
@@ -145,5 +144,17 @@ impl Hash for Text {
 impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.as_str().fmt(f)
+    }
+}
+
+/// Most names differ in their first letter or are the very same text, and need no call to `memcmp`.
+#[inline]
+pub(super) fn order(left: &[u8], right: &[u8]) -> Ordering {
+    if std::ptr::eq(left, right) {
+        return Ordering::Equal;
+    }
+    match left.first().cmp(&right.first()) {
+        Ordering::Equal => left.cmp(right),
+        decided => decided,
     }
 }

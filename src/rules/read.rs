@@ -11,8 +11,8 @@ use crate::{
 
 pub(crate) fn path(tree: &Tree, problems: &mut Vec<Problem>) -> Option<Pattern> {
     let text = tree.as_str()?;
-    text.parse()
-        .map_err(|reason: &str| {
+    text.parse::<Pattern>()
+        .map_err(|reason| {
             problems.push(
                 tree.problem(format!("invalid path `{text}`"))
                     .with_help(reason),
