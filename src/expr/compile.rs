@@ -1,233 +1,77 @@
-//! Turns CEL's syntax tree into ours, with every name resolved.
+//! Turns the parser's syntax tree into [ours](super::tree), with every name resolved.
+//!
+//! A part that is refused compiles to `null` and the rest goes on, so that the author hears of all
+//! mistakes at once. The parser gives operators as calls with odd names: `a + b` calls `_+_`.
 
-use std::sync::Arc;
-
-use cel::{
-    common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr as Syntax, IdedExpr, LiteralValue},
-    parser::Parser,
+use cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr as Syntax, IdedExpr, ListExpr, LiteralValue,
+    MapExpr, SelectExpr,
 };
-use regex::Regex;
 
 use super::{
     Mistake, Names, Program,
-    library::{self, Function},
+    error::Refusal,
+    library,
     operators::Operator,
+    parse::{MAX_NESTING, parse},
+    tree::{Element, Expr, Fold, Macro, MacroCall, Presence, Wanted},
+    value::Type,
 };
 
-const MAX_SOURCE_BYTES: usize = 8 * 1024;
-const MAX_NESTING: usize = 96;
-const MAX_REGEX_BYTES: usize = 16 << 20;
-const TYPES: [&str; 9] = [
-    "bool",
-    "int",
-    "double",
-    "string",
-    "list",
-    "map",
-    "null_type",
-    "optional_type",
-    "type",
-];
+/// A literal pattern is compiled once, so it may be large. `\p{L}{1,128}` takes megabytes.
+const MAX_LITERAL_REGEX_BYTES: usize = 16 << 20;
 
-#[derive(Debug)]
-pub(super) enum Expr {
-    Null,
-    Bool(bool),
-    Int(i64),
-    Double(f64),
-    String(Arc<str>),
-    Type(&'static str),
-    Regex(Arc<Regex>),
-    Variable(usize),
-    /// Moves a comprehension's list out of its variable, so that appending does not copy it.
-    Take(usize),
-    /// Each item, and whether it is optional.
-    List(Vec<(Expr, bool)>),
-    Map(Vec<(Expr, Expr, bool)>),
-    /// The container, the key, and whether the result is optional.
-    Index(Box<[Expr; 2]>, bool),
-    Has(Box<[Expr; 2]>),
-    Choose(Box<[Expr; 3]>),
-    /// `||` if the flag is set, and `&&` if not.
-    Logic(Box<[Expr; 2]>, bool),
-    NotFalse(Box<Expr>),
-    /// `or` on optionals, or `orValue` if the flag is set.
-    Otherwise(Box<[Expr; 2]>, bool),
-    Operate(Operator, Box<[Expr; 2]>),
-    Call(&'static Function, Vec<Expr>),
-    /// The kind, whether to list, and a namespace and name as far as given.
-    Lookup(usize, bool, Vec<Expr>),
-    /// Range, start, condition, step and result. The accumulator is bound first, then the item.
-    Fold(Box<[Expr; 5]>),
-    /// A macro that the parser leaves as a call: its target and the bodies that see its variables.
-    Macro(Macro, Box<Expr>, Vec<Expr>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Macro {
-    Bind,
-    OptMap,
-    OptFlatMap,
-    SortBy,
-    All,
-    Exists,
-    ExistsOne,
-    TransformList,
-    TransformMap,
-    TransformMapEntry,
-}
-
-/// Each with its number of variables, and the most bodies that it takes.
-const MACROS: [(&str, Macro, usize, usize); 10] = [
-    ("optMap", Macro::OptMap, 1, 1),
-    ("optFlatMap", Macro::OptFlatMap, 1, 1),
-    ("sortBy", Macro::SortBy, 1, 1),
-    ("all", Macro::All, 2, 1),
-    ("exists", Macro::Exists, 2, 1),
-    ("existsOne", Macro::ExistsOne, 2, 1),
-    ("exists_one", Macro::ExistsOne, 2, 1),
-    ("transformList", Macro::TransformList, 2, 2),
-    ("transformMap", Macro::TransformMap, 2, 2),
-    ("transformMapEntry", Macro::TransformMapEntry, 2, 2),
-];
+/// What is called like a function, but is in neither the library nor [`Macro::METHODS`].
+const OTHER_MACROS: [&str; 6] = ["map", "filter", "has", "or", "orValue", "cel.bind"];
 
 pub(super) fn compile(source: &str, names: Names<'_>) -> Result<Program, Vec<Mistake>> {
-    let mistake = |message: String| Mistake {
-        message,
-        unknown: None,
-    };
-    if source.len() > MAX_SOURCE_BYTES {
-        return Err(vec![mistake(format!(
-            "an expression has at most {MAX_SOURCE_BYTES} bytes"
-        ))]);
-    }
-    let syntax = parse(source).map_err(|message| vec![mistake(message)])?;
-    let bound = names
-        .variables
-        .iter()
-        .map(|name| (*name).to_owned())
-        .collect();
+    let syntax = parse(source).map_err(|refusal| vec![Mistake::from(refusal)])?;
     let mut compiler = Compiler {
         names,
-        bound,
+        bound: owned(names.variables.iter().copied()),
         reads: vec![false; names.variables.len()],
         loops: false,
         depth: 0,
         mistakes: Vec::new(),
     };
     let root = compiler.expr(&syntax);
-    let Compiler {
-        reads,
-        loops,
-        mistakes,
-        ..
-    } = compiler;
-    if mistakes.is_empty() {
-        Ok(Program {
-            source: source.to_owned(),
-            root,
-            reads,
-            loops,
-        })
-    } else {
-        Err(mistakes)
+    if !compiler.mistakes.is_empty() {
+        return Err(compiler.mistakes);
     }
-}
-
-/// The parser's frames are large, so it gets a stack of its own.
-fn parse(source: &str) -> Result<IdedExpr, String> {
-    let parse = || {
-        let parser = Parser::new()
-            .enable_optional_syntax(true)
-            .max_recursion_depth(MAX_NESTING as u16);
-        parser
-            .parse(source)
-            .map_err(|errors| match errors.errors.first() {
-                Some(error) => format!(
-                    "invalid CEL at character {}: {}",
-                    error.pos.1,
-                    error.msg.split(" expecting ").next().unwrap_or_default()
-                ),
-                None => "invalid CEL".to_owned(),
-            })
-    };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .stack_size(64 << 20)
-            .spawn_scoped(scope, parse);
-        thread
-            .map_err(|error| error.to_string())?
-            .join()
-            .map_err(|_| "invalid CEL".to_owned())?
+    Ok(Program {
+        source: source.to_owned(),
+        root,
+        reads: compiler.reads,
+        loops: compiler.loops,
     })
 }
 
 struct Compiler<'a> {
     names: Names<'a>,
+    /// The variables in scope, each at its slot.
     bound: Vec<String>,
     reads: Vec<bool>,
     loops: bool,
-    depth: usize,
+    /// The parser does not count a chain such as `1 + 1 + 1` as nesting, but its tree is nested.
+    depth: u16,
     mistakes: Vec<Mistake>,
 }
 
 impl Compiler<'_> {
-    fn refuse(&mut self, message: impl Into<String>) -> Expr {
-        self.mistakes.push(Mistake {
-            message: message.into(),
-            unknown: None,
-        });
-        Expr::Null
-    }
-
-    fn unknown(&mut self, what: &str, name: &str, known: Vec<String>) -> Expr {
-        self.mistakes.push(Mistake {
-            message: format!("unknown {what} `{name}`"),
-            unknown: Some((name.to_owned(), known)),
-        });
-        Expr::Null
-    }
-
     fn expr(&mut self, syntax: &IdedExpr) -> Expr {
         if self.depth == MAX_NESTING {
-            return self.refuse(format!("an expression nests at most {MAX_NESTING} deep"));
+            return self.refuse(Refusal::TooDeep);
         }
         self.depth += 1;
         let expr = match &syntax.expr {
             Syntax::Literal(literal) => self.literal(literal),
             Syntax::Ident(name) => self.variable(name),
-            Syntax::Select(select) => {
-                let parts = Box::new([
-                    self.expr(&select.operand),
-                    Expr::String(select.field.as_str().into()),
-                ]);
-                if select.test {
-                    Expr::Has(parts)
-                } else {
-                    Expr::Index(parts, false)
-                }
-            }
-            Syntax::List(list) => {
-                let item =
-                    |(index, item)| (self.expr(item), list.optional_indices.contains(&index));
-                Expr::List(list.elements.iter().enumerate().map(item).collect())
-            }
-            Syntax::Map(map) => {
-                let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => Some((
-                        self.expr(&entry.key),
-                        self.expr(&entry.value),
-                        entry.optional,
-                    )),
-                    EntryExpr::StructField(_) => None,
-                });
-                Expr::Map(entries.collect())
-            }
+            Syntax::Select(select) => self.select(select),
+            Syntax::List(list) => self.list(list),
+            Syntax::Map(map) => self.map(map),
             Syntax::Comprehension(fold) => self.fold(fold),
             Syntax::Call(call) => self.call(call),
-            Syntax::Struct(_) | Syntax::Unspecified => {
-                self.refuse("typed objects are not supported; write a map")
-            }
+            Syntax::Struct(_) | Syntax::Unspecified => self.refuse(Refusal::TypedObject),
         };
         self.depth -= 1;
         expr
@@ -238,202 +82,287 @@ impl Compiler<'_> {
             LiteralValue::Null => Expr::Null,
             LiteralValue::Boolean(flag) => Expr::Bool(*flag.inner()),
             LiteralValue::Int(number) => Expr::Int(*number.inner()),
-            LiteralValue::UInt(number) => i64::try_from(*number.inner()).map_or_else(
-                |_| self.refuse("integers have 64 bits and a sign"),
-                Expr::Int,
-            ),
+            LiteralValue::UInt(number) => match i64::try_from(*number.inner()) {
+                Ok(number) => Expr::Int(number),
+                Err(_) => self.refuse(Refusal::IntegerTooLarge),
+            },
             LiteralValue::Double(number) => Expr::Double(*number.inner()),
             LiteralValue::String(text) => Expr::String(text.inner().into()),
-            LiteralValue::Bytes(_) => self.refuse("bytes are not supported"),
+            LiteralValue::Bytes(_) => self.refuse(Refusal::Bytes),
         }
     }
 
+    /// The innermost variable of this name, or else a type.
     fn variable(&mut self, name: &str) -> Expr {
         if let Some(slot) = self.bound.iter().rposition(|bound| bound == name) {
-            self.reads
-                .get_mut(slot)
-                .into_iter()
-                .for_each(|read| *read = true);
+            if let Some(is_read) = self.reads.get_mut(slot) {
+                *is_read = true;
+            }
             return Expr::Variable(slot);
         }
-        match TYPES
-            .iter()
-            .find(|known| **known == if name == "uint" { "int" } else { name })
-        {
-            Some(known) => Expr::Type(known),
-            None => self.unknown(
-                "variable",
-                name,
-                self.bound
-                    .iter()
-                    .filter(|name| !name.starts_with('@'))
-                    .cloned()
-                    .collect(),
-            ),
+        if let Some(of_type) = Type::named(name) {
+            return Expr::Type(of_type);
+        }
+        let mut known = self.bound.clone();
+        known.retain(|name| !is_accumulator(name));
+        self.unknown("variable", name, known)
+    }
+
+    fn select(&mut self, select: &SelectExpr) -> Expr {
+        let container = self.expr(&select.operand);
+        let key = Expr::String(select.field.as_str().into());
+        let pair = Box::new([container, key]);
+        if select.test {
+            Expr::Has(pair)
+        } else {
+            Expr::Index(pair, Presence::Required)
         }
     }
 
-    fn within(&mut self, variables: &[&str], body: &IdedExpr) -> Expr {
-        self.loops |= variables.len() > 1;
-        self.bound
-            .extend(variables.iter().map(|name| (*name).to_owned()));
-        let body = self.expr(body);
-        self.bound.truncate(self.bound.len() - variables.len());
-        body
+    fn list(&mut self, list: &ListExpr) -> Expr {
+        let mut items = Vec::new();
+        for (index, item) in list.elements.iter().enumerate() {
+            items.push(Element {
+                expr: self.expr(item),
+                presence: presence(list.optional_indices.contains(&index)),
+            });
+        }
+        Expr::List(items)
+    }
+
+    fn map(&mut self, map: &MapExpr) -> Expr {
+        let mut entries = Vec::new();
+        for entry in &map.entries {
+            if let EntryExpr::MapEntry(entry) = &entry.expr {
+                let key = self.expr(&entry.key);
+                let value = Element {
+                    expr: self.expr(&entry.value),
+                    presence: presence(entry.optional),
+                };
+                entries.push((key, value));
+            }
+        }
+        Expr::Map(entries)
     }
 
     fn fold(&mut self, fold: &ComprehensionExpr) -> Expr {
-        let variables = [fold.accu_var.as_str(), fold.iter_var.as_str()];
-        Expr::Fold(Box::new([
-            self.expr(&fold.iter_range),
-            self.expr(&fold.accu_init),
-            self.within(&variables, &fold.loop_cond),
-            self.within(&variables, &fold.loop_step),
-            self.within(&variables[..1], &fold.result),
-        ]))
+        let accumulator = fold.accu_var.as_str();
+        let item = fold.iter_var.as_str();
+        Expr::Fold(Box::new(Fold {
+            range: self.expr(&fold.iter_range),
+            start: self.expr(&fold.accu_init),
+            condition: self.within(&[accumulator, item], &fold.loop_cond),
+            step: self.within(&[accumulator, item], &fold.loop_step),
+            result: self.within(&[accumulator], &fold.result),
+        }))
+    }
+
+    /// Compiles a body that sees further variables.
+    fn within(&mut self, variables: &[&str], body: &IdedExpr) -> Expr {
+        // Only comprehensions bind two.
+        self.loops |= variables.len() > 1;
+        let outer = self.bound.len();
+        self.bound.extend(owned(variables.iter().copied()));
+        let body = self.expr(body);
+        self.bound.truncate(outer);
+        body
     }
 
     fn call(&mut self, call: &CallExpr) -> Expr {
-        let package = match call.target.as_deref().map(|target| &target.expr) {
-            Some(Syntax::Ident(name)) if name == "cel" || library::is_package(name) => Some(name),
-            _ => None,
+        let (name, target) = match self.package_of(call) {
+            Some(package) => (format!("{package}.{}", call.func_name), None),
+            None => (call.func_name.clone(), call.target.as_deref()),
         };
-        let package = package.filter(|name| !self.bound.contains(name));
-        let name = package.map_or_else(
-            || call.func_name.clone(),
-            |package| format!("{package}.{}", call.func_name),
-        );
-        let target = call.target.as_deref().filter(|_| package.is_none());
-        if let Some(expanded) = self.expand(&name, target, &call.args) {
-            return expanded;
+        if let Some(call) = self.macro_call(&name, target, &call.args) {
+            return Expr::Macro(Box::new(call));
         }
-        let arguments: Vec<Expr> = target
-            .into_iter()
-            .chain(&call.args)
-            .map(|argument| self.expr(argument))
-            .collect();
-        match (name.as_str(), &arguments[..]) {
-            ("_?_:_", _) => arguments.try_into().map_or(Expr::Null, Expr::Choose),
-            ("@not_strictly_false", _) => {
-                Expr::NotFalse(Box::new(arguments.into_iter().next().unwrap_or(Expr::Null)))
+
+        let mut arguments = Vec::new();
+        for argument in target.into_iter().chain(&call.args) {
+            arguments.push(self.expr(argument));
+        }
+        match name.as_str() {
+            // The parser makes these two, always with the right number of arguments.
+            "_?_:_" => arguments.try_into().map_or(Expr::Null, Expr::Choose),
+            "@not_strictly_false" => {
+                let inner = arguments.into_iter().next().unwrap_or(Expr::Null);
+                Expr::NotFalse(Box::new(inner))
             }
-            ("lookup" | "lookupAll", _) => self.lookup(&name, arguments),
-            (_, [_, _]) => match <Box<[Expr; 2]>>::try_from(arguments) {
+            "lookup" => self.lookup(Wanted::One, arguments),
+            "lookupAll" => self.lookup(Wanted::All, arguments),
+            _ => match arguments.try_into() {
                 Ok(pair) => self.binary(&name, pair),
-                Err(_) => Expr::Null,
+                Err(arguments) => self.function(&name, arguments),
             },
-            _ => self.function(&name, arguments),
         }
     }
 
-    fn binary(&mut self, name: &str, mut pair: Box<[Expr; 2]>) -> Expr {
-        if let ("_+_", Expr::Variable(slot)) = (name, &pair[0])
-            && self.bound[*slot].starts_with('@')
-        {
-            pair[0] = Expr::Take(*slot);
-        }
-        match (name, Operator::named(name)) {
-            (_, Some(operator)) => Expr::Operate(operator, pair),
-            ("_&&_" | "_||_", _) => Expr::Logic(pair, name == "_||_"),
-            ("_[_]" | "_[?_]" | "_?._", _) => Expr::Index(pair, name != "_[_]"),
-            ("or" | "orValue", _) => Expr::Otherwise(pair, name == "orValue"),
-            _ => self.function(name, (pair as Box<[Expr]>).into_vec()),
-        }
+    /// To the parser, `math.abs(x)` is a method of `math`. It is, if a variable has that name.
+    fn package_of<'c>(&self, call: &'c CallExpr) -> Option<&'c str> {
+        let name = identifier(call.target.as_deref()?)?;
+        let is_package = name == "cel" || library::is_package(name);
+        let is_variable = self.bound.iter().any(|bound| bound == name);
+        (is_package && !is_variable).then_some(name)
     }
 
-    fn expand(
+    /// `None` if the call does not have a macro's name and form. Then nothing has been compiled.
+    fn macro_call(
         &mut self,
         name: &str,
         target: Option<&IdedExpr>,
         arguments: &[IdedExpr],
-    ) -> Option<Expr> {
-        fn identifier(syntax: &IdedExpr) -> Option<&str> {
-            if let Syntax::Ident(name) = &syntax.expr {
-                Some(name)
-            } else {
-                None
-            }
-        }
+    ) -> Option<MacroCall> {
         if let ("cel.bind", [variable, value, body]) = (name, arguments) {
             let variable = identifier(variable)?;
-            return Some(Expr::Macro(
-                Macro::Bind,
-                Box::new(self.expr(value)),
-                vec![self.within(&[variable], body)],
-            ));
+            return Some(MacroCall {
+                kind: Macro::Bind,
+                target: self.expr(value),
+                filter: None,
+                body: self.within(&[variable], body),
+            });
         }
-        let (_, kind, count, most) = MACROS.iter().find(|known| known.0 == name)?;
-        let (variables, bodies) = arguments
-            .split_at_checked(*count)
-            .filter(|(_, bodies)| (1..=*most).contains(&bodies.len()))?;
+
+        let (_, kind) = *Macro::METHODS.iter().find(|(known, _)| *known == name)?;
+        let (variables, bodies) = arguments.split_at_checked(kind.variable_count())?;
         let variables: Vec<&str> = variables.iter().map(identifier).collect::<Option<_>>()?;
-        let target = Box::new(self.expr(target?));
-        Some(Expr::Macro(
-            *kind,
-            target,
-            bodies
-                .iter()
-                .map(|body| self.within(&variables, body))
-                .collect(),
-        ))
+        let (filter, body) = match bodies {
+            [body] => (None, body),
+            [filter, body] if kind.takes_filter() => (Some(filter), body),
+            _ => return None,
+        };
+        Some(MacroCall {
+            kind,
+            target: self.expr(target?),
+            filter: filter.map(|filter| self.within(&variables, filter)),
+            body: self.within(&variables, body),
+        })
     }
 
-    fn lookup(&mut self, function: &str, mut arguments: Vec<Expr>) -> Expr {
-        let lists = function == "lookupAll";
-        let counts = if lists { 1..=2 } else { 2..=3 };
-        let Some(Expr::String(name)) = arguments
-            .first()
-            .filter(|_| counts.contains(&arguments.len()))
-        else {
-            return self.refuse(
-                "write lookup('NAME', [namespace,] name) or lookupAll('NAME' [, namespace])",
-            );
+    fn binary(&mut self, name: &str, mut pair: Box<[Expr; 2]>) -> Expr {
+        if let Some(operator) = Operator::named(name) {
+            // With a copy of the accumulator for each item, `map` would be quadratic.
+            if let (Operator::Add, Expr::Variable(slot)) = (operator, &pair[0])
+                && is_accumulator(&self.bound[*slot])
+            {
+                pair[0] = Expr::Take(*slot);
+            }
+            return Expr::Operate(operator, pair);
+        }
+        match name {
+            "_&&_" => Expr::And(pair),
+            "_||_" => Expr::Or(pair),
+            "_[_]" => Expr::Index(pair, Presence::Required),
+            "_[?_]" | "_?._" => Expr::Index(pair, Presence::Optional),
+            "or" => Expr::OrOptional(pair),
+            "orValue" => Expr::OrValue(pair),
+            _ => self.function(name, Vec::from(*pair)),
+        }
+    }
+
+    fn lookup(&mut self, wanted: Wanted, mut arguments: Vec<Expr>) -> Expr {
+        let counts = match wanted {
+            Wanted::One => 2..=3,
+            Wanted::All => 1..=2,
         };
-        match self
-            .names
-            .lookups
-            .iter()
-            .position(|known| **known == **name)
-        {
-            Some(kind) => Expr::Lookup(kind, lists, arguments.split_off(1)),
-            None => self.unknown(
-                "look-up",
-                name,
-                self.names
-                    .lookups
-                    .iter()
-                    .map(|name| (*name).to_owned())
-                    .collect(),
-            ),
+        let name = match arguments.first() {
+            Some(Expr::String(name)) if counts.contains(&arguments.len()) => &**name,
+            _ => return self.refuse(Refusal::LookupArguments),
+        };
+        let lookups = self.names.lookups;
+        let Some(kind) = lookups.iter().position(|known| *known == name) else {
+            return self.unknown("look-up", name, owned(lookups.iter().copied()));
+        };
+        Expr::Lookup {
+            kind,
+            wanted,
+            arguments: arguments.split_off(1),
         }
     }
 
     fn function(&mut self, name: &str, mut arguments: Vec<Expr>) -> Expr {
         let Some(function) = library::all().find(|function| function.name == name) else {
-            let others = ["map", "filter", "has", "or", "orValue", "cel.bind"]
-                .into_iter()
-                .chain(MACROS.map(|known| known.0));
-            if others.clone().any(|other| other == name) {
-                return self.refuse(format!("`{name}` does not take these arguments"));
-            }
-            let known = library::all()
-                .map(|function| function.name)
-                .filter(|name| !name.ends_with('_'))
-                .chain(others);
-            return self.unknown("function", name, known.map(str::to_owned).collect());
+            return self.no_such_function(name);
         };
         if !function.arguments.contains(&arguments.len()) {
-            return self.refuse(format!("`{name}` does not take this number of arguments"));
+            return self.refuse(Refusal::ArgumentCount(name.to_owned()));
         }
         if library::takes_regex(name) {
-            self.loops |= !library::searches_once(name) || !matches!(arguments[1], Expr::String(_));
-            if let Expr::String(pattern) = &arguments[1] {
-                match library::regex(pattern, MAX_REGEX_BYTES) {
-                    Ok(regex) => arguments[1] = Expr::Regex(regex),
-                    Err(reason) => return self.refuse(format!("{reason}: `{pattern}`")),
-                }
+            let pattern = &mut arguments[1];
+            self.loops |= !library::searches_once(name) || !matches!(pattern, Expr::String(_));
+            if let Err(refusal) = precompile(pattern) {
+                return self.refuse(refusal);
             }
         }
         Expr::Call(function, arguments)
     }
+
+    fn no_such_function(&mut self, name: &str) -> Expr {
+        let mut macros = OTHER_MACROS.to_vec();
+        macros.extend(Macro::METHODS.map(|(name, _)| name));
+        if macros.contains(&name) {
+            return self.refuse(Refusal::MacroArguments(name.to_owned()));
+        }
+
+        let mut known = Vec::new();
+        for function in library::all() {
+            // `!_` and `-_` are operators.
+            if !function.name.ends_with('_') {
+                known.push(function.name);
+            }
+        }
+        known.extend(macros);
+        self.unknown("function", name, owned(known))
+    }
+
+    fn unknown(&mut self, what: &'static str, name: &str, known: Vec<String>) -> Expr {
+        self.refuse(Refusal::Unknown {
+            what,
+            name: name.to_owned(),
+            known,
+        })
+    }
+
+    fn refuse(&mut self, refusal: Refusal) -> Expr {
+        self.mistakes.push(refusal.into());
+        Expr::Null
+    }
+}
+
+/// Replaces a literal pattern with its compiled form.
+fn precompile(argument: &mut Expr) -> Result<(), Refusal> {
+    let Expr::String(pattern) = argument else {
+        return Ok(());
+    };
+    match library::regex(pattern, MAX_LITERAL_REGEX_BYTES) {
+        Ok(regex) => *argument = Expr::Regex(regex),
+        Err(reason) => {
+            let pattern = pattern.clone();
+            return Err(Refusal::Regex { reason, pattern });
+        }
+    }
+    Ok(())
+}
+
+fn identifier(syntax: &IdedExpr) -> Option<&str> {
+    match &syntax.expr {
+        Syntax::Ident(name) => Some(name),
+        _ => None,
+    }
+}
+
+/// The parser gives accumulators a name that no author can write.
+fn is_accumulator(variable: &str) -> bool {
+    variable.starts_with('@')
+}
+
+fn presence(has_question_mark: bool) -> Presence {
+    if has_question_mark {
+        Presence::Optional
+    } else {
+        Presence::Required
+    }
+}
+
+fn owned<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    names.into_iter().map(str::to_owned).collect()
 }

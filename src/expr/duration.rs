@@ -1,77 +1,109 @@
 //! Durations as Go reads and writes them, in nanoseconds.
+//!
+//! A Go client respells every duration that passes through it, `90s` as `1m30s`. To know that for no
+//! edit, we must agree with Go to the last nanosecond.
 
-pub(crate) const SECOND: i64 = 1_000_000_000;
+const MICROSECOND: i64 = 1_000;
+pub(super) const MILLISECOND: i64 = 1_000 * MICROSECOND;
+pub(crate) const SECOND: i64 = 1_000 * MILLISECOND;
+pub(super) const MINUTE: i64 = 60 * SECOND;
+pub(super) const HOUR: i64 = 60 * MINUTE;
+
+/// Go reads a fraction's digits only while they fit in this.
+const MAX_FRACTION: u128 = 1 << 63;
 
 pub(crate) fn unit(name: &str) -> Option<i64> {
     Some(match name {
         "ns" => 1,
-        "us" | "µs" | "μs" => 1_000,
-        "ms" => 1_000_000,
+        // The micro sign, and the Greek letter that looks the same.
+        "us" | "µs" | "μs" => MICROSECOND,
+        "ms" => MILLISECOND,
         "s" => SECOND,
-        "m" => 60 * SECOND,
-        "h" => 3600 * SECOND,
+        "m" => MINUTE,
+        "h" => HOUR,
         _ => return None,
     })
 }
 
+/// Go's `time.ParseDuration`: a sign, and then numbers with units, as in `-1.5h30m`.
 pub(crate) fn parse(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
         return Some(0);
     }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+
     let mut total: i128 = 0;
     loop {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (name, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if (whole.is_empty() && fraction.is_empty()) || fraction.contains('.') {
-            return None;
-        }
-        let whole = if whole.is_empty() {
-            0
-        } else {
-            i128::from(whole.parse::<u64>().ok()?)
-        };
-        // Go reads as many of the fraction's digits as fit in 63 bits, and scales them in floating point.
-        let digits = fraction.bytes().scan(0, |read: &mut u128, digit| {
-            *read = *read * 10 + u128::from(digit - b'0');
-            (*read <= 1 << 63).then_some(*read)
-        });
-        let (fraction, scale) = digits.fold((0, 1.0), |(_, scale), read| (read, scale * 10.0));
-        let unit = unit(name)?;
-        total = total.checked_add(
-            whole * i128::from(unit) + (fraction as f64 * (unit as f64 / scale)) as i128,
-        )?;
+        let (number, after) = rest.split_at(rest.find(|character| !is_in_number(character))?);
+        let (name, after) = after.split_at(after.find(is_in_number).unwrap_or(after.len()));
+        total = total.checked_add(nanoseconds(number, unit(name)?)?)?;
         rest = after;
         if rest.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
+            break;
         }
     }
+    i64::try_from(if text.starts_with('-') { -total } else { total }).ok()
 }
 
+/// Go's `Duration.String`, which writes every unit below the largest: `1h0m0s`.
 pub(crate) fn format(nanoseconds: i64) -> String {
     let sign = if nanoseconds < 0 { "-" } else { "" };
     let total = nanoseconds.unsigned_abs();
-    let decimal = |amount: u64, digits: usize| {
-        let scale = 10u64.pow(digits as u32);
-        if amount.is_multiple_of(scale) {
-            return (amount / scale).to_string();
-        }
-        format!("{}.{:0digits$}", amount / scale, amount % scale)
-            .trim_end_matches('0')
-            .to_owned()
-    };
-    let minute = 60 * SECOND.unsigned_abs();
-    let (minutes, seconds) = (total / minute, decimal(total % minute, 9));
+    let minutes = total / MINUTE.unsigned_abs();
+    let seconds = decimal(total % MINUTE.unsigned_abs(), SECOND);
     match total {
         1..1_000 => format!("{sign}{total}ns"),
-        1_000..1_000_000 => format!("{sign}{}µs", decimal(total, 3)),
-        1_000_000..1_000_000_000 => format!("{sign}{}ms", decimal(total, 6)),
+        1_000..1_000_000 => format!("{sign}{}µs", decimal(total, MICROSECOND)),
+        1_000_000..1_000_000_000 => format!("{sign}{}ms", decimal(total, MILLISECOND)),
         _ if minutes == 0 => format!("{sign}{seconds}s"),
         _ if minutes < 60 => format!("{sign}{minutes}m{seconds}s"),
         _ => format!("{sign}{}h{}m{seconds}s", minutes / 60, minutes % 60),
     }
+}
+
+fn is_in_number(character: char) -> bool {
+    character.is_ascii_digit() || character == '.'
+}
+
+/// What a number such as `1.5`, `.5` or `1.` of a unit comes to.
+fn nanoseconds(number: &str, unit: i64) -> Option<i128> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if (whole.is_empty() && fraction.is_empty()) || fraction.contains('.') {
+        return None;
+    }
+    let whole: u64 = match whole {
+        "" => 0,
+        digits => digits.parse().ok()?,
+    };
+    Some(i128::from(whole) * i128::from(unit) + fraction_of(unit, fraction))
+}
+
+/// Go scales a fraction in floating point, and its rounding shows in the result.
+fn fraction_of(unit: i64, digits: &str) -> i128 {
+    let mut numerator: u128 = 0;
+    let mut denominator = 1.0;
+    for digit in digits.bytes() {
+        let longer = numerator * 10 + u128::from(digit - b'0');
+        if longer > MAX_FRACTION {
+            break;
+        }
+        numerator = longer;
+        denominator *= 10.0;
+    }
+    (numerator as f64 * (unit as f64 / denominator)) as i128
+}
+
+/// Nanoseconds in a unit that is a power of ten, without trailing zeros.
+fn decimal(nanoseconds: u64, unit: i64) -> String {
+    let unit = unit.unsigned_abs();
+    let whole = nanoseconds / unit;
+    let fraction = nanoseconds % unit;
+    if fraction == 0 {
+        return whole.to_string();
+    }
+    let digits = unit.ilog10() as usize;
+    let padded = format!("{whole}.{fraction:0digits$}");
+    padded.trim_end_matches('0').to_owned()
 }
 
 #[cfg(test)]

@@ -1,27 +1,47 @@
-//! CEL. The `cel` crate parses; evaluation is ours, because it must be deterministic, count its
+//! CEL, in the dialect of `docs/cel.md`.
+//!
+//! The `cel` crate only parses. Evaluation is ours, because it must be deterministic, count its
 //! steps, and read the lazy tree without copying it.
+//!
+//! An expression such as `self.replicas * 2` goes this way:
+//!
+//! 1. At load, [`parse`] gives the crate's syntax tree, and [`compile`] turns it into our [`tree`].
+//!    `self` becomes a position among the variables, and an unknown name is a [`Mistake`].
+//! 2. For each value, [`eval`] walks that tree over [`value`]s, with the help of [`operators`],
+//!    [`compare`], [`macros`] and the [`library`] of functions. All pay the [`meter`] for their work.
+//! 3. [`output`] turns the result into JSON. If there is none, an [`Error`] says why.
+//!
+//! The count of steps is part of the result: an expression that runs out of them makes its value
+//! unconvertible, and all replicas and releases must agree on that.
+//!
+//! [`duration`] and [`quantity`] read Go's and Kubernetes' spellings, for the built-in rules too.
 
+mod compare;
 mod compile;
 pub(crate) mod duration;
+mod error;
 mod eval;
 mod library;
+mod macros;
+mod meter;
 mod operators;
+mod output;
+mod parse;
 pub(crate) mod quantity;
+#[cfg(test)]
+mod tests;
+mod tree;
 mod value;
 
-use std::borrow::Cow;
-
 use crate::json::Node;
-use compile::Expr;
+pub(crate) use error::{Error, Mistake};
 use eval::Evaluator;
+use tree::Expr;
 use value::Value;
 
 /// The steps that one evaluation may take, and all those on one object. Kubernetes has the same.
 const STEPS_PER_EXPRESSION: u64 = 1_000_000;
 const STEPS_PER_OBJECT: u64 = 10_000_000;
-
-/// Why an expression has no result. It never quotes a value.
-pub(crate) type Error = Cow<'static, str>;
 
 /// What an expression may refer to.
 #[derive(Clone, Copy)]
@@ -31,7 +51,8 @@ pub(crate) struct Names<'a> {
     pub(crate) lookups: &'a [&'a str],
 }
 
-/// Answers `lookup` and `lookupAll`. Without a name, the answer is a list.
+/// Answers `lookup` and `lookupAll`. It is given a position in [`Names::lookups`], a namespace and
+/// a name. Without a name, the answer is a list.
 pub(crate) type Lookup<'a> =
     &'a dyn Fn(usize, Option<&str>, Option<&str>) -> Result<Option<Node>, Error>;
 
@@ -44,18 +65,12 @@ impl Default for Budget {
     }
 }
 
-/// A mistake in an expression.
-#[derive(Debug)]
-pub(crate) struct Mistake {
-    pub(crate) message: String,
-    /// An unknown name, and the names that could stand there.
-    pub(crate) unknown: Option<(String, Vec<String>)>,
-}
-
+/// An expression that is ready to run, on any thread.
 #[derive(Debug)]
 pub(crate) struct Program {
     pub(crate) source: String,
     root: Expr,
+    /// For each of [`Names::variables`], whether the expression uses it.
     reads: Vec<bool>,
     /// Whether it has a comprehension or searches more than once, and so may take long on a small value.
     pub(crate) loops: bool,
@@ -71,7 +86,8 @@ impl Program {
         self.reads.get(variable) == Some(&true)
     }
 
-    /// `variables` are in the order of [`Names::variables`], and may go on. `optional.none()` gives `None`.
+    /// `variables` are in the order of [`Names::variables`], and any beyond those are ignored.
+    /// `optional.none()` gives `None`.
     pub(crate) fn run(
         &self,
         variables: &[Node],
@@ -79,19 +95,20 @@ impl Program {
         budget: &mut Budget,
     ) -> Result<Option<Node>, Error> {
         let allowed = budget.0.min(STEPS_PER_EXPRESSION);
-        let mut evaluator = Evaluator::new(
-            variables.iter().take(self.reads.len()).map(Value::from),
-            lookup,
-            allowed,
-        );
-        let result = evaluator
-            .eval(&self.root)
-            .and_then(|value| value.to_json(&mut evaluator.meter));
+        let variables = variables.iter().take(self.reads.len()).map(Value::from);
+        let mut evaluator = Evaluator::new(variables, lookup, allowed);
+
+        let result = match evaluator.eval(&self.root) {
+            Ok(value) => value.to_json(&mut evaluator.meter),
+            Err(error) => Err(error),
+        };
+
         budget.0 -= allowed - evaluator.meter.left();
-        // `||` and `&&` can swallow errors, but not this one.
-        evaluator.meter.charge(0).and(result)
+        // `||` and `&&` can swallow errors, but must not swallow this one.
+        evaluator.meter.check()?;
+        result
     }
 }
 
-#[cfg(test)]
-mod tests;
+/// What evaluating any part of an expression gives.
+type Outcome = Result<Value, Error>;

@@ -1,11 +1,8 @@
-//! Arithmetic and comparison.
+//! The binary operators that evaluate both their sides: arithmetic, comparison and `in`.
 
 use std::rc::Rc;
 
-use super::{
-    Error,
-    value::{Meter, Value},
-};
+use super::{Error, Outcome, meter::Meter, value::Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operator {
@@ -23,10 +20,8 @@ pub(super) enum Operator {
     In,
 }
 
-pub(super) const OUT_OF_RANGE: Error =
-    Error::Borrowed("a number is out of range, or was divided by zero");
-
 impl Operator {
+    /// By the name of the function that the parser calls for it.
     pub(super) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "_+_" => Self::Add,
@@ -45,47 +40,33 @@ impl Operator {
         })
     }
 
-    pub(super) fn apply(
-        self,
-        left: Value,
-        right: &Value,
-        meter: &mut Meter,
-    ) -> Result<Value, Error> {
-        Ok(Value::Bool(match self {
+    /// It takes `left` by value, so that a list which nothing else holds can grow in place.
+    pub(super) fn apply(self, left: Value, right: &Value, meter: &mut Meter) -> Outcome {
+        let holds = match self {
             Self::Equal => left.equals(right, meter)?,
             Self::Unequal => !left.equals(right, meter)?,
             Self::Less => left.compare(right, meter)?.is_lt(),
             Self::AtMost => left.compare(right, meter)?.is_le(),
             Self::Greater => left.compare(right, meter)?.is_gt(),
             Self::AtLeast => left.compare(right, meter)?.is_ge(),
-            Self::In if right.is_list() => {
-                contains(right.entries()?.map(|(_, item)| item), &left, meter)?
-            }
-            Self::In => meter
-                .charge_text(&left)
-                .and_then(|()| right.get(&left))?
-                .is_some(),
+            Self::In => is_in(&left, right, meter)?,
             Self::Add if left.is_list() => return concatenate(left, right, meter),
             _ => return self.calculate(&left, right, meter),
-        }))
+        };
+        Ok(Value::Bool(holds))
     }
 
-    fn calculate(self, left: &Value, right: &Value, meter: &mut Meter) -> Result<Value, Error> {
-        let whole = |a: i64, b: i64| match self {
-            Self::Add => a.checked_add(b),
-            Self::Subtract => a.checked_sub(b),
-            Self::Multiply => a.checked_mul(b),
-            Self::Divide => a.checked_div(b),
-            _ => a.checked_rem(b),
-        };
+    fn calculate(self, left: &Value, right: &Value, meter: &mut Meter) -> Outcome {
         match (self, left, right) {
-            (_, Value::Int(a), Value::Int(b)) => whole(*a, *b).map(Value::Int).ok_or(OUT_OF_RANGE),
-            (Self::Add | Self::Subtract, Value::Duration(a), Value::Duration(b)) => {
-                whole(*a, *b).map(Value::Duration).ok_or(OUT_OF_RANGE)
+            (_, Value::Int(left), Value::Int(right)) => {
+                self.on_integers(*left, *right).map(Value::Int)
             }
-            (Self::Add, Value::String(a), Value::String(b)) => {
-                meter.charge_bytes(a.len() + b.len())?;
-                Ok(Value::string([a.as_str(), b].concat()))
+            (Self::Add | Self::Subtract, Value::Duration(left), Value::Duration(right)) => {
+                self.on_integers(*left, *right).map(Value::Duration)
+            }
+            (Self::Add, Value::String(left), Value::String(right)) => {
+                meter.charge_bytes(left.len() + right.len())?;
+                Ok(Value::string([left.as_str(), right].concat()))
             }
             // JSON cannot tell 2 from 2.0, so the two kinds of number mix.
             (
@@ -93,42 +74,52 @@ impl Operator {
                 Value::Int(_) | Value::Double(_),
                 Value::Int(_) | Value::Double(_),
             ) => {
-                let (a, b) = (left.as_double()?, right.as_double()?);
-                Ok(Value::Double(match self {
-                    Self::Add => a + b,
-                    Self::Subtract => a - b,
-                    Self::Multiply => a * b,
-                    _ => a / b,
-                }))
+                let result = self.on_doubles(left.as_double()?, right.as_double()?);
+                Ok(Value::Double(result))
             }
-            _ => Err(format!(
-                "no such operation on {} and {}",
-                left.type_name(),
-                right.type_name()
-            )
-            .into()),
+            _ => Err(Error::NoSuchOperation(left.type_of(), right.type_of())),
+        }
+    }
+
+    /// For the five arithmetic operators.
+    fn on_integers(self, left: i64, right: i64) -> Result<i64, Error> {
+        let result = match self {
+            Self::Add => left.checked_add(right),
+            Self::Subtract => left.checked_sub(right),
+            Self::Multiply => left.checked_mul(right),
+            Self::Divide => left.checked_div(right),
+            _ => left.checked_rem(right),
+        };
+        result.ok_or(Error::OutOfRange)
+    }
+
+    /// For the same but `%`.
+    fn on_doubles(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            _ => left / right,
         }
     }
 }
 
-fn concatenate(left: Value, right: &Value, meter: &mut Meter) -> Result<Value, Error> {
+/// Looks among a list's items, or a map's keys.
+fn is_in(wanted: &Value, container: &Value, meter: &mut Meter) -> Result<bool, Error> {
+    if container.is_list() {
+        let items = container.entries()?.map(|(_, item)| item);
+        return wanted.is_among(items, meter);
+    }
+    meter.charge_text(wanted)?;
+    Ok(container.get(wanted)?.is_some())
+}
+
+fn concatenate(left: Value, right: &Value, meter: &mut Meter) -> Outcome {
     let mut items = match left {
+        // Nothing is copied, so nothing is paid. That keeps `map` and `filter` linear.
         Value::List(items) if Rc::strong_count(&items) == 1 => Rc::unwrap_or_clone(items),
         shared => shared.items(meter)?,
     };
     items.extend(right.items(meter)?);
     Ok(Value::List(Rc::new(items)))
-}
-
-pub(super) fn contains(
-    items: impl Iterator<Item = Value>,
-    wanted: &Value,
-    meter: &mut Meter,
-) -> Result<bool, Error> {
-    for item in items {
-        if item.equals(wanted, meter)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

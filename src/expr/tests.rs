@@ -12,7 +12,8 @@ fn run(source: &str, input: &str) -> Result<String, String> {
         &[Node::parse(input.to_owned(), 0).unwrap()],
         None,
         &mut Budget::default(),
-    )?;
+    );
+    let result = result.map_err(|error| error.to_string())?;
     Ok(result.map_or("absent".to_owned(), |node| node.compact()))
 }
 
@@ -195,6 +196,17 @@ fn errors_never_quote_values() {
     ] {
         assert!(!run(source, r#""secret""#).unwrap_err().contains("secret"));
     }
+}
+
+#[test]
+fn only_a_key_that_the_expression_names_is_in_its_error() {
+    let error = |source: &str| {
+        let program = Program::compile(source, NAMES).unwrap();
+        let result = program.run(&[Node::empty_object()], None, &mut Budget::default());
+        result.unwrap_err()
+    };
+    assert_eq!(error("self.size"), Error::NoSuchKey("size".into()));
+    assert_eq!(error("self['si' + 'ze']"), Error::NoSuchEntry);
 }
 
 #[test]

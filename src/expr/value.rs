@@ -1,54 +1,17 @@
-//! The values of a running expression, and the meter that they are paid from.
+//! The values of a running expression.
+//!
+//! A list or map has two forms. One from the input stays a [`Node`], so that `self.a.b` opens two
+//! objects and copies nothing. One that the expression builds holds values, which need not be JSON.
+//! The methods here hide the difference.
 
-use std::{cmp::Ordering, collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, fmt, rc::Rc, sync::Arc};
 
 use regex::Regex;
 
-use super::{Error, duration};
+use super::{Error, meter::Meter};
 use crate::json::{Node, Text};
 
-/// Counts steps. Once it has run out, every charge fails.
-pub(super) struct Meter(Option<u64>);
-
-impl Meter {
-    pub(super) fn new(steps: u64) -> Self {
-        Self(Some(steps))
-    }
-
-    pub(super) fn left(&self) -> u64 {
-        self.0.unwrap_or(0)
-    }
-
-    #[inline]
-    pub(super) fn charge(&mut self, steps: usize) -> Result<(), Error> {
-        self.0 = self.0.and_then(|left| left.checked_sub(steps as u64));
-        self.0
-            .map(drop)
-            .ok_or(Error::Borrowed("the expression ran out of steps"))
-    }
-
-    /// Pays for reading a value that may be a string.
-    #[inline]
-    pub(super) fn charge_text(&mut self, value: &Value) -> Result<(), Error> {
-        self.charge_bytes(if let Value::String(text) = value {
-            text.len()
-        } else {
-            0
-        })
-    }
-
-    pub(super) fn charge_bytes(&mut self, bytes: usize) -> Result<(), Error> {
-        self.charge(bytes / 16)
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Key {
-    Bool(bool),
-    Int(i64),
-    String(Text),
-}
-
+/// A clone copies no text and no children.
 #[derive(Clone)]
 pub(super) enum Value {
     Null,
@@ -56,17 +19,226 @@ pub(super) enum Value {
     Int(i64),
     Double(f64),
     String(Text),
-    /// A list or an object of the input, not copied.
+    /// A list or an object of the input.
     Json(Node),
     /// One that lies too deep to be opened. It can be compared and passed on.
     Deep(Node),
     List(Rc<Vec<Value>>),
+    /// Sorted, so that it is walked in the same order as an object of the input.
     Map(Rc<BTreeMap<Key, Value>>),
     Optional(Option<Rc<Value>>),
+    /// In nanoseconds.
     Duration(i64),
+    /// In billionths.
     Quantity(i128),
-    Type(&'static str),
+    Type(Type),
+    /// A literal pattern, on its way to the function that takes it.
     Regex(Arc<Regex>),
+}
+
+/// The values that can be a map's keys.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Key {
+    Bool(bool),
+    Int(i64),
+    String(Text),
+}
+
+/// What `type(value)` gives, and all that an error says of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Type {
+    Null,
+    Bool,
+    Int,
+    Double,
+    String,
+    List,
+    Map,
+    Deep,
+    Optional,
+    Duration,
+    Quantity,
+    /// The type of a type.
+    Meta,
+}
+
+/// Positions or keys, each with its value.
+type Entries<'a> = Box<dyn Iterator<Item = (Value, Value)> + 'a>;
+
+impl Value {
+    pub(super) fn string(text: impl Into<Text>) -> Self {
+        Self::String(text.into())
+    }
+
+    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::List(Rc::new(items.into_iter().collect()))
+    }
+
+    pub(super) fn optional(value: Option<Self>) -> Self {
+        Self::Optional(value.map(Rc::new))
+    }
+
+    /// A length or a position.
+    pub(super) fn count(count: usize) -> Self {
+        Self::Int(count as i64)
+    }
+
+    pub(super) fn type_of(&self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool(_) => Type::Bool,
+            Self::Int(_) => Type::Int,
+            Self::Double(_) => Type::Double,
+            Self::String(_) | Self::Regex(_) => Type::String,
+            Self::Json(Node::List(_)) | Self::List(_) => Type::List,
+            Self::Json(_) | Self::Map(_) => Type::Map,
+            Self::Deep(_) => Type::Deep,
+            Self::Optional(_) => Type::Optional,
+            Self::Duration(_) => Type::Duration,
+            Self::Quantity(_) => Type::Quantity,
+            Self::Type(_) => Type::Meta,
+        }
+    }
+
+    /// The error for finding this where something else was expected.
+    pub(super) fn not_a(&self, expected: &'static str) -> Error {
+        Error::WrongType {
+            expected,
+            found: self.type_of(),
+        }
+    }
+
+    pub(super) fn as_bool(&self) -> Result<bool, Error> {
+        match self {
+            Self::Bool(flag) => Ok(*flag),
+            _ => Err(self.not_a("bool")),
+        }
+    }
+
+    pub(super) fn as_int(&self) -> Result<i64, Error> {
+        match self {
+            Self::Int(number) => Ok(*number),
+            _ => Err(self.not_a("int")),
+        }
+    }
+
+    /// An integer will do, since JSON cannot tell 2 from 2.0.
+    pub(super) fn as_double(&self) -> Result<f64, Error> {
+        match self {
+            Self::Double(number) => Ok(*number),
+            _ => Ok(self.as_int()? as f64),
+        }
+    }
+
+    pub(super) fn as_str(&self) -> Result<&str, Error> {
+        match self {
+            Self::String(text) => Ok(text),
+            _ => Err(self.not_a("string")),
+        }
+    }
+
+    pub(super) fn as_optional(&self) -> Result<Option<&Self>, Error> {
+        match self {
+            Self::Optional(inner) => Ok(inner.as_deref()),
+            _ => Err(self.not_a("an optional")),
+        }
+    }
+
+    /// `1.0` is the same key as `1`.
+    pub(super) fn to_key(&self) -> Result<Key, Error> {
+        match self {
+            Self::Bool(flag) => Ok(Key::Bool(*flag)),
+            Self::Int(number) => Ok(Key::Int(*number)),
+            Self::Double(number) if (*number as i64) as f64 == *number => {
+                Ok(Key::Int(*number as i64))
+            }
+            Self::String(text) => Ok(Key::String(text.clone())),
+            _ => Err(self.not_a("a map key")),
+        }
+    }
+
+    /// A string's bytes, and zero for anything else.
+    #[inline]
+    pub(super) fn text_length(&self) -> usize {
+        match self {
+            Self::String(text) => text.len(),
+            _ => 0,
+        }
+    }
+}
+
+/// Lists and maps, in either form.
+impl Value {
+    pub(super) fn is_list(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Json(Node::List(_)))
+    }
+
+    /// The number of items or entries.
+    pub(super) fn len(&self) -> Result<usize, Error> {
+        match self {
+            Self::List(items) => Ok(items.len()),
+            Self::Map(entries) => Ok(entries.len()),
+            Self::Json(node) => match node.items() {
+                Some(items) => Ok(items.len()),
+                None => Ok(node.fields().unwrap_or_default().len()),
+            },
+            _ => Err(self.not_a("a list or map")),
+        }
+    }
+
+    /// A list's positions or a map's keys, in order, each with its value. The caller pays for them.
+    pub(super) fn entries(&self) -> Result<Entries<'_>, Error> {
+        let positions = (0..).map(Self::Int);
+        Ok(match self {
+            Self::List(items) => Box::new(positions.zip(items.iter().cloned())),
+            Self::Map(entries) => {
+                let keys = entries.keys().map(Self::from);
+                Box::new(keys.zip(entries.values().cloned()))
+            }
+            Self::Json(node) => match node.items() {
+                Some(items) => Box::new(positions.zip(items.iter().map(Self::from))),
+                None => {
+                    let fields = node.fields().unwrap_or_default().iter();
+                    Box::new(fields.map(|(name, value)| (Self::string(name), value.into())))
+                }
+            },
+            _ => return Err(self.not_a("a list or map")),
+        })
+    }
+
+    /// A copy of a list's items, for a step each.
+    pub(super) fn items(&self, meter: &mut Meter) -> Result<Vec<Self>, Error> {
+        if !self.is_list() {
+            return Err(self.not_a("list"));
+        }
+        meter.charge(self.len()?)?;
+        Ok(self.entries()?.map(|(_, item)| item).collect())
+    }
+
+    /// A key of the wrong type is an error for a list, and is just not found in a map.
+    pub(super) fn get(&self, key: &Self) -> Result<Option<Self>, Error> {
+        Ok(match self {
+            Self::List(items) => items.get(key.as_index()?).cloned(),
+            Self::Map(entries) => match key.to_key() {
+                Ok(key) => entries.get(&key).cloned(),
+                Err(_) => None,
+            },
+            Self::Json(node) => match (node.items(), key) {
+                (Some(items), _) => items.get(key.as_index()?).map(Self::from),
+                (None, Self::String(name)) => node.get(name).map(Self::from),
+                (None, _) => None,
+            },
+            _ => return Err(self.not_a("a list or map")),
+        })
+    }
+
+    /// A negative one lies beyond the end of any list.
+    fn as_index(&self) -> Result<usize, Error> {
+        match self.to_key() {
+            Ok(Key::Int(index)) => Ok(usize::try_from(index).unwrap_or(usize::MAX)),
+            _ => Err(self.not_a("int")),
+        }
+    }
 }
 
 impl From<&Node> for Value {
@@ -95,259 +267,39 @@ impl From<&Key> for Value {
     }
 }
 
-impl Value {
-    pub(super) fn string(text: impl Into<Text>) -> Self {
-        Self::String(text.into())
+impl Type {
+    /// The types that an expression can name, as in `type(self) == int`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "null_type" => Self::Null,
+            "bool" => Self::Bool,
+            "int" | "uint" => Self::Int,
+            "double" => Self::Double,
+            "string" => Self::String,
+            "list" => Self::List,
+            "map" => Self::Map,
+            "optional_type" => Self::Optional,
+            "type" => Self::Meta,
+            _ => return None,
+        })
     }
+}
 
-    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        Self::List(Rc::new(items.into_iter().collect()))
-    }
-
-    pub(super) fn optional(value: Option<Self>) -> Self {
-        Self::Optional(value.map(Rc::new))
-    }
-
-    pub(super) fn count(count: usize) -> Self {
-        Self::Int(count as i64)
-    }
-
-    pub(super) fn type_name(&self) -> &'static str {
-        match self {
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
             Self::Null => "null_type",
-            Self::Bool(_) => "bool",
-            Self::Int(_) => "int",
-            Self::Double(_) => "double",
-            Self::String(_) | Self::Regex(_) => "string",
-            Self::Json(Node::List(_)) | Self::List(_) => "list",
-            Self::Json(_) | Self::Map(_) => "map",
-            Self::Deep(_) => "a value nested too deep",
-            Self::Optional(_) => "optional_type",
-            Self::Duration(_) => "duration",
-            Self::Quantity(_) => "quantity",
-            Self::Type(_) => "type",
-        }
-    }
-
-    pub(super) fn not_a(&self, wanted: &str) -> Error {
-        format!("expected {wanted}, found {}", self.type_name()).into()
-    }
-
-    pub(super) fn as_bool(&self) -> Result<bool, Error> {
-        if let Self::Bool(flag) = self {
-            Ok(*flag)
-        } else {
-            Err(self.not_a("bool"))
-        }
-    }
-
-    pub(super) fn as_int(&self) -> Result<i64, Error> {
-        if let Self::Int(number) = self {
-            Ok(*number)
-        } else {
-            Err(self.not_a("int"))
-        }
-    }
-
-    pub(super) fn as_double(&self) -> Result<f64, Error> {
-        if let Self::Double(number) = self {
-            Ok(*number)
-        } else {
-            self.as_int().map(|number| number as f64)
-        }
-    }
-
-    pub(super) fn as_str(&self) -> Result<&str, Error> {
-        if let Self::String(text) = self {
-            Ok(text)
-        } else {
-            Err(self.not_a("string"))
-        }
-    }
-
-    pub(super) fn as_optional(&self) -> Result<Option<&Self>, Error> {
-        if let Self::Optional(inner) = self {
-            Ok(inner.as_deref())
-        } else {
-            Err(self.not_a("an optional"))
-        }
-    }
-
-    pub(super) fn to_key(&self) -> Result<Key, Error> {
-        match self {
-            Self::Bool(flag) => Ok(Key::Bool(*flag)),
-            Self::Int(number) => Ok(Key::Int(*number)),
-            Self::Double(number) if (*number as i64) as f64 == *number => {
-                Ok(Key::Int(*number as i64))
-            }
-            Self::String(text) => Ok(Key::String(text.clone())),
-            _ => Err(self.not_a("a map key")),
-        }
-    }
-
-    pub(super) fn is_list(&self) -> bool {
-        matches!(self, Self::List(_) | Self::Json(Node::List(_)))
-    }
-
-    /// The number of items or entries.
-    pub(super) fn len(&self) -> Result<usize, Error> {
-        match self {
-            Self::List(items) => Ok(items.len()),
-            Self::Map(entries) => Ok(entries.len()),
-            Self::Json(node) => Ok(node
-                .items()
-                .map_or_else(|| node.fields().map_or(0, <[_]>::len), <[_]>::len)),
-            _ => Err(self.not_a("a list or map")),
-        }
-    }
-
-    /// A list's positions or a map's keys, in order, each with its value.
-    pub(super) fn entries(&self) -> Result<Box<dyn Iterator<Item = (Self, Self)> + '_>, Error> {
-        let positions = (0..).map(Self::Int);
-        Ok(match self {
-            Self::List(items) => Box::new(positions.zip(items.iter().cloned())),
-            Self::Map(entries) => Box::new(
-                entries
-                    .iter()
-                    .map(|(key, value)| (key.into(), value.clone())),
-            ),
-            Self::Json(node) => match (node.items(), node.fields().unwrap_or_default()) {
-                (Some(items), _) => Box::new(positions.zip(items.iter().map(Self::from))),
-                (_, fields) => Box::new(
-                    fields
-                        .iter()
-                        .map(|(name, value)| (Self::string(name), value.into())),
-                ),
-            },
-            _ => return Err(self.not_a("a list or map")),
+            Self::Bool => "bool",
+            Self::Int => "int",
+            Self::Double => "double",
+            Self::String => "string",
+            Self::List => "list",
+            Self::Map => "map",
+            Self::Deep => "a value nested too deep",
+            Self::Optional => "optional_type",
+            Self::Duration => "duration",
+            Self::Quantity => "quantity",
+            Self::Meta => "type",
         })
-    }
-
-    /// A copy of a list's items.
-    pub(super) fn items(&self, meter: &mut Meter) -> Result<Vec<Self>, Error> {
-        if !self.is_list() {
-            return Err(self.not_a("list"));
-        }
-        meter.charge(self.len()?)?;
-        Ok(self.entries()?.map(|(_, item)| item).collect())
-    }
-
-    /// A key of the wrong type is not found in a map.
-    pub(super) fn get(&self, key: &Self) -> Result<Option<Self>, Error> {
-        let position = || match key.to_key() {
-            Ok(Key::Int(index)) => Ok(usize::try_from(index).unwrap_or(usize::MAX)),
-            _ => Err(key.not_a("int")),
-        };
-        match self {
-            Self::List(items) => Ok(items.get(position()?).cloned()),
-            Self::Map(entries) => Ok(key.to_key().ok().and_then(|key| entries.get(&key)).cloned()),
-            Self::Json(node) => match node.items() {
-                Some(items) => Ok(items.get(position()?).map(Self::from)),
-                None => Ok(key
-                    .as_str()
-                    .ok()
-                    .and_then(|name| node.get(name))
-                    .map(Self::from)),
-            },
-            _ => Err(self.not_a("a list or map")),
-        }
-    }
-
-    pub(super) fn equals(&self, other: &Self, meter: &mut Meter) -> Result<bool, Error> {
-        meter.charge(1)?;
-        match (self, other) {
-            (Self::Null, Self::Null) => Ok(true),
-            (Self::Deep(a), Self::Deep(b) | Self::Json(b)) | (Self::Json(b), Self::Deep(a)) => {
-                meter
-                    .charge_bytes(a.approximate_size() + b.approximate_size())
-                    .map(|()| a == b)
-            }
-            (Self::Type(a), Self::Type(b)) => Ok(a == b),
-            (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, meter),
-            (Self::Optional(a), Self::Optional(b)) => Ok(a.is_none() && b.is_none()),
-            (Self::Json(_) | Self::List(_) | Self::Map(_), _) => {
-                if self.type_name() != other.type_name() || self.len()? != other.len()? {
-                    return Ok(false);
-                }
-                for ((our_key, ours), (their_key, theirs)) in self.entries()?.zip(other.entries()?)
-                {
-                    if !our_key.equals(&their_key, meter)? || !ours.equals(&theirs, meter)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            }
-            (Self::String(a), Self::String(b)) => {
-                meter.charge_bytes(a.len().min(b.len())).map(|()| a == b)
-            }
-            _ => Ok(self.order(other) == Some(Ordering::Equal)),
-        }
-    }
-
-    pub(super) fn order(&self, other: &Self) -> Option<Ordering> {
-        match (self, other) {
-            (Self::Bool(a), Self::Bool(b)) => Some(a.cmp(b)),
-            (Self::Int(a), Self::Int(b)) | (Self::Duration(a), Self::Duration(b)) => Some(a.cmp(b)),
-            (Self::Quantity(a), Self::Quantity(b)) => Some(a.cmp(b)),
-            (Self::String(a), Self::String(b)) => Some(a.cmp(b)),
-            (Self::Int(_) | Self::Double(_), Self::Int(_) | Self::Double(_)) => {
-                self.as_double().ok()?.partial_cmp(&other.as_double().ok()?)
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn compare(&self, other: &Self, meter: &mut Meter) -> Result<Ordering, Error> {
-        meter.charge_text(self)?;
-        self.order(other).ok_or_else(|| {
-            format!(
-                "cannot compare {} with {}",
-                self.type_name(),
-                other.type_name()
-            )
-            .into()
-        })
-    }
-
-    /// Shared parts are paid for each time that they appear, so a result cannot outgrow its budget.
-    pub(super) fn to_json(&self, meter: &mut Meter) -> Result<Option<Node>, Error> {
-        meter.charge(1)?;
-        Ok(Some(match self {
-            Self::Null => Node::Null,
-            Self::Bool(flag) => Node::Bool(*flag),
-            Self::Int(number) => Node::integer(*number),
-            Self::Double(number) => {
-                Node::float(*number).ok_or("the result is not a finite number")?
-            }
-            Self::String(text) => meter
-                .charge_bytes(text.len())
-                .map(|()| Node::string(text))?,
-            Self::Json(node) | Self::Deep(node) => meter
-                .charge_bytes(node.approximate_size())
-                .map(|()| node.clone())?,
-            Self::List(items) => Node::list(
-                items
-                    .iter()
-                    .filter_map(|item| item.to_json(meter).transpose())
-                    .collect::<Result<_, _>>()?,
-            ),
-            Self::Map(entries) => {
-                let mut fields = Vec::new();
-                for (key, value) in entries.iter() {
-                    let Key::String(name) = key else {
-                        return Err("the keys of a result must be strings".into());
-                    };
-                    meter.charge_bytes(name.len())?;
-                    fields.extend(value.to_json(meter)?.map(|value| (name.clone(), value)));
-                }
-                Node::object(fields)
-            }
-            Self::Optional(None) => return Ok(None),
-            Self::Optional(Some(inner)) => return inner.to_json(meter),
-            Self::Duration(nanoseconds) => Node::string(duration::format(*nanoseconds)),
-            Self::Quantity(_) | Self::Type(_) | Self::Regex(_) => {
-                return Err(self.not_a("a JSON value"));
-            }
-        }))
     }
 }

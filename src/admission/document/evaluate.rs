@@ -77,7 +77,7 @@ impl Scope<'_> {
                     .map(|all| Some(Node::list(all)))
             };
             name.map_or_else(all, |name| objects.get(resource, namespace, name))
-                .map_err(Error::Owned)
+                .map_err(Error::from)
         };
         let at = |root: &Node, steps: &[Step]| value(root, steps).cloned().unwrap_or_default();
         let index = place

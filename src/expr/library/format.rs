@@ -1,10 +1,22 @@
-//! Values as text, spelled as cel-go spells them.
+//! Values as text, spelled as cel-go spells them: `string()`, `strings.quote` and `format`.
 
-use super::Outcome;
-use crate::expr::{
-    Error, duration,
-    value::{Meter, Value},
-};
+use std::ops::Range;
+
+use super::{Error, Meter, Outcome, Value};
+use crate::expr::{duration, meter::BYTES_PER_STEP};
+
+/// The powers of ten that a double is written out for. Beyond them it gets an exponent.
+const PLAIN_EXPONENTS: Range<i32> = -4..6;
+
+/// The decimal places of a `%f` that states none.
+const DEFAULT_PRECISION: usize = 6;
+
+#[derive(Clone, Copy)]
+enum Base {
+    Binary,
+    Octal,
+    Hexadecimal,
+}
 
 /// What `string()` gives.
 pub(super) fn text(value: &Value) -> Result<String, Error> {
@@ -12,128 +24,160 @@ pub(super) fn text(value: &Value) -> Result<String, Error> {
         Value::Bool(flag) => Ok(flag.to_string()),
         Value::Int(number) => Ok(number.to_string()),
         Value::Double(number) => Ok(double(*number)),
-        Value::Duration(nanoseconds) => Ok(format!(
-            "{}s",
-            *nanoseconds as f64 / duration::SECOND as f64
-        )),
+        Value::Duration(nanoseconds) => {
+            let seconds = *nanoseconds as f64 / duration::SECOND as f64;
+            Ok(format!("{seconds}s"))
+        }
         other => other.as_str().map(str::to_owned),
+    }
+}
+
+/// The text as a CEL string literal.
+pub(super) fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        match character {
+            '\x07' => quoted.push_str(r"\a"),
+            '\x08' => quoted.push_str(r"\b"),
+            '\x0c' => quoted.push_str(r"\f"),
+            '\n' => quoted.push_str(r"\n"),
+            '\r' => quoted.push_str(r"\r"),
+            '\t' => quoted.push_str(r"\t"),
+            '\x0b' => quoted.push_str(r"\v"),
+            '\\' | '"' => quoted.extend(['\\', character]),
+            plain => quoted.push(plain),
+        }
+    }
+    quoted.push('"');
+    quoted
+}
+
+/// `'%s is %.1f%%'.format(['load', 2.5])`. Each clause but `%%` takes the next value.
+pub(super) fn format(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut rest = arguments[0].as_str()?;
+    let mut values = arguments[1].items(meter)?.into_iter();
+    let mut result = String::new();
+
+    while let Some((plain, clause)) = rest.split_once('%') {
+        let (precision, clause) = split_precision(clause)?;
+        let piece = fill_clause(clause, precision, &mut values, meter)?;
+        meter.charge_bytes(piece.len())?;
+        result.extend([plain, &piece]);
+        // A clause that could be filled is one ASCII character.
+        rest = &clause[1..];
+    }
+
+    if values.next().is_some() {
+        return Err(Error::TooFewClauses);
+    }
+    Ok(Value::string(result + rest))
+}
+
+/// Takes the `.2` off `.2f`.
+fn split_precision(clause: &str) -> Result<(usize, &str), Error> {
+    let Some(after_dot) = clause.strip_prefix('.') else {
+        return Ok((DEFAULT_PRECISION, clause));
+    };
+    let end = after_dot.find(|character: char| !character.is_ascii_digit());
+    let (digits, rest) = after_dot.split_at(end.ok_or(Error::InvalidPrecision)?);
+    // The digits are paid for only once they are written, so there must be few.
+    let precision: u8 = digits.parse().map_err(|_| Error::InvalidPrecision)?;
+    Ok((precision.into(), rest))
+}
+
+/// The text for the clause whose letter `clause` starts with.
+fn fill_clause(
+    clause: &str,
+    precision: usize,
+    values: &mut impl Iterator<Item = Value>,
+    meter: &mut Meter,
+) -> Result<String, Error> {
+    let mut next = || values.next().ok_or(Error::TooManyClauses);
+    match clause.chars().next() {
+        Some('%') => Ok("%".to_owned()),
+        Some('s') => shown(&next()?, meter),
+        Some('d') => Ok(next()?.as_int()?.to_string()),
+        Some('f') => Ok(format!("{:.precision$}", next()?.as_double()?)),
+        Some('b') => in_base(&next()?, Base::Binary),
+        Some('o') => in_base(&next()?, Base::Octal),
+        Some('x') => in_base(&next()?, Base::Hexadecimal),
+        Some('X') => Ok(in_base(&next()?, Base::Hexadecimal)?.to_uppercase()),
+        _ => Err(Error::UnknownClause),
     }
 }
 
 /// Go's `%g`.
 fn double(number: f64) -> String {
+    if number.is_infinite() {
+        return if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned();
+    }
     let scientific = format!("{number:e}");
-    match scientific
-        .split_once('e')
-        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    if let Some((digits, exponent)) = scientific.split_once('e')
+        && let Ok(exponent) = exponent.parse::<i32>()
+        && !PLAIN_EXPONENTS.contains(&exponent)
     {
-        Some((digits, exponent)) if !(-4..6).contains(&exponent) => {
-            format!("{digits}e{exponent:+03}")
-        }
-        _ if number.is_infinite() => if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned(),
-        _ => number.to_string(),
+        return format!("{digits}e{exponent:+03}");
     }
+    number.to_string()
 }
 
-pub(super) fn quote(text: &str) -> String {
-    let escaped =
-        text.chars().flat_map(
-            |character| match "\x07\x08\x0c\n\r\t\x0b\\\"".find(character) {
-                Some(at) => [Some('\\'), "abfnrtv\\\"".chars().nth(at)],
-                None => [None, Some(character)],
-            },
-        );
-    ['"']
-        .into_iter()
-        .chain(escaped.flatten())
-        .chain(['"'])
-        .collect()
-}
-
-pub(super) fn format(a: &[Value], meter: &mut Meter) -> Outcome {
-    let (mut rest, mut values, mut result) = (
-        a[0].as_str()?,
-        a[1].items(meter)?.into_iter(),
-        String::new(),
-    );
-    while let Some((plain, clause)) = rest.split_once('%') {
-        let (precision, clause) = match clause.strip_prefix('.') {
-            Some(after) => after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(0)),
-            None => ("6", clause),
-        };
-        let precision = usize::from(
-            precision
-                .parse::<u8>()
-                .map_err(|_| "invalid precision in a format")?,
-        );
-        let mut next = || {
-            values
-                .next()
-                .ok_or("the format has more clauses than values")
-        };
-        let piece = match clause.chars().next() {
-            Some('%') => "%".to_owned(),
-            Some('s') => shown(&next()?, false, meter)?,
-            Some('d') => next()?.as_int()?.to_string(),
-            Some('f') => format!("{:.precision$}", next()?.as_double()?),
-            Some('X') => in_base(&next()?, 'x')?.to_uppercase(),
-            Some(base @ ('x' | 'o' | 'b')) => in_base(&next()?, base)?,
-            _ => return Err("unknown clause in a format".into()),
-        };
-        meter.charge_bytes(piece.len())?;
-        result.extend([plain, &piece]);
-        rest = &clause[1..];
-    }
-    if values.next().is_some() {
-        Err("the format has fewer clauses than values".into())
-    } else {
-        Ok(Value::string(result + rest))
-    }
-}
-
-fn in_base(value: &Value, base: char) -> Result<String, Error> {
+fn in_base(value: &Value, base: Base) -> Result<String, Error> {
     let number = match (value, base) {
-        (Value::String(text), 'x') => {
+        (Value::String(text), Base::Hexadecimal) => {
             return Ok(text.bytes().map(|byte| format!("{byte:02x}")).collect());
         }
-        (Value::Bool(flag), 'b') => i64::from(*flag),
+        (Value::Bool(flag), Base::Binary) => i64::from(*flag),
         _ => value.as_int()?,
     };
-    let (sign, size) = (if number < 0 { "-" } else { "" }, number.unsigned_abs());
+    // Go writes a sign, where Rust would write the two's complement.
+    let sign = if number < 0 { "-" } else { "" };
+    let size = number.unsigned_abs();
     Ok(match base {
-        'x' => format!("{sign}{size:x}"),
-        'o' => format!("{sign}{size:o}"),
-        _ => format!("{sign}{size:b}"),
+        Base::Binary => format!("{sign}{size:b}"),
+        Base::Octal => format!("{sign}{size:o}"),
+        Base::Hexadecimal => format!("{sign}{size:x}"),
     })
 }
 
-/// What `%s` gives. Strings inside a list or map are quoted.
-fn shown(value: &Value, is_inside: bool, meter: &mut Meter) -> Result<String, Error> {
+/// What `%s` gives.
+fn shown(value: &Value, meter: &mut Meter) -> Result<String, Error> {
     let shown = match value {
         Value::Null => "null".to_owned(),
-        Value::Type(name) => (*name).to_owned(),
-        Value::String(text) if is_inside => quote(text),
-        Value::Json(_) | Value::List(_) | Value::Map(_) => {
-            let mut part = |(key, inner): (Value, Value)| {
-                let key = if value.is_list() {
-                    String::new()
-                } else {
-                    shown(&key, true, meter)? + ":"
-                };
-                Ok(key + &shown(&inner, true, meter)?)
-            };
-            let parts = value
-                .entries()?
-                .map(&mut part)
-                .collect::<Result<Vec<_>, Error>>()?
-                .join(", ");
-            if value.is_list() {
-                format!("[{parts}]")
-            } else {
-                format!("{{{parts}}}")
-            }
-        }
+        Value::Type(of_type) => of_type.to_string(),
+        Value::Json(_) | Value::List(_) | Value::Map(_) => shown_container(value, meter)?,
         scalar => text(scalar)?,
     };
-    meter.charge(1 + shown.len() / 16).map(|()| shown)
+    paid_for(shown, meter)
+}
+
+fn shown_container(container: &Value, meter: &mut Meter) -> Result<String, Error> {
+    let mut parts = Vec::new();
+    for (key, value) in container.entries()? {
+        if container.is_list() {
+            parts.push(shown_inside(&value, meter)?);
+        } else {
+            let key = shown_inside(&key, meter)?;
+            parts.push(key + ":" + &shown_inside(&value, meter)?);
+        }
+    }
+    let parts = parts.join(", ");
+    if container.is_list() {
+        Ok(format!("[{parts}]"))
+    } else {
+        Ok(format!("{{{parts}}}"))
+    }
+}
+
+/// Inside a list or map, strings are quoted.
+fn shown_inside(value: &Value, meter: &mut Meter) -> Result<String, Error> {
+    match value {
+        Value::String(text) => paid_for(quote(text), meter),
+        other => shown(other, meter),
+    }
+}
+
+/// Each level of a container copies the text of those inside it, and so pays for it again.
+fn paid_for(text: String, meter: &mut Meter) -> Result<String, Error> {
+    meter.charge(1 + text.len() / BYTES_PER_STEP)?;
+    Ok(text)
 }

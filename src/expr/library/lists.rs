@@ -1,208 +1,277 @@
 //! Lists and sets, and what works on both lists and strings.
+//!
+//! Most start with [`Value::items`], which pays a step for each item. A set is a list, searched item
+//! by item.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeSet};
 
-use super::{Function, Outcome, function, position, strings};
-use crate::expr::{
-    Error,
-    operators::{Operator, contains},
-    value::{Meter, Value},
+use super::{
+    Error, Function, Meter, Occurrence, Outcome, Value, general, non_negative, position,
+    search_result, strings, unary,
 };
+use crate::expr::operators::Operator;
+
+/// CEL sets no limit for `math.least(a, b, ..)`. Nobody writes more, and a list takes any number.
+const MAX_OPERANDS: usize = 64;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("size", 1..=1, |a, _| match &a[0] {
-        Value::String(text) => Ok(Value::count(text.chars().count())),
-        other => other.len().map(Value::count),
-    }),
-    function("indexOf", 2..=3, |a, meter| index_of(a, false, meter)),
-    function("lastIndexOf", 2..=3, |a, meter| index_of(a, true, meter)),
-    function("reverse", 1..=1, |a, meter| match &a[0] {
-        Value::String(text) => Ok(Value::string(text.chars().rev().collect::<String>())),
-        other => Ok(Value::list(other.items(meter)?.into_iter().rev())),
-    }),
-    function("first", 1..=1, |a, _| end(&a[0], 0)),
-    function("last", 1..=1, |a, _| {
-        end(&a[0], a[0].len()?.saturating_sub(1))
-    }),
-    function("slice", 3..=3, |a, meter| {
-        let items = a[0].items(meter)?;
-        let slice = items.get(position(&a[1], items.len())?..position(&a[2], items.len())?);
-        Ok(Value::list(
-            slice.ok_or("a range ends before it starts")?.to_vec(),
-        ))
-    }),
-    function("flatten", 1..=2, |a, meter| {
-        let mut items = a[0].items(meter)?;
-        for _ in 0..a
-            .get(1)
-            .map_or(Ok(1), |depth| position(depth, usize::MAX))?
-        {
-            if !items.iter().any(Value::is_list) {
-                break;
-            }
-            meter.charge(1 + items.len())?;
-            let inner = items.into_iter().map(|item| {
-                if item.is_list() {
-                    item.items(meter)
-                } else {
-                    Ok(vec![item])
-                }
-            });
-            items = inner.collect::<Result<Vec<_>, _>>()?.concat();
-        }
-        Ok(Value::list(items))
-    }),
-    function("distinct", 1..=1, distinct),
-    function("sort", 1..=1, |a, meter| {
-        sorted(
-            a[0].items(meter)?
-                .into_iter()
-                .map(|item| (item.clone(), item))
-                .collect(),
-            meter,
-        )
-    }),
-    function("isSorted", 1..=1, |a, meter| {
-        let items = a[0].items(meter)?;
-        let orders = items
-            .windows(2)
-            .map(|pair| pair[0].compare(&pair[1], meter))
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(Value::Bool(orders.into_iter().all(Ordering::is_le)))
-    }),
-    function("sum", 1..=1, |a, meter| {
-        let mut items = a[0].items(meter)?.into_iter();
-        let first = items.next().unwrap_or(Value::Int(0));
-        if !matches!(first, Value::Int(_) | Value::Double(_) | Value::Duration(_)) {
-            return Err(first.not_a("numbers or durations"));
-        }
-        items.try_fold(first, |sum, item| Operator::Add.apply(sum, &item, meter))
-    }),
-    function("min", 1..=1, |a, meter| {
-        extreme(a[0].items(meter)?, Ordering::Less, meter)
-    }),
-    function("max", 1..=1, |a, meter| {
-        extreme(a[0].items(meter)?, Ordering::Greater, meter)
-    }),
-    function("math.least", 1..=64, |a, meter| {
-        extreme(spread(a, meter)?, Ordering::Less, meter)
-    }),
-    function("math.greatest", 1..=64, |a, meter| {
-        extreme(spread(a, meter)?, Ordering::Greater, meter)
-    }),
-    function("lists.range", 1..=1, |a, meter| {
-        let length = position(&a[0], usize::MAX)?;
-        meter
-            .charge(length)
-            .map(|()| Value::list((0..length).map(Value::count)))
-    }),
-    function("unwrapOpt", 1..=1, unwrap),
-    function("optional.unwrap", 1..=1, unwrap),
-    function("sets.contains", 2..=2, |a, meter| {
-        Ok(Value::Bool(shared(&a[0], &a[1], meter)? == a[1].len()?))
-    }),
-    function("sets.intersects", 2..=2, |a, meter| {
-        Ok(Value::Bool(shared(&a[0], &a[1], meter)? > 0))
-    }),
-    function("sets.equivalent", 2..=2, |a, meter| {
-        Ok(Value::Bool(
-            shared(&a[0], &a[1], meter)? == a[1].len()?
-                && shared(&a[1], &a[0], meter)? == a[0].len()?,
-        ))
-    }),
+    unary("size", size),
+    general("indexOf", 2..=3, index_of),
+    general("lastIndexOf", 2..=3, last_index_of),
+    general("reverse", 1..=1, reverse),
+    unary("first", first),
+    unary("last", last),
+    general("slice", 3..=3, slice),
+    general("flatten", 1..=2, flatten),
+    general("distinct", 1..=1, distinct),
+    general("sort", 1..=1, sort),
+    general("isSorted", 1..=1, is_sorted),
+    general("sum", 1..=1, sum),
+    general("min", 1..=1, min),
+    general("max", 1..=1, max),
+    general("math.least", 1..=MAX_OPERANDS, least),
+    general("math.greatest", 1..=MAX_OPERANDS, greatest),
+    general("lists.range", 1..=1, range),
+    general("unwrapOpt", 1..=1, present_values),
+    general("optional.unwrap", 1..=1, present_values),
+    general("sets.contains", 2..=2, sets_contains),
+    general("sets.intersects", 2..=2, sets_intersects),
+    general("sets.equivalent", 2..=2, sets_equivalent),
 ];
 
-fn end(list: &Value, at: usize) -> Outcome {
-    if list.is_list() {
-        list.get(&Value::count(at)).map(Value::optional)
-    } else {
-        Err(list.not_a("list"))
+/// Takes pairs of a key and an item, and gives the items in the order of their keys.
+pub(in crate::expr) fn sorted(mut keyed: Vec<(Value, Value)>, meter: &mut Meter) -> Outcome {
+    meter.charge(keyed.len() * keyed.len().max(1).ilog2() as usize)?;
+
+    // A sort cannot fail halfway, so keys that have no order are found first.
+    for (key, _) in &keyed {
+        key.compare(&keyed[0].0, meter)?;
+    }
+    // Large integers and doubles have no total order together, and sorting needs one.
+    if keyed.iter().any(|(key, _)| matches!(key, Value::Double(_))) {
+        for (key, _) in &mut keyed {
+            *key = Value::Double(key.as_double()?);
+        }
+    }
+
+    keyed.sort_by(|(key, _), (other, _)| key.order(other).unwrap_or(Ordering::Equal));
+    Ok(Value::list(keyed.into_iter().map(|(_, item)| item)))
+}
+
+fn size(value: &Value) -> Outcome {
+    match value {
+        Value::String(text) => Ok(Value::count(text.chars().count())),
+        container => container.len().map(Value::count),
     }
 }
 
-fn index_of(a: &[Value], last: bool, meter: &mut Meter) -> Outcome {
-    if let Value::String(text) = &a[0] {
-        return strings::index_of(text, a[1].as_str()?, a.get(2), last);
-    }
-    if a.len() > 2 {
-        return Err("a list is searched whole, from no position".into());
-    }
-    let equal = a[0]
-        .items(meter)?
-        .iter()
-        .map(|item| item.equals(&a[1], meter))
-        .collect::<Result<Vec<_>, _>>()?;
-    let found = if last {
-        equal.iter().rposition(|equal| *equal)
-    } else {
-        equal.iter().position(|equal| *equal)
-    };
-    Ok(found.map_or(Value::Int(-1), Value::count))
+fn index_of(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    search(arguments, Occurrence::First, meter)
 }
 
-fn distinct(a: &[Value], meter: &mut Meter) -> Outcome {
-    let (mut unique, mut keys) = (Vec::<Value>::new(), std::collections::BTreeSet::new());
-    for item in a[0].items(meter)? {
+fn last_index_of(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    search(arguments, Occurrence::Last, meter)
+}
+
+fn search(arguments: &[Value], occurrence: Occurrence, meter: &mut Meter) -> Outcome {
+    let wanted = &arguments[1];
+    let from = arguments.get(2);
+    if let Value::String(text) = &arguments[0] {
+        return strings::index_of(text, wanted.as_str()?, from, occurrence);
+    }
+    if from.is_some() {
+        return Err(Error::ListSearchedInPart);
+    }
+
+    // Every item is compared and paid for, wherever the wanted one is.
+    let mut found = None;
+    for (position, item) in arguments[0].items(meter)?.iter().enumerate() {
+        if item.equals(wanted, meter)? {
+            found = match occurrence {
+                Occurrence::First => found.or(Some(position)),
+                Occurrence::Last => Some(position),
+            };
+        }
+    }
+    Ok(search_result(found))
+}
+
+fn reverse(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    match &arguments[0] {
+        Value::String(text) => Ok(Value::string(text.chars().rev().collect::<String>())),
+        list => Ok(Value::list(list.items(meter)?.into_iter().rev())),
+    }
+}
+
+fn first(list: &Value) -> Outcome {
+    optional_item(list, 0)
+}
+
+fn last(list: &Value) -> Outcome {
+    optional_item(list, list.len()?.saturating_sub(1))
+}
+
+fn optional_item(list: &Value, position: usize) -> Outcome {
+    if !list.is_list() {
+        return Err(list.not_a("list"));
+    }
+    list.get(&Value::count(position)).map(Value::optional)
+}
+
+/// `list.slice(start, end)`
+fn slice(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let items = arguments[0].items(meter)?;
+    let start = position(&arguments[1], items.len())?;
+    let end = position(&arguments[2], items.len())?;
+    let part = items.get(start..end).ok_or(Error::BackwardRange)?;
+    Ok(Value::list(part.to_vec()))
+}
+
+/// `list.flatten([depth])`
+fn flatten(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut items = arguments[0].items(meter)?;
+    let depth = arguments.get(1).map_or(Ok(1), non_negative)?;
+    for _ in 0..depth {
+        if !items.iter().any(Value::is_list) {
+            break;
+        }
+        items = flatten_once(items, meter)?;
+    }
+    Ok(Value::list(items))
+}
+
+fn flatten_once(items: Vec<Value>, meter: &mut Meter) -> Result<Vec<Value>, Error> {
+    meter.charge(1 + items.len())?;
+    let mut flat = Vec::new();
+    for item in items {
+        if item.is_list() {
+            flat.extend(item.items(meter)?);
+        } else {
+            flat.push(item);
+        }
+    }
+    Ok(flat)
+}
+
+/// The first of each group of equal items.
+fn distinct(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut unique = Vec::new();
+    let mut seen_keys = BTreeSet::new();
+    for item in arguments[0].items(meter)? {
         meter.charge_text(&item)?;
         let is_new = match item.to_key() {
-            Ok(key) => keys.insert(key),
-            Err(_) => !contains(unique.iter().cloned(), &item, meter)?,
+            Ok(key) => seen_keys.insert(key),
+            // Only items that cannot be keys need the quadratic search.
+            Err(_) => !item.is_among(unique.iter().cloned(), meter)?,
         };
-        unique.extend(is_new.then_some(item));
+        if is_new {
+            unique.push(item);
+        }
     }
     Ok(Value::list(unique))
 }
 
-/// The items in the order of their keys.
-pub(in crate::expr) fn sorted(mut keyed: Vec<(Value, Value)>, meter: &mut Meter) -> Outcome {
-    meter.charge(keyed.len() * keyed.len().max(1).ilog2() as usize)?;
-    keyed
-        .iter()
-        .try_for_each(|(key, _)| key.compare(&keyed[0].0, meter).map(drop))?;
-    // Large integers and doubles have no total order together, and sorting needs one.
-    if keyed.iter().any(|(key, _)| matches!(key, Value::Double(_))) {
-        keyed
-            .iter_mut()
-            .try_for_each(|(key, _)| key.as_double().map(|number| *key = Value::Double(number)))?;
+fn sort(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let items = arguments[0].items(meter)?.into_iter();
+    sorted(items.map(|item| (item.clone(), item)).collect(), meter)
+}
+
+fn is_sorted(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut is_sorted = true;
+    // It goes on to the end, since a later pair may have no order.
+    for pair in arguments[0].items(meter)?.windows(2) {
+        is_sorted &= pair[0].compare(&pair[1], meter)?.is_le();
     }
-    keyed.sort_by(|a, b| a.0.order(&b.0).unwrap_or(Ordering::Equal));
-    Ok(Value::list(keyed.into_iter().map(|(_, item)| item)))
+    Ok(Value::Bool(is_sorted))
+}
+
+fn sum(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut items = arguments[0].items(meter)?.into_iter();
+    let mut sum = items.next().unwrap_or(Value::Int(0));
+    // `+` would join strings and lists too.
+    if !matches!(sum, Value::Int(_) | Value::Double(_) | Value::Duration(_)) {
+        return Err(sum.not_a("numbers or durations"));
+    }
+    for item in items {
+        sum = Operator::Add.apply(sum, &item, meter)?;
+    }
+    Ok(sum)
+}
+
+fn min(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    extreme(arguments[0].items(meter)?, Ordering::Less, meter)
+}
+
+fn max(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    extreme(arguments[0].items(meter)?, Ordering::Greater, meter)
+}
+
+fn least(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    extreme(operands(arguments, meter)?, Ordering::Less, meter)
+}
+
+fn greatest(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    extreme(operands(arguments, meter)?, Ordering::Greater, meter)
 }
 
 /// The items of a lone list, or else the arguments.
-fn spread(a: &[Value], meter: &mut Meter) -> Result<Vec<Value>, Error> {
-    if a.len() == 1 && a[0].is_list() {
-        a[0].items(meter)
-    } else {
-        Ok(a.to_vec())
+fn operands(arguments: &[Value], meter: &mut Meter) -> Result<Vec<Value>, Error> {
+    match arguments {
+        [list] if list.is_list() => list.items(meter),
+        _ => Ok(arguments.to_vec()),
     }
 }
 
-fn extreme(items: Vec<Value>, wanted: Ordering, meter: &mut Meter) -> Outcome {
+/// The item that lies furthest in one direction.
+fn extreme(items: Vec<Value>, direction: Ordering, meter: &mut Meter) -> Outcome {
     let mut items = items.into_iter();
-    let first = items.next().ok_or("the list is empty")?;
-    items.try_fold(first, |best, item| {
-        Ok(if item.compare(&best, meter)? == wanted {
-            item
-        } else {
-            best
-        })
-    })
+    let mut furthest = items.next().ok_or(Error::EmptyList)?;
+    for item in items {
+        if item.compare(&furthest, meter)? == direction {
+            furthest = item;
+        }
+    }
+    Ok(furthest)
 }
 
-fn unwrap(a: &[Value], meter: &mut Meter) -> Outcome {
-    let items = a[0].items(meter)?;
-    let present = items
-        .iter()
-        .filter_map(|item| item.as_optional().transpose())
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok(Value::list(present.into_iter().cloned()))
+fn range(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let length = non_negative(&arguments[0])?;
+    meter.charge(length)?;
+    Ok(Value::list((0..length).map(Value::count)))
+}
+
+/// What the optionals in a list hold.
+fn present_values(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let mut values = Vec::new();
+    for optional in arguments[0].items(meter)? {
+        values.extend(optional.as_optional()?.cloned());
+    }
+    Ok(Value::list(values))
+}
+
+fn sets_contains(sets: &[Value], meter: &mut Meter) -> Outcome {
+    has_all(&sets[0], &sets[1], meter).map(Value::Bool)
+}
+
+fn sets_intersects(sets: &[Value], meter: &mut Meter) -> Outcome {
+    Ok(Value::Bool(count_shared(&sets[0], &sets[1], meter)? > 0))
+}
+
+fn sets_equivalent(sets: &[Value], meter: &mut Meter) -> Outcome {
+    let is_same = has_all(&sets[0], &sets[1], meter)? && has_all(&sets[1], &sets[0], meter)?;
+    Ok(Value::Bool(is_same))
+}
+
+fn has_all(whole: &Value, part: &Value, meter: &mut Meter) -> Result<bool, Error> {
+    Ok(count_shared(whole, part, meter)? == part.len()?)
 }
 
 /// How many items of `part` are in `whole`.
-fn shared(whole: &Value, part: &Value, meter: &mut Meter) -> Result<usize, Error> {
-    let (whole, part) = (whole.items(meter)?, part.items(meter)?);
-    part.iter()
-        .map(|item| contains(whole.iter().cloned(), item, meter).map(usize::from))
-        .sum()
+fn count_shared(whole: &Value, part: &Value, meter: &mut Meter) -> Result<usize, Error> {
+    let whole = whole.items(meter)?;
+    let mut count = 0;
+    for item in part.items(meter)? {
+        count += usize::from(item.is_among(whole.iter().cloned(), meter)?);
+    }
+    Ok(count)
 }

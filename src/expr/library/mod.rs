@@ -1,22 +1,35 @@
-//! The functions that expressions can call. A method's target is its first argument.
+//! The functions that expressions can call. Each file has a table of them, and then their bodies.
+//!
+//! A method's target is its first argument, so `a.contains(b)` and `contains(a, b)` are one call.
+//! The number of arguments is checked at load, and their types when the function runs.
+//!
+//! Every call pays for reading its strings. A function that does more than that, by walking a list
+//! or by writing more than it reads, takes the meter and pays for the rest itself.
 
+mod addresses;
+mod amounts;
+mod conversions;
 mod format;
 mod lists;
+mod optionals;
 mod patterns;
-mod scalars;
 mod strings;
 
 use std::{fmt, ops::RangeInclusive};
 
-use super::{
-    Error,
-    value::{Meter, Value},
-};
+use super::{Error, Outcome, meter::Meter, value::Value};
 pub(super) use lists::sorted;
 pub(super) use patterns::{regex, searches_once, takes_regex};
 
-type Outcome = Result<Value, Error>;
-type Body = fn(&[Value], &mut Meter) -> Outcome;
+const TABLES: [&[Function]; 7] = [
+    conversions::FUNCTIONS,
+    optionals::FUNCTIONS,
+    amounts::FUNCTIONS,
+    addresses::FUNCTIONS,
+    strings::FUNCTIONS,
+    patterns::FUNCTIONS,
+    lists::FUNCTIONS,
+];
 
 pub(super) struct Function {
     pub(super) name: &'static str,
@@ -25,26 +38,20 @@ pub(super) struct Function {
     body: Body,
 }
 
-const fn function(name: &'static str, arguments: RangeInclusive<usize>, body: Body) -> Function {
-    Function {
-        name,
-        arguments,
-        body,
-    }
+enum Body {
+    Unary(fn(&Value) -> Outcome),
+    Binary(fn(&Value, &Value) -> Outcome),
+    General(fn(&[Value], &mut Meter) -> Outcome),
 }
 
 impl Function {
-    /// Reading strings is paid for here. Bodies pay for lists, and for output beyond their input.
     pub(super) fn call(&self, arguments: &[Value], meter: &mut Meter) -> Outcome {
-        let length = |argument: &Value| {
-            if let Value::String(text) = argument {
-                text.len()
-            } else {
-                0
-            }
-        };
-        meter.charge_bytes(arguments.iter().map(length).sum())?;
-        (self.body)(arguments, meter)
+        meter.charge_bytes(arguments.iter().map(Value::text_length).sum())?;
+        match self.body {
+            Body::Unary(body) => body(&arguments[0]),
+            Body::Binary(body) => body(&arguments[0], &arguments[1]),
+            Body::General(body) => body(arguments, meter),
+        }
     }
 }
 
@@ -55,29 +62,82 @@ impl fmt::Debug for Function {
 }
 
 pub(super) fn all() -> impl Iterator<Item = &'static Function> {
-    [
-        scalars::FUNCTIONS,
-        strings::FUNCTIONS,
-        patterns::FUNCTIONS,
-        lists::FUNCTIONS,
-    ]
-    .into_iter()
-    .flatten()
+    TABLES.into_iter().flatten()
 }
 
+/// Whether a function's name starts with this and a dot, as `math.abs` does with `math`.
 pub(super) fn is_package(name: &str) -> bool {
-    all().any(|function| {
-        function
-            .name
-            .split_once('.')
-            .is_some_and(|(package, _)| package == name)
-    })
+    all().any(|function| matches!(function.name.split_once('.'), Some((start, _)) if start == name))
 }
 
-/// A position from 0 to `length`, both included.
+const fn unary(name: &'static str, body: fn(&Value) -> Outcome) -> Function {
+    Function {
+        name,
+        arguments: 1..=1,
+        body: Body::Unary(body),
+    }
+}
+
+const fn binary(name: &'static str, body: fn(&Value, &Value) -> Outcome) -> Function {
+    Function {
+        name,
+        arguments: 2..=2,
+        body: Body::Binary(body),
+    }
+}
+
+/// One that needs the meter, or takes another number of arguments.
+const fn general(
+    name: &'static str,
+    arguments: RangeInclusive<usize>,
+    body: fn(&[Value], &mut Meter) -> Outcome,
+) -> Function {
+    Function {
+        name,
+        arguments,
+        body: Body::General(body),
+    }
+}
+
+/// Which of several occurrences a search gives.
+#[derive(Clone, Copy)]
+enum Occurrence {
+    First,
+    Last,
+}
+
+/// What a search gives: -1 if it has found nothing.
+fn search_result(position: Option<usize>) -> Value {
+    position.map_or(Value::Int(-1), Value::count)
+}
+
+/// An argument that is a position from 0 to `length`, both included.
 fn position(value: &Value, length: usize) -> Result<usize, Error> {
-    usize::try_from(value.as_int()?)
-        .ok()
-        .filter(|at| *at <= length)
-        .ok_or("a position is out of range".into())
+    match usize::try_from(value.as_int()?) {
+        Ok(position) if position <= length => Ok(position),
+        _ => Err(Error::PositionOutOfRange),
+    }
+}
+
+/// An argument that is an integer from 0 up.
+fn non_negative(value: &Value) -> Result<usize, Error> {
+    position(value, usize::MAX)
+}
+
+/// An argument that limits how often something is done. A negative one, or none, is no limit.
+fn limit(count: Option<&Value>) -> Result<usize, Error> {
+    match count {
+        Some(count) => Ok(usize::try_from(count.as_int()?).unwrap_or(usize::MAX)),
+        None => Ok(usize::MAX),
+    }
+}
+
+/// A list of strings, for a step each.
+fn string_list<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Outcome {
+    let mut items = Vec::new();
+    for part in parts {
+        meter.charge(1)?;
+        items.push(Value::string(part));
+    }
+    Ok(Value::list(items))
 }

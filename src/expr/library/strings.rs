@@ -1,166 +1,189 @@
-//! Strings. Positions count characters.
+//! Strings. CEL's *positions* count characters, and Rust's *offsets* count bytes.
 
-use super::{Function, Outcome, format, function, position};
-use crate::expr::{
-    Error,
-    value::{Meter, Value},
+use super::{
+    Error, Function, Meter, Occurrence, Outcome, Value, binary, format, general, limit,
+    non_negative, position, search_result, string_list, unary,
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("contains", 2..=2, |a, _| {
-        Ok(Value::Bool(a[0].as_str()?.contains(a[1].as_str()?)))
-    }),
-    function("startsWith", 2..=2, |a, _| {
-        Ok(Value::Bool(a[0].as_str()?.starts_with(a[1].as_str()?)))
-    }),
-    function("endsWith", 2..=2, |a, _| {
-        Ok(Value::Bool(a[0].as_str()?.ends_with(a[1].as_str()?)))
-    }),
-    function("lowerAscii", 1..=1, |a, _| {
-        Ok(Value::string(a[0].as_str()?.to_ascii_lowercase()))
-    }),
-    function("upperAscii", 1..=1, |a, _| {
-        Ok(Value::string(a[0].as_str()?.to_ascii_uppercase()))
-    }),
-    function("trim", 1..=1, |a, _| {
-        Ok(Value::string(a[0].as_str()?.trim()))
-    }),
-    function("strings.quote", 1..=1, |a, _| {
-        Ok(Value::string(format::quote(a[0].as_str()?)))
-    }),
-    function("charAt", 2..=2, |a, _| {
-        let text = a[0].as_str()?;
-        Ok(Value::string(
-            text[offset(text, &a[1])?..]
-                .chars()
-                .take(1)
-                .collect::<String>(),
-        ))
-    }),
-    function("substring", 2..=3, |a, _| {
-        let text = a[0].as_str()?;
-        let end = a.get(2).map_or(Ok(text.len()), |end| offset(text, end))?;
-        text.get(offset(text, &a[1])?..end)
-            .map(Value::string)
-            .ok_or("a range ends before it starts".into())
-    }),
-    function("replace", 3..=4, |a, meter| {
-        let (text, old, new, most) = (
-            a[0].as_str()?,
-            a[1].as_str()?,
-            a[2].as_str()?,
-            limit(a.get(3))?,
-        );
-        meter.charge_bytes(
-            text.matches(old)
-                .take(most)
-                .count()
-                .saturating_mul(new.len()),
-        )?;
-        Ok(Value::string(text.replacen(old, new, most)))
-    }),
-    function("split", 2..=3, |a, meter| {
-        let (text, separator) = (a[0].as_str()?, a[1].as_str()?);
-        if separator.is_empty() {
-            let most = limit(a.get(2))?;
-            let (each, rest) = text.split_at(
-                text.char_indices()
-                    .nth(most.saturating_sub(1))
-                    .map_or(text.len(), |(at, _)| at),
-            );
-            return texts(
-                each.split_inclusive(|_| true)
-                    .chain([rest])
-                    .filter(|part| !part.is_empty())
-                    .take(most),
-                meter,
-            );
-        }
-        texts(text.splitn(limit(a.get(2))?, separator), meter)
-    }),
-    function("join", 1..=2, |a, meter| {
-        let (items, separator) = (a[0].items(meter)?, a.get(1).map_or(Ok(""), Value::as_str)?);
-        let parts = items
-            .iter()
-            .map(Value::as_str)
-            .collect::<Result<Vec<_>, _>>()?;
-        meter.charge_bytes(parts.iter().map(|part| part.len() + separator.len()).sum())?;
-        Ok(Value::string(parts.join(separator)))
-    }),
-    function("format", 2..=2, format::format),
-    function("isSemver", 1..=2, |a, _| {
-        let (text, is_lenient) = (a[0].as_str()?, a.get(1).map_or(Ok(false), Value::as_bool)?);
-        Ok(Value::Bool(
-            semver::Version::parse(&if is_lenient {
-                normal_version(text)
-            } else {
-                text.to_owned()
-            })
-            .is_ok(),
-        ))
-    }),
+    binary("contains", contains),
+    binary("startsWith", starts_with),
+    binary("endsWith", ends_with),
+    unary("lowerAscii", lower_ascii),
+    unary("upperAscii", upper_ascii),
+    unary("trim", trim),
+    unary("strings.quote", quote),
+    binary("charAt", char_at),
+    general("substring", 2..=3, substring),
+    general("replace", 3..=4, replace),
+    general("split", 2..=3, split),
+    general("join", 1..=2, join),
+    general("format", 2..=2, format::format),
+    general("isSemver", 1..=2, is_semver),
 ];
 
-/// A negative count, or none, is no limit.
-pub(super) fn limit(count: Option<&Value>) -> Result<usize, Error> {
-    Ok(usize::try_from(count.map_or(Ok(-1), Value::as_int)?).unwrap_or(usize::MAX))
-}
-
-pub(super) fn texts<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Outcome {
-    let parts = parts.map(|part| meter.charge(1).map(|()| Value::string(part)));
-    Ok(Value::list(parts.collect::<Result<Vec<_>, _>>()?))
-}
-
-fn offset(text: &str, at: &Value) -> Result<usize, Error> {
-    let at = position(at, text.chars().count())?;
-    Ok(text
-        .char_indices()
-        .nth(at)
-        .map_or(text.len(), |(offset, _)| offset))
-}
-
-pub(super) fn index_of(text: &str, wanted: &str, from: Option<&Value>, last: bool) -> Outcome {
-    if from
-        .map(|from| position(from, usize::MAX))
-        .transpose()?
-        .is_some_and(|from| from >= text.chars().count())
-    {
-        return Ok(if wanted.is_empty() {
-            Value::count(text.chars().count())
-        } else {
-            Value::Int(-1)
-        });
+/// `text.indexOf(wanted, [from])` and `lastIndexOf`. The first finds what starts at `from` or later,
+/// and the last what starts there or earlier.
+pub(super) fn index_of(
+    text: &str,
+    wanted: &str,
+    from: Option<&Value>,
+    occurrence: Occurrence,
+) -> Outcome {
+    let mut start = 0;
+    let mut end = text.len();
+    if let Some(from) = from {
+        // As in cel-go, only the empty string is found from beyond the last character.
+        let length = text.chars().count();
+        if non_negative(from)? >= length {
+            return Ok(search_result(wanted.is_empty().then_some(length)));
+        }
+        start = offset(text, from)?;
+        end = text.floor_char_boundary(start + wanted.len());
     }
-    let from = from.map(|from| offset(text, from)).transpose()?;
-    let found = if last {
-        text[..text.floor_char_boundary(from.map_or(text.len(), |from| from + wanted.len()))]
-            .rfind(wanted)
-    } else {
-        text[from.unwrap_or(0)..]
-            .find(wanted)
-            .map(|found| found + from.unwrap_or(0))
+
+    let found = match occurrence {
+        Occurrence::First => text[start..].find(wanted).map(|found| start + found),
+        Occurrence::Last => text[..end].rfind(wanted),
     };
-    Ok(found.map_or(Value::Int(-1), |found| {
-        Value::count(text[..found].chars().count())
-    }))
+    let position = found.map(|offset| text[..offset].chars().count());
+    Ok(search_result(position))
+}
+
+fn contains(text: &Value, part: &Value) -> Outcome {
+    Ok(Value::Bool(text.as_str()?.contains(part.as_str()?)))
+}
+
+fn starts_with(text: &Value, start: &Value) -> Outcome {
+    Ok(Value::Bool(text.as_str()?.starts_with(start.as_str()?)))
+}
+
+fn ends_with(text: &Value, end: &Value) -> Outcome {
+    Ok(Value::Bool(text.as_str()?.ends_with(end.as_str()?)))
+}
+
+fn lower_ascii(text: &Value) -> Outcome {
+    Ok(Value::string(text.as_str()?.to_ascii_lowercase()))
+}
+
+fn upper_ascii(text: &Value) -> Outcome {
+    Ok(Value::string(text.as_str()?.to_ascii_uppercase()))
+}
+
+fn trim(text: &Value) -> Outcome {
+    Ok(Value::string(text.as_str()?.trim()))
+}
+
+fn quote(text: &Value) -> Outcome {
+    Ok(Value::string(format::quote(text.as_str()?)))
+}
+
+/// At the very end it gives the empty string.
+fn char_at(text: &Value, position: &Value) -> Outcome {
+    let text = text.as_str()?;
+    let rest = &text[offset(text, position)?..];
+    Ok(Value::string(rest.chars().take(1).collect::<String>()))
+}
+
+/// `text.substring(start, [end])`
+fn substring(arguments: &[Value], _: &mut Meter) -> Outcome {
+    let text = arguments[0].as_str()?;
+    let end = match arguments.get(2) {
+        Some(end) => offset(text, end)?,
+        None => text.len(),
+    };
+    let start = offset(text, &arguments[1])?;
+    let part = text.get(start..end).ok_or(Error::BackwardRange)?;
+    Ok(Value::string(part))
+}
+
+/// `text.replace(old, new, [most])`
+fn replace(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let text = arguments[0].as_str()?;
+    let old = arguments[1].as_str()?;
+    let new = arguments[2].as_str()?;
+    let most = limit(arguments.get(3))?;
+
+    let count = text.matches(old).take(most).count();
+    meter.charge_bytes(count.saturating_mul(new.len()))?;
+    Ok(Value::string(text.replacen(old, new, most)))
+}
+
+/// `text.split(separator, [most])`. The last part has all that is left.
+fn split(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let text = arguments[0].as_str()?;
+    let separator = arguments[1].as_str()?;
+    let most = limit(arguments.get(2))?;
+    if separator.is_empty() {
+        string_list(characters(text, most), meter)
+    } else {
+        string_list(text.splitn(most, separator), meter)
+    }
+}
+
+/// Splits between characters as Go does, without Rust's empty parts at the ends: `abc` in two parts
+/// is `a` and `bc`.
+fn characters(text: &str, most: usize) -> impl Iterator<Item = &str> {
+    let (singles, rest) = text.split_at(offset_or_end(text, most.saturating_sub(1)));
+    let last = (!rest.is_empty()).then_some(rest);
+    singles.split_inclusive(|_| true).chain(last).take(most)
+}
+
+/// `list.join([separator])`
+fn join(arguments: &[Value], meter: &mut Meter) -> Outcome {
+    let items = arguments[0].items(meter)?;
+    let separator = arguments.get(1).map_or(Ok(""), Value::as_str)?;
+
+    let mut parts = Vec::with_capacity(items.len());
+    let mut length = 0;
+    for item in &items {
+        let part = item.as_str()?;
+        length += part.len() + separator.len();
+        parts.push(part);
+    }
+    meter.charge_bytes(length)?;
+    Ok(Value::string(parts.join(separator)))
+}
+
+/// `isSemver(text, [normalize])`
+fn is_semver(arguments: &[Value], _: &mut Meter) -> Outcome {
+    let text = arguments[0].as_str()?;
+    let normalizes = arguments.get(1).map_or(Ok(false), Value::as_bool)?;
+    let version = if normalizes {
+        semver::Version::parse(&normal_version(text))
+    } else {
+        semver::Version::parse(text)
+    };
+    Ok(Value::Bool(version.is_ok()))
 }
 
 /// Without a leading `v` or leading zeros, and with the minor and patch numbers filled in.
 fn normal_version(text: &str) -> String {
-    fn unpadded(part: &str) -> &str {
-        let rest = part.trim_start_matches('0');
-        let keeps_a_zero =
-            rest.len() < part.len() && !rest.starts_with(|c: char| c.is_ascii_digit());
-        &part[part.len() - rest.len() - usize::from(keeps_a_zero)..]
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let mut parts = ["0"; 3];
+    for (slot, part) in parts.iter_mut().zip(text.splitn(3, '.')) {
+        *slot = without_leading_zeros(part);
     }
-    let parts = text
-        .strip_prefix('v')
-        .unwrap_or(text)
-        .splitn(3, '.')
-        .map(unpadded);
-    parts
-        .chain(["0", "0"])
-        .take(3)
-        .collect::<Vec<_>>()
-        .join(".")
+    parts.join(".")
+}
+
+/// `007` is `7`, and `00-rc` is `0-rc`.
+fn without_leading_zeros(mut part: &str) -> &str {
+    while let [b'0', b'0'..=b'9', ..] = part.as_bytes() {
+        part = &part[1..];
+    }
+    part
+}
+
+/// The offset for an argument that is a position in the text, or its end.
+fn offset(text: &str, argument: &Value) -> Result<usize, Error> {
+    let position = position(argument, text.chars().count())?;
+    Ok(offset_or_end(text, position))
+}
+
+fn offset_or_end(text: &str, position: usize) -> usize {
+    match text.char_indices().nth(position) {
+        Some((offset, _)) => offset,
+        None => text.len(),
+    }
 }
