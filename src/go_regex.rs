@@ -1,165 +1,226 @@
 //! Rewrites a regular expression from Go's syntax, which Kubernetes uses, into the regex crate's.
+//!
+//! The two mostly agree, but not on some patterns that real CRDs have:
+//!
+//! | Pattern | In Go | In the regex crate |
+//! |---|---|---|
+//! | `\d`, `\w`, `\s`, `\b` | ASCII | Unicode |
+//! | `[a-z&&]`, `[+--]`, `[a[]` | plain characters | operators and nested classes |
+//! | `\<` | `<` | the start of a word |
+//! | `${A}`, `a{,2}` | plain braces | an error |
+//! | `\Qa.b\E`, `\101` | quoted text, octal | an error |
+//!
+//! So escapes, classes and braces are read as Go reads them, and each character that they stand for
+//! is written as `\x{..}`, which means nothing else anywhere. The rest is copied.
 
 use std::fmt::Write;
 
-/// What an escape stands for.
-enum Atom {
-    Character(char),
-    /// A class or an assertion, already translated.
-    Other(String),
-}
+/// `\377` is the longest octal escape.
+const MAX_OCTAL_DIGITS: usize = 3;
 
 /// What is invalid in Go may come out as valid.
 pub(crate) fn translate(pattern: &str) -> String {
-    let (mut out, mut rest) = (String::new(), pattern);
-    while let Some(character) = take(&mut rest) {
+    let mut input = Input { rest: pattern };
+    let mut out = String::new();
+    while let Some(character) = input.take() {
         match character {
-            '\\' if rest.starts_with('Q') => {
-                let quoted;
-                (quoted, rest) = rest[1..].split_once("\\E").unwrap_or((&rest[1..], ""));
-                quoted
-                    .chars()
-                    .for_each(|character| Atom::Character(character).write(&mut out));
+            '\\' if input.skip("Q") => {
+                for character in input.quoted().chars() {
+                    Atom::Character(character).write(&mut out);
+                }
             }
-            '\\' => escape(&mut rest).write(&mut out),
-            '[' => class(&mut rest, &mut out),
-            '{' if !is_repetition(rest) => Atom::Character('{').write(&mut out),
+            '\\' => input.escape().write(&mut out),
+            '[' => translate_class(&mut input, &mut out),
+            '{' if !is_repetition(input.rest) => Atom::Character('{').write(&mut out),
             other => out.push(other),
         }
     }
     out
 }
 
-fn take(rest: &mut &str) -> Option<char> {
-    let character = rest.chars().next()?;
-    *rest = &rest[character.len_utf8()..];
-    Some(character)
-}
-
-fn skip(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix)
-        .map(|after| *rest = after)
-        .is_some()
-}
-
-/// Any other brace is a literal in Go.
-fn is_repetition(after_brace: &str) -> bool {
-    fn after_digits(text: &str) -> &str {
-        text.trim_start_matches(|c: char| c.is_ascii_digit())
-    }
-    let rest = after_digits(after_brace);
-    rest.len() < after_brace.len()
-        && rest
-            .strip_prefix(',')
-            .map_or(rest, after_digits)
-            .starts_with('}')
-}
-
-/// Go's classes do not nest and have no operators, so every character is written as an escape.
-fn class(rest: &mut &str, out: &mut String) {
-    out.push_str(if skip(rest, "^") { "[^" } else { "[" });
-    let mut is_first = true;
-    while std::mem::take(&mut is_first) || !skip(rest, "]") {
-        let Some(member) = member(rest) else { return };
+/// Reads from after a `[`. Go's classes do not nest and have no operators.
+fn translate_class(input: &mut Input<'_>, out: &mut String) {
+    out.push_str(if input.skip("^") { "[^" } else { "[" });
+    // The first member comes before any end, so `[]a]` holds a bracket. A class that never ends is
+    // left open, for the regex crate to refuse.
+    while let Some(member) = input.member() {
         member.write(out);
+        // A dash makes a range only after a character, and not at the end: `[\w-.]`, `[a-]`.
         if matches!(member, Atom::Character(_))
-            && !rest.starts_with("-]")
-            && skip(rest, "-")
-            && let Some(end) = self::member(rest)
+            && !input.rest.starts_with("-]")
+            && input.skip("-")
+            && let Some(end) = input.member()
         {
             out.push('-');
             end.write(out);
         }
-    }
-    out.push(']');
-}
-
-fn member(rest: &mut &str) -> Option<Atom> {
-    if let Some(name) = rest.strip_prefix("[:") {
-        let after = name.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '^');
-        if let Some(after) = after.strip_prefix(":]") {
-            let named = rest[..rest.len() - after.len()].to_owned();
-            *rest = after;
-            return Some(Atom::Other(named));
+        if input.skip("]") {
+            return out.push(']');
         }
-    }
-    take(rest).map(|character| {
-        if character == '\\' {
-            escape(rest)
-        } else {
-            Atom::Character(character)
-        }
-    })
-}
-
-fn escape(rest: &mut &str) -> Atom {
-    let other = |text: &str| Atom::Other(text.to_owned());
-    let octal = rest
-        .bytes()
-        .take(3)
-        .take_while(|digit| (b'0'..b'8').contains(digit))
-        .count();
-    if octal > 1 || rest.starts_with('0') {
-        let digits;
-        (digits, *rest) = rest.split_at(octal);
-        return Atom::Character(
-            u32::from_str_radix(digits, 8)
-                .ok()
-                .and_then(char::from_u32)
-                .unwrap_or_default(),
-        );
-    }
-    match take(rest) {
-        // In Go these know ASCII alone.
-        Some('d') => other("[0-9]"),
-        Some('D') => other("[^0-9]"),
-        Some('w') => other("[[:word:]]"),
-        Some('W') => other("[[:^word:]]"),
-        Some('s') => other(r"[\t\n\f\r ]"),
-        Some('S') => other(r"[^\t\n\f\r ]"),
-        Some('b') => other(r"(?-u:\b)"),
-        Some('B') => other(r"(?-u:\B)"),
-        Some('x') => {
-            let code = u32::from_str_radix(argument(rest, 2), 16).ok();
-            code.and_then(char::from_u32)
-                .map_or_else(|| other(r"\x{}"), Atom::Character)
-        }
-        Some(letter @ ('p' | 'P')) => {
-            let mut name = argument(rest, 1);
-            let letter = if skip(&mut name, "^") == (letter == 'p') {
-                'P'
-            } else {
-                'p'
-            };
-            Atom::Other(format!("\\{letter}{{{name}}}"))
-        }
-        Some(letter) => match "afnrtv".find(letter) {
-            Some(at) => Atom::Character(['\x07', '\x0c', '\n', '\r', '\t', '\x0b'][at]),
-            None if letter.is_alphanumeric() => Atom::Other(format!("\\{letter}")),
-            None => Atom::Character(letter),
-        },
-        None => other("\\"),
     }
 }
 
-/// What follows an escape: in braces, or else of a fixed length.
-fn argument<'a>(rest: &mut &'a str, length: usize) -> &'a str {
-    let argument;
-    (argument, *rest) = match rest.strip_prefix('{') {
-        Some(inside) => inside.split_once('}'),
-        None => rest.split_at_checked(length),
+/// Whether `2}`, `2,}` or `2,3}` follows. Any other brace is a literal in Go.
+fn is_repetition(after_brace: &str) -> bool {
+    let after_minimum = after_digits(after_brace);
+    if after_minimum.len() == after_brace.len() {
+        return false;
     }
-    .unwrap_or_default();
-    argument
+    match after_minimum.strip_prefix(',') {
+        Some(maximum) => after_digits(maximum).starts_with('}'),
+        None => after_minimum.starts_with('}'),
+    }
+}
+
+fn after_digits(text: &str) -> &str {
+    text.trim_start_matches(|character: char| character.is_ascii_digit())
+}
+
+/// What an escape, or a member of a class, stands for.
+enum Atom {
+    Character(char),
+    /// A class or an assertion, in the regex crate's syntax. An invalid escape stays invalid.
+    Translated(String),
 }
 
 impl Atom {
+    fn translated(text: &str) -> Self {
+        Self::Translated(text.to_owned())
+    }
+
     fn write(&self, out: &mut String) {
         match self {
             Self::Character(character) => _ = write!(out, "\\x{{{:x}}}", u32::from(*character)),
-            Self::Other(text) => out.push_str(text),
+            Self::Translated(text) => out.push_str(text),
         }
     }
+}
+
+/// The part of Go's pattern that is still to be read.
+struct Input<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Input<'a> {
+    fn take(&mut self) -> Option<char> {
+        let character = self.rest.chars().next()?;
+        self.rest = &self.rest[character.len_utf8()..];
+        Some(character)
+    }
+
+    /// Steps over `prefix`, if that comes next.
+    fn skip(&mut self, prefix: &str) -> bool {
+        let Some(rest) = self.rest.strip_prefix(prefix) else {
+            return false;
+        };
+        self.rest = rest;
+        true
+    }
+
+    /// Reads from after `\Q` to `\E`, or else to the end.
+    fn quoted(&mut self) -> &'a str {
+        let (quoted, rest) = self.rest.split_once("\\E").unwrap_or((self.rest, ""));
+        self.rest = rest;
+        quoted
+    }
+
+    /// Reads one member of a class, or one end of a range.
+    fn member(&mut self) -> Option<Atom> {
+        if let Some(class) = self.named_class() {
+            return Some(Atom::translated(class));
+        }
+        match self.take()? {
+            '\\' => Some(self.escape()),
+            character => Some(Atom::Character(character)),
+        }
+    }
+
+    /// Reads `[:alpha:]` or `[:^alpha:]`, which both syntaxes have.
+    fn named_class(&mut self) -> Option<&'a str> {
+        let name = self.rest.strip_prefix("[:")?;
+        let after_name = name.trim_start_matches(|character| matches!(character, 'a'..='z' | '^'));
+        let rest = after_name.strip_prefix(":]")?;
+        let class = self.rest.strip_suffix(rest)?;
+        self.rest = rest;
+        Some(class)
+    }
+
+    /// Reads from after a backslash.
+    fn escape(&mut self) -> Atom {
+        if let Some(character) = self.octal() {
+            return Atom::Character(character);
+        }
+        let Some(letter) = self.take() else {
+            return Atom::translated("\\");
+        };
+        match letter {
+            'd' => Atom::translated("[0-9]"),
+            'D' => Atom::translated("[^0-9]"),
+            'w' => Atom::translated("[[:word:]]"),
+            'W' => Atom::translated("[[:^word:]]"),
+            's' => Atom::translated(r"[\t\n\f\r ]"),
+            'S' => Atom::translated(r"[^\t\n\f\r ]"),
+            'b' => Atom::translated(r"(?-u:\b)"),
+            'B' => Atom::translated(r"(?-u:\B)"),
+            'x' => self.hexadecimal(),
+            'p' | 'P' => self.unicode_class(letter),
+            'a' => Atom::Character('\x07'),
+            'f' => Atom::Character('\x0c'),
+            'n' => Atom::Character('\n'),
+            'r' => Atom::Character('\r'),
+            't' => Atom::Character('\t'),
+            'v' => Atom::Character('\x0b'),
+            // Such as `\A` and `\z`, which mean the same in both.
+            _ if letter.is_alphanumeric() => Atom::Translated(format!("\\{letter}")),
+            punctuation => Atom::Character(punctuation),
+        }
+    }
+
+    /// A lone `\1` is not octal but a back-reference, which neither syntax has.
+    fn octal(&mut self) -> Option<char> {
+        let start = self.rest.bytes().take(MAX_OCTAL_DIGITS);
+        let length = start.take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+        if length < 2 && !self.rest.starts_with('0') {
+            return None;
+        }
+        let (digits, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        character_of(digits, 8)
+    }
+
+    /// Reads from after the `x` of `\x41` or `\x{e9}`.
+    fn hexadecimal(&mut self) -> Atom {
+        match character_of(self.argument(2), 16) {
+            Some(character) => Atom::Character(character),
+            None => Atom::translated(r"\x{}"),
+        }
+    }
+
+    /// Reads from after the letter of `\pL` or `\P{Greek}`. Go also negates with `\p{^Greek}`.
+    fn unicode_class(&mut self, letter: char) -> Atom {
+        let name = self.argument(1);
+        Atom::Translated(match (name.strip_prefix('^'), letter) {
+            (None, _) => format!("\\{letter}{{{name}}}"),
+            (Some(name), 'p') => format!("\\P{{{name}}}"),
+            (Some(name), _) => format!("\\p{{{name}}}"),
+        })
+    }
+
+    /// What follows an escape's letter: in braces, or else of a fixed length. If it is cut off, it
+    /// is empty and ends the pattern.
+    fn argument(&mut self, length: usize) -> &'a str {
+        let parts = match self.rest.strip_prefix('{') {
+            Some(inside) => inside.split_once('}'),
+            None => self.rest.split_at_checked(length),
+        };
+        let (argument, rest) = parts.unwrap_or_default();
+        self.rest = rest;
+        argument
+    }
+}
+
+fn character_of(digits: &str, radix: u32) -> Option<char> {
+    char::from_u32(u32::from_str_radix(digits, radix).ok()?)
 }
 
 #[cfg(test)]

@@ -1,4 +1,10 @@
 //! Finds all that the API server would refuse in a new object.
+//!
+//! The API server validates a write only in the version that it came through, so a value that it
+//! hides is never checked. The guard does that, with an audit of the object in the value's own version.
+//!
+//! Refusing a good write is worse than passing a bad one. So a check answers with an `Option<bool>`,
+//! and gives `None` where we cannot be sure of agreeing with the API server.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,7 +25,7 @@ pub(crate) struct Audit {
     pub(crate) passed_over: usize,
 }
 
-/// No part of it quotes a value.
+/// One thing that is wrong at one place of the schema. No part of it quotes a value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Finding {
     pub(crate) path: Pattern,
@@ -28,6 +34,7 @@ pub(crate) struct Finding {
     pub(crate) words: BTreeSet<String>,
 }
 
+/// The part of a schema that is broken. It prints as a clause.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Broken {
     Constraint(Violation),
@@ -65,9 +72,12 @@ impl Schema {
     }
 }
 
+/// One walk over an object.
 struct Auditor<'a> {
     root: &'a Schema,
+    /// To the value that is being visited.
     path: Path,
+    /// All the rules on one object share it.
     budget: Budget,
     audit: Audit,
 }
@@ -77,7 +87,9 @@ impl Auditor<'_> {
         if value.is_null() {
             return self.judge(Some(schema.nullable), Broken::Constraint(Violation::Type));
         }
-        self.check_outside(schema, value);
+        self.check_keywords(schema, value);
+        self.check_logic_and_rules(schema, value);
+
         // A schemaless value can be large, and need not be opened.
         if schema.children().next().is_none() && schema.preserves_unknown {
             return;
@@ -93,7 +105,7 @@ impl Auditor<'_> {
         }
     }
 
-    fn check_outside(&mut self, schema: &Schema, value: &Node) {
+    fn check_keywords(&mut self, schema: &Schema, value: &Node) {
         if let Err(violation) = schema.validate_outside(value) {
             self.note(self.here(), Broken::Constraint(violation));
         }
@@ -103,15 +115,19 @@ impl Auditor<'_> {
         if schema.list_keys.is_some() && schema.repeats_a_key(value.items().unwrap_or_default()) {
             self.note(self.here(), Broken::Constraint(Violation::ListKeys));
         }
-        for name in &schema.required {
-            if value.is_object() && value.get(name).is_none() {
-                let path = self.here().child(Segment::Field(name.as_str().into()));
-                self.note(path, Broken::Required);
-            }
+        for name in schema.missing_fields(value) {
+            let path = self.here().child(Segment::Field(name.into()));
+            self.note(path, Broken::Required);
         }
-        if let Some(number) = value.as_integer().filter(|_| schema.format() == "int32") {
+        if schema.format() == "int32"
+            && let Some(number) = value.as_integer()
+        {
             self.judge(Some(i32::try_from(number).is_ok()), Broken::Format);
         }
+    }
+
+    /// These can read several fields, so their findings carry the words that may name them.
+    fn check_logic_and_rules(&mut self, schema: &Schema, value: &Node) {
         if let Some(logic) = &schema.logic
             && self.is_refused(logic.allows(value))
         {

@@ -1,4 +1,5 @@
-//! A CustomResourceDefinition, reduced to what conversion needs.
+//! A CustomResourceDefinition, reduced to what conversion needs, and the Service that it
+//! names for its webhook.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -9,6 +10,7 @@ use crate::problem::{Position, Problem};
 
 #[derive(Debug)]
 pub(crate) struct Crd {
+    /// `PLURAL.GROUP`
     pub(crate) name: String,
     pub(crate) group: String,
     pub(crate) kind: String,
@@ -16,6 +18,7 @@ pub(crate) struct Crd {
     pub(crate) versions: Vec<Version>,
     /// `spec.conversion`, as it stands.
     pub(crate) conversion: Value,
+    /// Where it was read, if from a file.
     pub(crate) position: Option<Position>,
 }
 
@@ -30,16 +33,6 @@ pub(crate) struct Version {
 
 impl Crd {
     pub(crate) fn parse(source: &Value, position: Option<&Position>) -> Result<Self, Problem> {
-        let text = |within: &Value, pointer: &str| {
-            let found = within
-                .pointer(pointer)
-                .and_then(Value::as_str)
-                .map(str::to_owned);
-            found.ok_or_else(|| {
-                let field = pointer.trim_start_matches('/').replace('/', ".");
-                Problem::new(format!("this CustomResourceDefinition lacks `{field}`")).at(position)
-            })
-        };
         if source["apiVersion"] == "apiextensions.k8s.io/v1beta1" {
             let problem =
                 Problem::new("Kubernetes no longer serves apiextensions.k8s.io/v1beta1 CRDs");
@@ -47,26 +40,20 @@ impl Crd {
                 .at(position)
                 .with_help("use apiextensions.k8s.io/v1"));
         }
-        let versions = source["spec"]["versions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|version| {
-                Ok(Version {
-                    name: text(version, "/name")?,
-                    served: version["served"] == true,
-                    storage: version["storage"] == true,
-                    has_status_subresource: version["subresources"]["status"].is_object(),
-                    schema: Arc::new(Schema::root(&version["schema"]["openAPIV3Schema"])),
-                })
-            });
+        Self::read(source, position)
+            .map_err(|missing| Problem::new(missing.to_string()).at(position))
+    }
+
+    fn read(source: &Value, position: Option<&Position>) -> Result<Self, MissingField> {
+        let spec = &source["spec"];
+        let versions = spec["versions"].as_array().into_iter().flatten();
         Ok(Self {
-            name: text(source, "/metadata/name")?,
-            group: text(source, "/spec/group")?,
-            kind: text(source, "/spec/names/kind")?,
-            namespaced: source["spec"]["scope"] != "Cluster",
-            versions: versions.collect::<Result<_, Problem>>()?,
-            conversion: source["spec"]["conversion"].clone(),
+            name: text_at(source, "metadata.name")?,
+            group: text_at(source, "spec.group")?,
+            kind: text_at(source, "spec.names.kind")?,
+            namespaced: spec["scope"] != "Cluster",
+            versions: versions.map(Version::read).collect::<Result<_, _>>()?,
+            conversion: spec["conversion"].clone(),
             position: position.cloned(),
         })
     }
@@ -83,15 +70,39 @@ impl Crd {
         self.versions.iter().map(|version| version.name.as_str())
     }
 
+    /// The name of the version in which objects are stored.
     pub(crate) fn storage(&self) -> Option<&str> {
-        self.versions
-            .iter()
-            .find(|version| version.storage)
-            .map(|version| version.name.as_str())
+        let version = self.versions.iter().find(|version| version.storage)?;
+        Some(&version.name)
     }
 }
 
-/// The Service through which the API server reaches a webhook.
+impl Version {
+    fn read(source: &Value) -> Result<Self, MissingField> {
+        Ok(Self {
+            name: text_at(source, "name")?,
+            served: source["served"] == true,
+            storage: source["storage"] == true,
+            has_status_subresource: source["subresources"]["status"].is_object(),
+            schema: Arc::new(Schema::root(&source["schema"]["openAPIV3Schema"])),
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this CustomResourceDefinition lacks `{0}`")]
+struct MissingField(&'static str);
+
+/// The string at a path such as `spec.group`.
+fn text_at(source: &Value, path: &'static str) -> Result<String, MissingField> {
+    let mut value = source;
+    for name in path.split('.') {
+        value = &value[name];
+    }
+    value.as_str().map(str::to_owned).ok_or(MissingField(path))
+}
+
+/// The Service through which the API server reaches a webhook. It is written `NAMESPACE/NAME`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ServiceName {
     pub(crate) namespace: String,
@@ -101,10 +112,10 @@ pub(crate) struct ServiceName {
 impl ServiceName {
     /// The Service that a webhook's `clientConfig` names.
     pub(crate) fn of(client_config: &Value) -> Option<Self> {
-        let part = |name: &str| client_config["service"][name].as_str().map(str::to_owned);
+        let service = &client_config["service"];
         Some(Self {
-            namespace: part("namespace")?,
-            name: part("name")?,
+            namespace: service["namespace"].as_str()?.to_owned(),
+            name: service["name"].as_str()?.to_owned(),
         })
     }
 
@@ -114,23 +125,31 @@ impl ServiceName {
     }
 }
 
-impl FromStr for ServiceName {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not NAMESPACE/NAME in lower-case letters, digits and `-`")]
+pub(crate) struct InvalidServiceName(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('/') {
-            Some((namespace, name))
-                if names::is_dns_label(namespace) && names::is_dns_label(name) =>
-            {
-                Ok(Self {
-                    namespace: namespace.to_owned(),
-                    name: name.to_owned(),
-                })
-            }
-            _ => Err(format!(
-                "{text:?} is not NAMESPACE/NAME in lower-case letters, digits and `-`"
-            )),
+/// So that it can be a problem's message.
+impl From<InvalidServiceName> for String {
+    fn from(error: InvalidServiceName) -> Self {
+        error.to_string()
+    }
+}
+
+impl FromStr for ServiceName {
+    type Err = InvalidServiceName;
+
+    fn from_str(text: &str) -> Result<Self, InvalidServiceName> {
+        if let Some((namespace, name)) = text.split_once('/')
+            && names::is_dns_label(namespace)
+            && names::is_dns_label(name)
+        {
+            return Ok(Self {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+            });
         }
+        Err(InvalidServiceName(text.to_owned()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! `allOf`, `anyOf`, `oneOf` and `not`.
 //!
-//! Every answer here is `None` if it hangs on a format that we do not check.
+//! Every answer here is `None` if it hangs on a format that we do not check. For
+//! `anyOf: [{format: ipv4}, {enum: [auto]}]`, the answer for `auto` is yes, and any other is unknown.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +10,7 @@ use serde_json::Value;
 use super::{Schema, formats::has_format};
 use crate::json::Node;
 
+/// The branches under each keyword.
 #[derive(Debug)]
 pub(super) struct Logic {
     all_of: Vec<Schema>,
@@ -21,48 +23,56 @@ impl Logic {
     /// `None` if the schema has none of the four.
     pub(super) fn parse(source: &Value) -> Option<Self> {
         let keywords = ["allOf", "anyOf", "oneOf", "not"];
-        keywords.iter().find_map(|keyword| source.get(keyword))?;
-        let branches = |keyword: &str| {
-            let all = source[keyword].as_array().into_iter().flatten();
-            all.map(|branch| Schema::parse(branch, false)).collect()
-        };
+        if keywords.iter().all(|keyword| source.get(keyword).is_none()) {
+            return None;
+        }
         Some(Self {
-            all_of: branches("allOf"),
-            any_of: branches("anyOf"),
-            one_of: branches("oneOf"),
-            not: source.get("not").map(|not| Schema::parse(not, false)),
+            all_of: branches(&source["allOf"]),
+            any_of: branches(&source["anyOf"]),
+            one_of: branches(&source["oneOf"]),
+            not: source.get("not").map(Schema::parse),
         })
     }
 
     /// The fields that the branches name.
     pub(super) fn field_names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        let mut branches: Vec<&Schema> = self
-            .all_of
-            .iter()
-            .chain(&self.any_of)
-            .chain(&self.one_of)
-            .chain(&self.not)
-            .collect();
-        while let Some(branch) = branches.pop() {
-            names.extend(branch.required.iter().cloned());
-            names.extend(branch.properties.keys().map(ToString::to_string));
-            names.extend(branch.logic.iter().flat_map(|logic| logic.field_names()));
-            branches.extend(branch.children().map(|(_, child)| child));
-        }
+        self.add_field_names(&mut names);
         names
     }
 
     pub(super) fn allows(&self, value: &Node) -> Option<bool> {
-        all([
-            all(self.all_of.iter().map(|branch| matches(branch, value))),
-            has_matches(&self.any_of, value, usize::MAX),
-            has_matches(&self.one_of, value, 1),
-            match &self.not {
-                Some(branch) => matches(branch, value).map(|matches| !matches),
-                None => Some(true),
-            },
-        ])
+        let all_of = all(self.all_of.iter().map(|branch| matches(branch, value)));
+        let any_of = has_matches(&self.any_of, value, usize::MAX);
+        let one_of = has_matches(&self.one_of, value, 1);
+        let not = match &self.not {
+            Some(branch) => matches(branch, value).map(|is_match| !is_match),
+            None => Some(true),
+        };
+        all([all_of, any_of, one_of, not])
+    }
+
+    fn add_field_names(&self, names: &mut BTreeSet<String>) {
+        let listed = self.all_of.iter().chain(&self.any_of).chain(&self.one_of);
+        for branch in listed.chain(&self.not) {
+            add_names_in(branch, names);
+        }
+    }
+}
+
+fn branches(list: &Value) -> Vec<Schema> {
+    let sources = list.as_array().into_iter().flatten();
+    sources.map(Schema::parse).collect()
+}
+
+fn add_names_in(branch: &Schema, names: &mut BTreeSet<String>) {
+    names.extend(branch.required.iter().cloned());
+    names.extend(branch.properties.keys().map(ToString::to_string));
+    if let Some(logic) = &branch.logic {
+        logic.add_field_names(names);
+    }
+    for (_, child) in branch.children() {
+        add_names_in(child, names);
     }
 }
 
@@ -77,31 +87,37 @@ fn has_matches(branches: &[Schema], value: &Node, most: usize) -> Option<bool> {
     }
     if branches.is_empty() || (certain >= 1 && possible <= most) {
         Some(true)
+    } else if possible == 0 || certain > most {
+        Some(false)
     } else {
-        (possible == 0 || certain > most).then_some(false)
+        None
     }
 }
 
 /// A branch speaks only of the fields that it names.
 fn matches(branch: &Schema, value: &Node) -> Option<bool> {
-    let mut answers = vec![Some(branch.validate_outside(value).is_ok())];
+    let mut answers = vec![
+        Some(branch.validate_outside(value).is_ok()),
+        Some(branch.missing_fields(value).next().is_none()),
+    ];
     if let Some(text) = value.as_str() {
         answers.push(has_format(text, branch.format()));
     }
-    if value.is_object() {
-        let mut required = branch.required.iter();
-        answers.push(Some(required.all(|name| value.get(name).is_some())));
-    }
     for (name, field) in &branch.properties {
-        answers.extend(value.get(name).map(|child| matches(field, child)));
+        if let Some(child) = value.get(name) {
+            answers.push(matches(field, child));
+        }
     }
-    if let Some((schema, items)) = branch.items.as_ref().zip(value.items()) {
+    if let (Some(schema), Some(items)) = (&branch.items, value.items()) {
         answers.push(all(items.iter().map(|item| matches(schema, item))));
     }
-    answers.extend(branch.logic.as_ref().map(|logic| logic.allows(value)));
+    if let Some(logic) = &branch.logic {
+        answers.push(logic.allows(value));
+    }
     all(answers)
 }
 
+/// One no decides, even beside answers that are unknown.
 fn all(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     let mut result = Some(true);
     for answer in answers {

@@ -1,10 +1,25 @@
-//! What a CRD says about its objects.
+//! What a CRD says about its objects, and so what the API server will do with one.
+//!
+//! A [`Crd`] has a [`Schema`] for each version: a tree with a node for each field, map value and list
+//! item. [`parse`] builds it, and adds the [`metadata`] that every resource has. Then it answers:
+//!
+//! | Question | Module |
+//! |---|---|
+//! | What is the schema of this place? | here |
+//! | What of this value would the API server keep? | [`prune`] |
+//! | What would it fill in? | [`defaults`] |
+//! | May this kept value come back? | [`validate`], with [`constraints`] |
+//! | Would it accept this as a new object? | [`audit`], with [`formats`], [`logic`] and [`rule`] |
+//!
+//! [`names`] has the rules for names and keys, which hold for every kind.
 
 mod audit;
+mod constraints;
 mod crd;
 mod defaults;
 mod formats;
 mod logic;
+mod metadata;
 pub(crate) mod names;
 mod parse;
 mod prune;
@@ -17,25 +32,29 @@ use serde_json::Value;
 
 use crate::json::{ByName, ItemKeys, Pattern, Segment, Step, Text, Token};
 pub(crate) use audit::{Audit, Broken, Finding};
+pub(crate) use constraints::{Bound, Constraints};
 pub(crate) use crd::{Crd, ServiceName};
 use logic::Logic;
 pub(crate) use prune::MisfitReason;
 use rule::Rule;
-pub(crate) use validate::{Bound, Constraints, Violation};
+pub(crate) use validate::Violation;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
+    /// The schema states none.
     #[default]
     Any,
     Boolean,
     Integer,
     Number,
     String,
+    /// `x-kubernetes-int-or-string`
     IntOrString,
     Array,
     Object,
 }
 
+/// The schema of one value. What few schemas have is boxed, since a CRD can have thousands.
 #[derive(Debug, Default)]
 pub(crate) struct Schema {
     pub(crate) of_type: Type,
@@ -45,13 +64,15 @@ pub(crate) struct Schema {
     /// The schema of a map's values.
     pub(crate) values: Option<Box<Schema>>,
     pub(crate) items: Option<Box<Schema>>,
+    /// `x-kubernetes-preserve-unknown-fields`
     pub(crate) preserves_unknown: bool,
     /// Whether apply treats this object as one value.
     pub(crate) atomic: bool,
     /// A keyed list's keys, sorted; a set has an empty list of them.
     pub(crate) list_keys: Option<Vec<Arc<str>>>,
-    /// Whether this field is a key of its list and has no default, and how many such an item has.
+    /// Whether this field is a key of its list and has no default, so that an item must have it.
     is_key: bool,
+    /// How many of this item's fields are such keys.
     key_count: usize,
     /// Whether the API server drops this field when it is empty, as in embedded metadata.
     omits_empty: bool,
@@ -62,14 +83,16 @@ pub(crate) struct Schema {
     pub(crate) constraints: Option<Box<Constraints>>,
     /// `x-kubernetes-validations`
     rules: Box<[Rule]>,
+    /// `allOf`, `anyOf`, `oneOf` and `not`
     logic: Option<Box<Logic>>,
     /// Whether this schema or one below it has a default.
     pub(crate) has_defaults: bool,
-    /// Equal for schemas that prune alike. Never zero.
+    /// A hash that is equal for schemas that prune alike, within one process. Never zero.
     pub(crate) shape: u64,
 }
 
 impl Type {
+    /// Every type admits `null`, which is for [`Schema::nullable`] to judge.
     pub(crate) fn admits(self, token: Token) -> bool {
         match token {
             _ if self == Self::Any => true,
@@ -83,6 +106,7 @@ impl Type {
         }
     }
 
+    /// As messages call it.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Any => "any value",
@@ -117,17 +141,24 @@ impl Schema {
 
     /// The schema of fields that have none of their own.
     pub(crate) fn value(&self) -> Option<&Self> {
-        let open = self.preserves_unknown && matches!(self.of_type, Type::Any | Type::Object);
-        self.values.as_deref().or_else(|| open.then(Self::any))
+        if let Some(values) = &self.values {
+            return Some(values);
+        }
+        let is_open = self.preserves_unknown && matches!(self.of_type, Type::Any | Type::Object);
+        is_open.then(Self::any)
     }
 
     /// `None` if this is not a list.
     pub(crate) fn item(&self) -> Option<&Self> {
-        self.items.as_deref().or_else(|| match self.of_type {
+        if let Some(items) = &self.items {
+            return Some(items);
+        }
+        match self.of_type {
+            // As under `additionalProperties: true`, the items are pruned like the value itself.
             Type::Any if !self.preserves_unknown => Some(self),
             Type::Any | Type::Array => Some(Self::any()),
             _ => None,
-        })
+        }
     }
 
     pub(crate) fn child(&self, segment: &Segment) -> Option<&Self> {
@@ -140,16 +171,14 @@ impl Schema {
 
     /// The declared children.
     pub(crate) fn children(&self) -> impl Iterator<Item = (Segment, &Self)> {
-        let fields = self
-            .properties
-            .iter()
-            .map(|(name, child)| (Segment::Field(name.clone()), child));
-        let values = self.values.as_deref().map(|child| (Segment::Values, child));
-        fields
-            .chain(values)
-            .chain(self.items.as_deref().map(|child| (Segment::Items, child)))
+        let fields = self.properties.iter();
+        let fields = fields.map(|(name, field)| (Segment::Field(name.clone()), field));
+        let values = Some(Segment::Values).zip(self.values.as_deref());
+        let items = Some(Segment::Items).zip(self.items.as_deref());
+        fields.chain(values).chain(items)
     }
 
+    /// The schema of the places that a pattern names, if they have one.
     pub(crate) fn at(&self, pattern: &Pattern) -> Option<&Self> {
         pattern.0.iter().try_fold(self, Self::child)
     }
@@ -167,6 +196,9 @@ impl Schema {
     }
 
     /// The schema's own path for a place in an object. It ends where the schema says no more.
+    ///
+    /// A map's keys are the object's data, and must stay out of messages: `spec.pools.gpu.size` gives
+    /// `spec.pools.*.size`. Those in `metadata`, such as a label's, are kept.
     pub(crate) fn pattern_of(&self, path: &[Step]) -> Pattern {
         let is_in_metadata = path.first().is_some_and(|step| step.is_field("metadata"));
         let mut schema = self;
@@ -193,10 +225,10 @@ impl Schema {
         self.constraints.as_ref()?.max_size
     }
 
+    /// What identifies the items of a keyed list or a set.
     pub(crate) fn item_keys(&self) -> Option<ItemKeys> {
-        self.list_keys
-            .as_ref()
-            .map(|keys| ItemKeys(keys.iter().map(Text::from).collect()))
+        let keys = self.list_keys.as_ref()?;
+        Some(ItemKeys(keys.iter().map(Text::from).collect()))
     }
 
     /// Whether apply gives this child a mark of its own: an item of a keyed list, or an undeclared field.
@@ -213,15 +245,19 @@ impl Schema {
         self.required.iter().any(|required| required == name)
     }
 
+    /// Empty if there is none.
     pub(crate) fn format(&self) -> &str {
-        self.constraints
-            .as_ref()
-            .map_or("", |constraints| &constraints.format)
+        match &self.constraints {
+            Some(constraints) => &constraints.format,
+            None => "",
+        }
     }
 
+    /// The values of `enum`. Empty if there is none.
     pub(crate) fn choices(&self) -> &[Value] {
-        self.constraints
-            .as_ref()
-            .map_or(&[], |constraints| &constraints.choices)
+        match &self.constraints {
+            Some(constraints) => &constraints.choices,
+            None => &[],
+        }
     }
 }

@@ -1,16 +1,31 @@
 //! Reads an OpenAPI schema as Kubernetes understands it.
+//!
+//! Nothing is refused here. The API server judges a CRD, and a keyword that we cannot read counts as
+//! absent.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 
-use super::{Constraints, Logic, Rule, Schema, Type};
+use super::{Constraints, Logic, Rule, Schema, Type, metadata};
+use crate::json::ByName;
+
+/// Whether a schema decides for itself about unknown fields.
+#[derive(Clone, Copy, PartialEq)]
+enum UnknownFields {
+    AsDeclared,
+    /// `x-kubernetes-preserve-unknown-fields` on a list holds for its items too.
+    PreservedByList,
+}
 
 impl Schema {
-    /// The schema of a whole object. Of its metadata, only labels and annotations are looked into.
+    /// The schema of a whole object. A version that has none takes anything.
     pub(crate) fn root(source: &Value) -> Self {
         let mut schema = if source.is_object() {
-            Self::parse(source, false)
+            Self::parse(source)
         } else {
             Self {
                 preserves_unknown: true,
@@ -19,144 +34,77 @@ impl Schema {
         };
         schema.of_type = Type::Object;
         schema.atomic = false;
-        let metadata = json!({
-            "type": "object",
-            "x-kubernetes-preserve-unknown-fields": true,
-            "properties": {"labels": texts(), "annotations": texts()},
-        });
-        schema.add_resource_fields(Self::parse(&metadata, false));
-        schema.sealed()
+        schema.add_resource_fields(metadata::of_root());
+        schema.seal();
+        schema
     }
 
-    pub(super) fn parse(source: &Value, in_preserving_list: bool) -> Self {
-        let flag = |name: &str| source[name] == true;
-        let of_type = match source["type"].as_str() {
-            _ if flag("x-kubernetes-int-or-string") => Type::IntOrString,
-            Some("boolean") => Type::Boolean,
-            Some("integer") => Type::Integer,
-            Some("number") => Type::Number,
-            Some("string") => Type::String,
-            Some("array") => Type::Array,
-            Some("object") => Type::Object,
-            _ => Type::Any,
+    pub(super) fn parse(source: &Value) -> Self {
+        Self::parse_with(source, UnknownFields::AsDeclared)
+    }
+
+    fn parse_with(source: &Value, unknown_fields: UnknownFields) -> Self {
+        let preserves_unknown = unknown_fields == UnknownFields::PreservedByList
+            || source["x-kubernetes-preserve-unknown-fields"] == true;
+        let in_items = if preserves_unknown {
+            UnknownFields::PreservedByList
+        } else {
+            UnknownFields::AsDeclared
         };
-        let preserves_unknown = in_preserving_list || flag("x-kubernetes-preserve-unknown-fields");
-        let properties = source["properties"].as_object().into_iter().flatten();
-        let mut keys: Vec<_> = strings(&source["x-kubernetes-list-map-keys"])
-            .map(Into::into)
-            .collect();
-        keys.sort();
+        let description = source["description"].as_str().unwrap_or_default();
+
         let mut schema = Self {
-            of_type,
-            nullable: flag("nullable"),
-            properties: properties
-                .map(|(name, child)| (name.as_str().into(), Self::parse(child, false)))
-                .collect(),
-            values: match &source["additionalProperties"] {
-                // Values of any type stay, but the API server prunes every field inside them.
-                Value::Bool(true) => Some(Box::new(Self::parse(&json!({"nullable": true}), false))),
-                values => values
-                    .is_object()
-                    .then(|| Box::new(Self::parse(values, false))),
-            },
-            items: source
-                .get("items")
-                .map(|items| Box::new(Self::parse(items, preserves_unknown))),
+            of_type: type_of(source),
+            nullable: source["nullable"] == true,
+            properties: properties(source),
+            values: values(source).map(Box::new),
+            items: items(source, in_items).map(Box::new),
             preserves_unknown,
             atomic: source["x-kubernetes-map-type"] == "atomic",
-            list_keys: match source["x-kubernetes-list-type"].as_str() {
-                Some("map") if !keys.is_empty() => Some(keys),
-                Some("set") => Some(Vec::new()),
-                _ => None,
-            },
+            list_keys: list_keys(source),
             required: strings(&source["required"]).map(str::to_owned).collect(),
-            default: source
-                .get("default")
-                .filter(|value| !value.is_null())
-                .cloned()
-                .map(Box::new),
+            default: default(source).map(Box::new),
             example: source.get("example").cloned().map(Box::new),
-            description: source["description"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
+            description: description.to_owned(),
             constraints: Constraints::parse(source).map(Box::new),
             rules: Rule::parse_all(source),
             logic: Logic::parse(source).map(Box::new),
             ..Self::default()
         };
-        if let Some((item, keys)) = schema.items.as_deref_mut().zip(schema.list_keys.as_ref()) {
-            item.properties.iter_mut().for_each(|(name, field)| {
-                field.is_key = keys.contains(name) && field.default.is_none()
-            });
-            *item = std::mem::take(item).sealed();
+        schema.mark_keys();
+        if source["x-kubernetes-embedded-resource"] == true {
+            schema.add_resource_fields(metadata::of_embedded_resource());
         }
-        if flag("x-kubernetes-embedded-resource") {
-            schema.add_resource_fields(Self::embedded_metadata());
-        }
-        schema.sealed()
+        schema.seal();
+        schema
     }
 
+    /// Tells a keyed list's item which of its fields it cannot do without.
+    fn mark_keys(&mut self) {
+        let (Some(item), Some(keys)) = (&mut self.items, &self.list_keys) else {
+            return;
+        };
+        for (name, field) in &mut item.properties {
+            field.is_key = keys.contains(name) && field.default.is_none();
+        }
+        item.seal();
+    }
+
+    /// Every resource has these three, whatever its schema declares.
     fn add_resource_fields(&mut self, metadata: Self) {
-        let text = || Self::parse(&json!({"type": "string"}), false);
+        let text = json!({"type": "string"});
         self.properties.extend([
-            ("apiVersion".into(), text()),
-            ("kind".into(), text()),
+            ("apiVersion".into(), Self::parse(&text)),
+            ("kind".into(), Self::parse(&text)),
             ("metadata".into(), metadata),
         ]);
     }
 
-    /// The API server passes it through Go's ObjectMeta, whatever the CRD says. A value of another
-    /// type there would fail every read of the object.
-    fn embedded_metadata() -> Self {
-        let [text, whole, flag] =
-            ["string", "integer", "boolean"].map(|name| json!({"type": name}));
-        let time = json!({"type": "string", "format": "date-time"});
-        let owner = json!({
-            "type": "object", "x-kubernetes-map-type": "atomic", "required": ["uid"],
-            "properties": {
-                "apiVersion": text, "kind": text, "name": text, "uid": text,
-                "controller": flag, "blockOwnerDeletion": flag,
-            },
-        });
-        let properties = json!({
-            "name": text, "generateName": text, "namespace": text, "selfLink": text, "uid": text,
-            "resourceVersion": text, "generation": whole, "deletionGracePeriodSeconds": whole,
-            "creationTimestamp": time, "deletionTimestamp": time, "labels": texts(), "annotations": texts(),
-            "finalizers": {"type": "array", "items": text, "x-kubernetes-list-type": "set"},
-            "ownerReferences": {
-                "type": "array", "items": owner, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["uid"],
-            },
-            "managedFields": {"type": "array", "items": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-        });
-        let mut metadata = Self::parse(&json!({"type": "object", "properties": properties}), false);
-        metadata
-            .properties
-            .values_mut()
-            .for_each(|field| field.omits_empty = true);
-        metadata.sealed()
-    }
-
-    /// Fills in what is derived from the children.
-    fn sealed(mut self) -> Self {
+    /// Fills in what is derived from the children. It must follow any change to them.
+    pub(super) fn seal(&mut self) {
         self.properties.sort_unstable_keys();
         self.properties.shrink_to_fit();
-        let mut hasher = DefaultHasher::new();
-        (self.of_type, self.preserves_unknown).hash(&mut hasher);
-        for (name, child) in &self.properties {
-            (
-                name,
-                child.shape,
-                child.nullable,
-                child.is_key,
-                child.omits_empty,
-            )
-                .hash(&mut hasher);
-        }
-        [&self.values, &self.items]
-            .map(|child| child.as_ref().map(|child| (child.shape, child.nullable)))
-            .hash(&mut hasher);
-        self.shape = hasher.finish() | 1;
+        self.shape = self.hash_shape();
         self.key_count = self
             .properties
             .values()
@@ -164,17 +112,82 @@ impl Schema {
             .count();
         let has_inner_defaults = self.children().any(|(_, child)| child.has_defaults);
         self.has_defaults = self.default.is_some() || has_inner_defaults;
-        self
+    }
+
+    /// Hashes all that pruning looks at, and nothing else.
+    fn hash_shape(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.of_type, self.preserves_unknown).hash(&mut hasher);
+        for (name, field) in &self.properties {
+            (name, field.shape, field.nullable).hash(&mut hasher);
+            (field.is_key, field.omits_empty).hash(&mut hasher);
+        }
+        for child in [&self.values, &self.items] {
+            let shape = child.as_ref().map(|child| (child.shape, child.nullable));
+            shape.hash(&mut hasher);
+        }
+        // Zero marks a container that has not been pruned.
+        hasher.finish() | 1
     }
 }
 
-fn texts() -> Value {
-    json!({"type": "object", "additionalProperties": {"type": "string"}})
+fn type_of(source: &Value) -> Type {
+    if source["x-kubernetes-int-or-string"] == true {
+        return Type::IntOrString;
+    }
+    match source["type"].as_str() {
+        Some("boolean") => Type::Boolean,
+        Some("integer") => Type::Integer,
+        Some("number") => Type::Number,
+        Some("string") => Type::String,
+        Some("array") => Type::Array,
+        Some("object") => Type::Object,
+        _ => Type::Any,
+    }
+}
+
+fn properties(source: &Value) -> ByName<Schema> {
+    let mut properties = ByName::default();
+    for (name, field) in source["properties"].as_object().into_iter().flatten() {
+        properties.insert(name.as_str().into(), Schema::parse(field));
+    }
+    properties
+}
+
+fn values(source: &Value) -> Option<Schema> {
+    match &source["additionalProperties"] {
+        // Values of any type stay, but the API server prunes every field inside them.
+        Value::Bool(true) => Some(Schema::parse(&json!({"nullable": true}))),
+        values @ Value::Object(_) => Some(Schema::parse(values)),
+        _ => None,
+    }
+}
+
+fn items(source: &Value, unknown_fields: UnknownFields) -> Option<Schema> {
+    Some(Schema::parse_with(source.get("items")?, unknown_fields))
+}
+
+fn list_keys(source: &Value) -> Option<Vec<Arc<str>>> {
+    match source["x-kubernetes-list-type"].as_str()? {
+        "set" => Some(Vec::new()),
+        "map" => {
+            let names = strings(&source["x-kubernetes-list-map-keys"]);
+            let mut keys: Vec<_> = names.map(Arc::from).collect();
+            keys.sort();
+            (!keys.is_empty()).then_some(keys)
+        }
+        _ => None,
+    }
+}
+
+fn default(source: &Value) -> Option<Value> {
+    match &source["default"] {
+        Value::Null => None,
+        default => Some(default.clone()),
+    }
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
+    let items = list.as_array().into_iter().flatten();
+    items.filter_map(Value::as_str)
 }

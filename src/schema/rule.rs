@@ -1,7 +1,10 @@
 //! One of a schema's `x-kubernetes-validations`.
 //!
 //! Kubernetes gives CEL the schema's types, and we give it those of the JSON. Where that could change
-//! the answer, there is none.
+//! the answer, there is none. In a `number` field, `self.ratio / 2` of 1 is 0.5 to Kubernetes and 0
+//! to us, so that rule is not run.
+//!
+//! Such rules are known by the words in their text. That also passes over some that we could run.
 
 use std::{collections::BTreeSet, sync::OnceLock};
 
@@ -16,10 +19,15 @@ use crate::{
 /// Strings of these formats are timestamps, durations and bytes to the API server's CEL.
 const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
 
+/// A whole number is an `int` to us, and would be divided, printed and typed as one.
+const TELLS_INT_FROM_DOUBLE: [&str; 3] = ["/", "string(", "type("];
+
 const NAMES: Names<'static> = Names {
     variables: &["self", "oldSelf"],
     lookups: &[],
 };
+
+/// The position of `oldSelf` in [`NAMES`].
 const OLD_SELF: usize = 1;
 
 #[derive(Debug)]
@@ -37,6 +45,7 @@ enum Compiled {
     Runnable(Program),
     /// It compares with the old value, so a new one passes.
     Transition,
+    /// We cannot compile it, or might get another answer than Kubernetes.
     Unsupported,
 }
 
@@ -97,6 +106,7 @@ impl Rule {
         Compiled::Runnable(program)
     }
 
+    /// Every word in the rule, and so every field that it may read.
     pub(super) fn words(&self) -> BTreeSet<String> {
         let words = self.source.split(|character| !is_in_word(character));
         words.map(str::to_owned).collect()
@@ -104,31 +114,51 @@ impl Rule {
 
     /// Whether the rule may touch a value, at or below the field `name`, whose type it would misread.
     fn needs_types(&self, name: &str, schema: &Schema) -> bool {
-        let is_used = self.after(name).next().is_some();
-        let is_used_whole = self
-            .after(name)
-            .any(|rest| !rest.starts_with(['.', '[', ')']));
-        // A whole number is an `int` to us, and would be divided, printed and typed as one.
-        let minds_numbers = ["/", "string(", "type("]
-            .iter()
-            .any(|text| self.source.contains(text));
-        let is_misread = (is_used && is_typed_string(schema))
-            || (is_used && minds_numbers && schema.of_type == Type::Number)
-            || (is_used_whole && compares_otherwise(schema));
-        is_misread
-            || schema.children().any(|(segment, child)| {
-                self.needs_types(segment.name().map_or(name, |own| own), child)
-            })
+        if self.misreads(name, schema) {
+            return true;
+        }
+        for (segment, child) in schema.children() {
+            // Items and a map's values have no name, and are reached through their container's.
+            let child_name = match segment.name() {
+                Some(own) => own,
+                None => name,
+            };
+            if self.needs_types(child_name, child) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The same for that value alone.
+    fn misreads(&self, name: &str, schema: &Schema) -> bool {
+        if self.after(name).next().is_none() {
+            return false;
+        }
+        if is_typed_string(schema) {
+            return true;
+        }
+        let mut operations = TELLS_INT_FROM_DOUBLE.iter();
+        if schema.of_type == Type::Number && operations.any(|text| self.source.contains(text)) {
+            return true;
+        }
+        // `tags == ['a']` compares the whole. `tags.size()`, `tags[0]` and `size(tags)` do not.
+        let mut uses = self.after(name);
+        uses.any(|rest| !rest.starts_with(['.', '[', ')'])) && compares_otherwise(schema)
     }
 
     /// The text that follows each use of a name.
     fn after<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.source.match_indices(name).filter_map(move |(at, _)| {
-            let rest = &self.source[at + name.len()..];
-            let is_whole_word =
-                !self.source[..at].ends_with(is_in_word) && !rest.starts_with(is_in_word);
-            is_whole_word.then_some(rest)
-        })
+        let occurrences = self.source.match_indices(name);
+        occurrences.filter_map(|(at, word)| self.after_word(at, at + word.len()))
+    }
+
+    /// The text from `end` on, unless the range is only part of a longer word.
+    fn after_word(&self, start: usize, end: usize) -> Option<&str> {
+        let before = &self.source[..start];
+        let rest = &self.source[end..];
+        let is_whole = !before.ends_with(is_in_word) && !rest.starts_with(is_in_word);
+        is_whole.then_some(rest)
     }
 }
 
