@@ -52,7 +52,7 @@ struct Compiler<'a> {
     bound: Vec<String>,
     reads: Vec<bool>,
     loops: bool,
-    /// The parser does not count a chain such as `1 + 1 + 1` as nesting, but its tree is nested.
+    /// In the tree, where a flat chain such as `1 + 1 + 1` is nested too.
     depth: u16,
     mistakes: Vec<Mistake>,
 }

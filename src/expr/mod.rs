@@ -11,8 +11,8 @@
 //!    [`compare`], [`macros`] and the [`library`] of functions. All pay the [`meter`] for their work.
 //! 3. [`output`] turns the result into JSON. If there is none, an [`Error`] says why.
 //!
-//! The count of steps is part of the result: an expression that runs out of them makes its value
-//! unconvertible, and all replicas and releases must agree on that.
+//! An expression that runs out of steps makes its value unconvertible. So the count must depend on
+//! nothing but the input, and a change to what anything costs is a change to results.
 //!
 //! [`duration`] and [`quantity`] read Go's and Kubernetes' spellings, for the built-in rules too.
 

@@ -11,7 +11,7 @@ use super::{
 /// Up to this many fields, trying each is faster than a binary search: most differ in length.
 const MAX_SCANNED_FIELDS: usize = 16;
 
-/// 2⁶³. Beyond it Kubernetes does not take a float for an integer.
+/// 2⁶³. From there on, a float does not fit Kubernetes' 64-bit integers.
 const WHOLE_FLOAT_LIMIT: f64 = (1_u64 << 63) as f64;
 
 /// Any JSON value. A clone copies no text and no children.

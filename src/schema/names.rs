@@ -16,7 +16,7 @@ pub(crate) fn is_label_value(text: &str) -> bool {
 
 /// Whether `text` can be a key in this map of the metadata: `labels` or `annotations`.
 pub(crate) fn is_key(map: &str, text: &str) -> bool {
-    // Only an annotation's prefix may have capitals.
+    // An annotation's prefix may have capitals, and a label's may not.
     if map == "annotations" {
         is_qualified_name(&text.to_ascii_lowercase())
     } else {

@@ -1,8 +1,8 @@
 //! One of a schema's `x-kubernetes-validations`.
 //!
 //! Kubernetes gives CEL the schema's types, and we give it those of the JSON. Where that could change
-//! the answer, there is none. In a `number` field, `self.ratio / 2` of 1 is 0.5 to Kubernetes and 0
-//! to us, so that rule is not run.
+//! the answer, there is none. With `number` fields of 1 and 2, `self.used / self.total` is 0.5 to
+//! Kubernetes and 0 to us, so that rule is not run.
 //!
 //! Such rules are known by the words in their text. That also passes over some that we could run.
 
