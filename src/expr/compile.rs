@@ -230,6 +230,7 @@ impl Compiler<'_> {
             [filter, body] if kind.takes_filter() => (Some(filter), body),
             _ => return None,
         };
+        self.loops |= matches!(kind, Macro::SortBy);
         Some(MacroCall {
             kind,
             target: self.expr(target?),
@@ -286,6 +287,8 @@ impl Compiler<'_> {
         if !function.arguments.contains(&arguments.len()) {
             return self.refuse(Refusal::ArgumentCount(name.to_owned()));
         }
+        // It makes a long list out of a short number.
+        self.loops |= name == "lists.range";
         if library::takes_regex(name) {
             let pattern = &mut arguments[1];
             self.loops |= !library::searches_once(name) || !matches!(pattern, Expr::String(_));

@@ -251,3 +251,10 @@ fn values_too_deep_to_open_are_still_told_apart() {
         Ok("[true,false]")
     );
 }
+
+#[test]
+fn what_may_take_long_on_a_small_value_counts_as_a_loop() {
+    let loops = |source: &str| Program::compile(source, NAMES).unwrap().loops;
+    assert!(loops("self.map(x, x)") && loops("self.sortBy(x, x)") && loops("lists.range(self)"));
+    assert!(!loops("self.?a.optMap(x, x + 1)") && !loops("cel.bind(x, self, x + x)"));
+}
