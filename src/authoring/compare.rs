@@ -1,56 +1,102 @@
 //! Compares objects for people: where they differ, and whether a value or only its spelling is lost.
+//!
+//! If `90s` comes back as `1m30s`, [`differences`] reports it and [`losses`] does not.
+
+use std::collections::HashSet;
 
 use crate::{
     engine::lossless::{self, passing::means_the_same},
-    json::{Node, Path, Step, is_blank, merge_fields},
+    json::{Node, Path, Step, is_blank, merge_fields, write_name},
 };
 
-/// The outermost places at which two values differ.
-pub(crate) fn differences<'a>(
-    a: &'a Node,
-    b: &'a Node,
-) -> Vec<(Path, Option<&'a Node>, Option<&'a Node>)> {
-    type Found<'a> = Vec<(Path, Option<&'a Node>, Option<&'a Node>)>;
-    fn walk<'a>(a: Option<&'a Node>, b: Option<&'a Node>, path: &[Step], found: &mut Found<'a>) {
-        match (
-            [a, b].map(|node| node?.fields()),
-            [a, b].map(|node| node?.items()),
-        ) {
-            _ if a == b => {}
-            ([Some(a), Some(b)], _) => merge_fields(a, b).for_each(|(name, a, b)| {
-                walk(a, b, &[path, &[Step::Field(name.clone())]].concat(), found)
-            }),
-            (_, [Some(a), Some(b)]) if a.len() == b.len() => {
-                a.iter().zip(b).enumerate().for_each(|(at, (a, b))| {
-                    walk(
-                        Some(a),
-                        Some(b),
-                        &[path, &[Step::Index(at)]].concat(),
-                        found,
-                    )
-                });
-            }
-            _ => found.push((path.to_vec(), a, b)),
-        }
-    }
+/// A place at which two values differ, with what each has there.
+#[derive(Debug, PartialEq)]
+pub(super) struct Difference<'a> {
+    pub(super) path: Path,
+    pub(super) before: Option<&'a Node>,
+    pub(super) after: Option<&'a Node>,
+}
+
+/// Where two values differ. Lists of different lengths differ as a whole.
+pub(super) fn differences<'a>(before: &'a Node, after: &'a Node) -> Vec<Difference<'a>> {
     let mut found = Vec::new();
-    walk(Some(a), Some(b), &[], &mut found);
+    find_differences(Some(before), Some(after), &[], &mut found);
     found
 }
 
 /// The places of `original` whose values `returned` does not have in any spelling.
 pub(crate) fn losses<'a>(original: &'a Node, returned: &Node) -> Vec<(Path, &'a Node)> {
     let mut found = Vec::new();
-    lost(original, Some(returned), &[], &mut found);
-    found.retain(|(path, _)| match &path[..] {
-        [field] => !field.is_field("apiVersion"),
-        [_, _, Step::Field(key)] => lossless::split_key(key).is_none(),
-        _ => true,
-    });
+    find_losses(original, Some(returned), &[], &mut found);
+    found.retain(|(path, _)| !is_set_by_the_engine(path));
     found
 }
 
-fn lost<'a>(
+/// Prints a path with the positions or keys of its items: `spec.ports[2].name`.
+pub(crate) fn exact(path: &[Step]) -> String {
+    let mut text = String::new();
+    for step in path {
+        match step {
+            Step::Field(name) => write_name(name, &mut text),
+            Step::Index(index) => text += &format!("[{index}]"),
+            Step::Item(identity) => text += &format!("[{}]", identity.as_str()),
+        }
+    }
+    text
+}
+
+/// Prints a value for a message.
+pub(super) fn show(value: Option<&Node>) -> String {
+    match value {
+        Some(value) => value.compact(),
+        None => "absent".to_owned(),
+    }
+}
+
+/// The path one step further in.
+pub(super) fn child_path(path: &[Step], step: Step) -> Path {
+    [path, &[step]].concat()
+}
+
+/// Whether a path leads to or into the object's `metadata`.
+pub(super) fn is_in_metadata(path: &[Step]) -> bool {
+    matches!(path, [first, ..] if first.is_field("metadata"))
+}
+
+fn find_differences<'a>(
+    before: Option<&'a Node>,
+    after: Option<&'a Node>,
+    path: &[Step],
+    found: &mut Vec<Difference<'a>>,
+) {
+    if before == after {
+        return;
+    }
+    if let Some(old_fields) = before.and_then(Node::fields)
+        && let Some(new_fields) = after.and_then(Node::fields)
+    {
+        for (name, old, new) in merge_fields(old_fields, new_fields) {
+            let path = child_path(path, Step::Field(name.clone()));
+            find_differences(old, new, &path, found);
+        }
+    } else if let Some(old_items) = before.and_then(Node::items)
+        && let Some(new_items) = after.and_then(Node::items)
+        && old_items.len() == new_items.len()
+    {
+        for (index, (old, new)) in old_items.iter().zip(new_items).enumerate() {
+            let path = child_path(path, Step::Index(index));
+            find_differences(Some(old), Some(new), &path, found);
+        }
+    } else {
+        found.push(Difference {
+            path: path.to_vec(),
+            before,
+            after,
+        });
+    }
+}
+
+fn find_losses<'a>(
     original: &'a Node,
     returned: Option<&Node>,
     path: &[Step],
@@ -61,42 +107,47 @@ fn lost<'a>(
     {
         return;
     }
-    let is_frame = path.len() < 2 || (path.len() == 2 && path[0].is_field("metadata"));
-    let Some(returned) = returned
-        .filter(|returned| returned.token() == original.token())
-        .or(is_frame.then_some(&Node::Null))
-    else {
-        return found.push((path.to_vec(), original));
+    let returned = match returned {
+        Some(returned) if returned.token() == original.token() => returned,
+        // "`spec` is lost" would say too little, so what was in it is named.
+        _ if is_section(path) => &Node::Null,
+        _ => {
+            found.push((path.to_vec(), original));
+            return;
+        }
     };
     if original.children().next().is_none() {
-        return found.push((path.to_vec(), original));
+        found.push((path.to_vec(), original));
+        return;
     }
-    let others: std::collections::HashSet<String> = returned
-        .items()
-        .unwrap_or_default()
-        .iter()
-        .map(Node::fingerprint)
-        .collect();
+
+    let items = returned.items().unwrap_or_default();
+    let fingerprints: HashSet<String> = items.iter().map(Node::fingerprint).collect();
     for (step, child) in original.children() {
-        let other = match &step {
+        let counterpart = match &step {
             // A list that came back in another order has lost no value.
-            Step::Index(_) if others.contains(&child.fingerprint()) => continue,
-            Step::Index(index) => returned.items().and_then(|items| items.get(*index)),
+            Step::Index(_) if fingerprints.contains(&child.fingerprint()) => continue,
+            Step::Index(index) => items.get(*index),
             Step::Field(name) | Step::Item(name) => returned.get(name),
         };
-        lost(child, other, &[path, &[step]].concat(), found);
+        find_losses(child, counterpart, &child_path(path, step), found);
     }
 }
 
-/// A path with the positions of its items.
-pub(crate) fn exact(path: &[Step]) -> String {
-    let mut text = String::new();
-    for step in path {
-        match step {
-            Step::Field(name) => crate::json::write_name(name, &mut text),
-            Step::Index(index) => text += &format!("[{index}]"),
-            Step::Item(identity) => text += &format!("[{}]", identity.as_str()),
-        }
+/// The object itself, a field such as `spec`, or one such as `metadata.labels`.
+fn is_section(path: &[Step]) -> bool {
+    match path {
+        [] | [_] => true,
+        [first, _] => first.is_field("metadata"),
+        _ => false,
     }
-    text
+}
+
+/// `apiVersion` and our annotations, which are meant to change in a conversion.
+fn is_set_by_the_engine(path: &[Step]) -> bool {
+    match path {
+        [field] => field.is_field("apiVersion"),
+        [_, _, Step::Field(key)] => lossless::split_key(key).is_some(),
+        _ => false,
+    }
 }

@@ -1,4 +1,4 @@
-//! Describes rule files to editors.
+//! Describes rule files to editors, from the grammar that also checks them.
 
 use serde_json::{Map, Value, json};
 
@@ -7,19 +7,23 @@ use crate::{
     rules::{grammar::Of, syntax},
 };
 
-/// The JSON Schema of our documents. Documents of other kinds may stand beside them.
+/// The JSON Schema of our documents.
 pub(crate) fn json_schema() -> Value {
-    let mut definitions = Map::new();
-    let cases = [
+    let documents = [
         &syntax::CONVERSION,
         &syntax::LIBRARY,
         &syntax::PAIR,
         &ADMISSION,
-    ]
-    .map(|shape| {
-        let is_it = json!({"properties": {"kind": {"const": shape.name}}, "required": ["kind"]});
-        json!({"if": is_it, "then": Of::Shape(shape).json_schema(&mut definitions)})
-    });
+    ];
+    let mut definitions = Map::new();
+    let mut cases = Vec::new();
+    // Each shape applies only to its own `kind`, so that other documents, such as CRDs, can share a file.
+    for shape in documents {
+        cases.push(json!({
+            "if": {"properties": {"kind": {"const": shape.name}}, "required": ["kind"]},
+            "then": Of::Shape(shape).json_schema(&mut definitions),
+        }));
+    }
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "hubspoke rule file",

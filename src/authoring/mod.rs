@@ -1,25 +1,49 @@
-//! Tools for the author of a conversion: prove it, explain it, draft it.
+//! Tools for the author of a conversion: prove it, explain it, draft it, and apply it to manifests.
+//!
+//! | Command | Folder | Does |
+//! |---|---|---|
+//! | `check` | `check` | lints the rules, and tests the laws of losslessness on them |
+//! | `explain` | `explain` | says what becomes of each field, or of one object |
+//! | `scaffold` | `scaffold` | drafts rules from a CRD |
+//! | `convert` | `rewrite` | converts manifests and keeps their comments |
+//!
+//! A conversion may be a Rust function, which cannot be read. So the tools learn by experiment:
+//! `generate` makes up objects from a schema, and `fates` watches where their fields go. Where there
+//! are rules, a [`Subject`] has them at hand, for better objects and for messages that point at a line.
+//! `guess` alone needs no conversion: it pairs the fields of two schemas by their looks.
+//!
+//! Nothing here reads a file or the network. Only `check` is part of the library, as
+//! [`Converter::check`](crate::Converter::check). `properties` tests the engine itself with its laws.
 
 mod check;
 pub(crate) mod compare;
+#[cfg(feature = "cli")]
+mod example;
+#[cfg(feature = "cli")]
+pub(crate) mod explain;
 pub(crate) mod fates;
 mod generate;
-mod hidden;
-mod joins;
+mod guess;
+#[cfg(feature = "cli")]
 mod json_schema;
-mod laws;
-mod lints;
-pub(crate) mod lists;
-mod matching;
 #[cfg(test)]
 mod properties;
+#[cfg(feature = "cli")]
 mod refusals;
 #[cfg(feature = "cli")]
-pub(crate) mod rewriter;
-mod samples;
+pub(crate) mod rewrite;
+#[cfg(feature = "cli")]
 pub(crate) mod scaffold;
-mod types;
+mod side;
+mod subject;
 
-pub(crate) use check::Findings;
-pub(crate) use generate::example;
-pub(crate) use json_schema::json_schema;
+use subject::Subject;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    check::{Findings, live::LiveObjects},
+    example::example,
+    json_schema::json_schema,
+};
+
+/// The fields at the root of every object. They are Kubernetes' own, whatever a schema says of them.
+const ENVELOPE: [&str; 3] = ["apiVersion", "kind", "metadata"];

@@ -1,61 +1,81 @@
 //! Finds what the API server would refuse in a converted object, and took in the original.
+//!
+//! Conversion does not validate. So `replicas: 500` passes into a version whose maximum is 100, and
+//! only the next write through that version fails.
 
+use super::compare::child_path;
 use crate::{
     json::{Node, Path, Step},
-    schema::Schema,
+    schema::{Schema, Violation},
 };
 
-const REQUIRED: &str = "it is required";
+pub(super) struct Refusal {
+    pub(super) path: Path,
+    pub(super) reason: Reason,
+}
 
-/// Each place of `result`, with the reason. An original that lacks a required field is a patch,
-/// and one that breaks its own limits is no news.
-pub(super) fn refusals(
-    original: (&Node, &Schema),
-    result: (&Node, &Schema),
-) -> Vec<(Path, String)> {
-    let [known, mut found] = [original, result].map(|(object, schema)| {
-        let mut found = Vec::new();
-        violations(object, schema, &mut Vec::new(), &mut found);
-        found
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum Reason {
+    #[error("it is required")]
+    Missing,
+    #[error("it does not fit the schema's {0}")]
+    Invalid(Violation),
+}
+
+/// The refusals of `converted` that are news.
+pub(super) fn new_refusals(
+    original: &Node,
+    original_schema: &Schema,
+    converted: &Node,
+    converted_schema: &Schema,
+) -> Vec<Refusal> {
+    let known = refusals(original, original_schema);
+    // An original that lacks a required field is a patch, and may lack any.
+    let is_patch = known.iter().any(|known| known.reason == Reason::Missing);
+    let was_invalid = known.iter().any(|known| known.reason != Reason::Missing);
+
+    let mut found = refusals(converted, converted_schema);
+    found.retain(|refusal| match refusal.reason {
+        Reason::Missing => !is_patch,
+        Reason::Invalid(_) => !was_invalid,
     });
-    for is_required in [true, false] {
-        if known
-            .iter()
-            .any(|(_, reason)| (reason == REQUIRED) == is_required)
-        {
-            found.retain(|(_, reason)| (reason == REQUIRED) != is_required);
-        }
-    }
     found
 }
 
-fn violations(node: &Node, schema: &Schema, path: &mut Path, found: &mut Vec<(Path, String)>) {
-    if let (Err(broken), false) = (schema.validate_outside(node), node.is_null()) {
-        found.push((
-            path.clone(),
-            format!("it does not fit the schema's {broken}"),
-        ));
-    }
-    let has_default = |name: &str| {
-        schema
-            .field(name)
-            .is_some_and(|field| field.default.is_some())
-    };
-    for name in schema
-        .required
-        .iter()
-        .filter(|name| node.is_object() && node.get(name).is_none() && !has_default(name))
+fn refusals(object: &Node, schema: &Schema) -> Vec<Refusal> {
+    let mut found = Vec::new();
+    find_refusals(object, schema, &mut Path::new(), &mut found);
+    found
+}
+
+fn find_refusals(value: &Node, schema: &Schema, path: &mut Path, found: &mut Vec<Refusal>) {
+    // The API server drops a `null` that the schema does not allow.
+    if !value.is_null()
+        && let Err(violation) = schema.validate_outside(value)
     {
-        found.push((
-            [&path[..], &[Step::Field(name.as_str().into())]].concat(),
-            REQUIRED.to_owned(),
-        ));
+        found.push(Refusal {
+            path: path.clone(),
+            reason: Reason::Invalid(violation),
+        });
     }
-    for (step, child) in node.children() {
-        if let Some(inner) = schema.find(std::slice::from_ref(&step)) {
+    for name in &schema.required {
+        if value.is_object() && value.get(name).is_none() && !has_default(schema, name) {
+            found.push(Refusal {
+                path: child_path(path, Step::Field(name.as_str().into())),
+                reason: Reason::Missing,
+            });
+        }
+    }
+    for (step, child) in value.children() {
+        if let Some(child_schema) = schema.step(&step) {
             path.push(step);
-            violations(child, inner, path, found);
+            find_refusals(child, child_schema, path, found);
             path.pop();
         }
     }
+}
+
+fn has_default(parent: &Schema, name: &str) -> bool {
+    let field = parent.field(name);
+    field.is_some_and(|field| field.default.is_some())
 }

@@ -1,7 +1,8 @@
-//! `check`
+//! `check`: gathers rules, samples and live objects for `authoring` to judge, and prints its findings.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
+use kube::Client;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,12 +12,11 @@ use super::{
     sources::{Sources, Switches},
 };
 use crate::{
-    authoring::Findings,
+    authoring::{Findings, LiveObjects},
     cluster::{api, pages::Pages},
     config::Configuration,
     converter::Converter,
     files,
-    json::Node,
     problem::{Problem, Problems},
     schema::Crd,
 };
@@ -54,91 +54,44 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
+    // A new seed is short, since the user may have to type it.
     let seed = arguments.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let (configuration, mistakes) = arguments
-        .sources
-        .setup(cli, &arguments.switches)
-        .load_anyway()?;
-    let mut findings = Findings {
-        errors: mistakes,
-        ..Findings::default()
-    };
-    let is_loaded = findings.errors.is_empty();
+    let mut findings = gather(cli, arguments, seed)?;
+    Problems::tidy(&mut findings.errors);
+    Problems::tidy(&mut findings.warnings);
+    output::print(match arguments.output {
+        Format::Text => as_text(&findings, seed),
+        Format::Json => as_json(&findings, seed),
+    })?;
+    Ok(findings.errors.is_empty() && (findings.warnings.is_empty() || !arguments.strict))
+}
+
+fn gather(cli: &Cli, arguments: &Arguments, seed: u64) -> Result<Findings, Error> {
+    let setup = arguments.sources.setup(cli, &arguments.switches);
+    let (configuration, mistakes) = setup.load_anyway()?;
     let offline = configuration.bind(&[]);
-    let converter = if arguments.live && is_loaded {
+    let mut findings = Findings::default();
+    // With a rule missing, the laws would be about something that nobody wrote.
+    if !mistakes.is_empty() {
+        findings.errors = [mistakes, offline.gaps].concat();
+        return Ok(findings);
+    }
+
+    let converter = if arguments.live {
         connect::block_on(live(&configuration, &arguments.cluster, &mut findings))?
     } else {
-        findings.errors.extend(offline.gaps);
+        findings.errors = offline.gaps;
         offline.converter
     };
-    // With a rule missing, the laws would be about something that nobody wrote.
-    if is_loaded {
-        findings.prove(&converter, seed, arguments.cases);
-        findings.plugins(&offline.admission, &configuration.crds, seed);
-        let samples = files::objects(&arguments.samples)?;
-        let tried = samples
-            .iter()
-            .filter(|tree| {
-                findings.sample(
-                    &converter,
-                    &Node::from(&tree.to_value()),
-                    Some(&tree.position),
-                )
-            })
-            .count();
-        if tried == 0 && !arguments.samples.is_empty() {
-            findings.warnings.push(Problem::new(
-                "the samples have no object of a configured kind",
-            ));
-        }
+    findings.prove(&converter, seed, arguments.cases);
+    findings.try_plugins(&offline.admission, &configuration.crds, seed);
+    if !arguments.samples.is_empty() {
+        findings.try_samples(&converter, &files::objects(&arguments.samples)?);
     }
-
-    let (mut errors, mut warnings) = (findings.errors, findings.warnings);
-    Problems::tidy(&mut errors);
-    Problems::tidy(&mut warnings);
-    if arguments.output == Format::Json {
-        let listed = |found: &[Problem]| found.iter().map(as_json).collect::<Value>();
-        output::print(format!(
-            "{:#}\n",
-            json!({"seed": seed, "objects": findings.objects, "errors": listed(&errors), "warnings": listed(&warnings)})
-        ))?;
-    } else {
-        for (found, word, colour) in [
-            (&warnings, "warning", Colour::Yellow),
-            (&errors, "error", Colour::Red),
-        ] {
-            found.iter().try_for_each(|problem| {
-                output::print(format!(
-                    "{}: {}\n\n",
-                    output::paint(word, colour),
-                    output::printable(problem)
-                ))
-            })?;
-        }
-        let counts = [
-            (errors.len(), "error"),
-            (warnings.len(), "warning"),
-            (findings.objects, "object"),
-        ]
-        .map(|(count, noun)| output::counted(count, noun));
-        output::print(format!(
-            "{}, {}; tried {} with --seed {seed}\n",
-            counts[0], counts[1], counts[2]
-        ))?;
-    }
-    Ok(errors.is_empty() && (warnings.is_empty() || !arguments.strict))
+    Ok(findings)
 }
 
-fn as_json(problem: &Problem) -> Value {
-    let (file, line) = problem.location().unzip();
-    let review = problem
-        .review
-        .as_ref()
-        .and_then(|review| serde_json::from_str::<Value>(review).ok());
-    json!({"message": problem.message(), "file": file, "line": line, "help": problem.help(), "review": review})
-}
-
-/// A CRD in a file is the one about to ship, so the cluster's is used only where there is none.
+/// Tries the cluster's objects, and gives the converter that it tried them with.
 async fn live(
     configuration: &Configuration,
     cluster: &Cluster,
@@ -149,84 +102,110 @@ async fn live(
     for definition in &configuration.definitions {
         match api::get_crd(&client, &definition.crd).await? {
             Some(crd) => installed.push(Arc::new(crd)),
-            None => findings.warnings.push(Problem::new(format!(
-                "the cluster has no CRD {}",
-                definition.crd
-            ))),
+            None => {
+                let message = format!("the cluster has no CRD {}", definition.crd);
+                findings.warnings.push(Problem::new(message));
+            }
         }
     }
-    let lacking = configuration.lacking();
-    let bound = configuration.bind(
-        &installed
-            .iter()
-            .filter(|crd| lacking.contains(&crd.name))
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
-    if !bound.gaps.is_empty() && !lacking.is_empty() {
-        let problem = Problem::new(format!(
-            "the rules were held against the cluster's {}",
-            lacking.join(", ")
-        ));
-        findings
-            .warnings
-            .push(problem.with_help("for a CRD that is yet to be applied, add its file with -c"));
-    }
-    findings.errors.extend(bound.gaps);
+    let converter = bind(configuration, &installed, findings);
     for crd in &installed {
-        objects(&client, crd, &bound.converter, findings).await?;
+        read_objects(&client, crd, &converter, findings).await?;
     }
-    Ok(bound.converter)
+    Ok(converter)
 }
 
-async fn objects(
-    client: &kube::Client,
+/// A CRD in a file is the one about to ship, so the cluster's is used only where there is none.
+fn bind(
+    configuration: &Configuration,
+    installed: &[Arc<Crd>],
+    findings: &mut Findings,
+) -> Converter {
+    let lacking = configuration.lacking();
+    let mut borrowed = installed.to_vec();
+    borrowed.retain(|crd| lacking.contains(&crd.name));
+    let bound = configuration.bind(&borrowed);
+    if !bound.gaps.is_empty() && !lacking.is_empty() {
+        let message = format!(
+            "the rules were held against the cluster's {}",
+            lacking.join(", ")
+        );
+        let help = "for a CRD that is yet to be applied, add its file with -c";
+        findings
+            .warnings
+            .push(Problem::new(message).with_help(help));
+    }
+    findings.errors.extend(bound.gaps);
+    bound.converter
+}
+
+async fn read_objects(
+    client: &Client,
     crd: &Crd,
     converter: &Converter,
     findings: &mut Findings,
 ) -> Result<(), Error> {
-    let mut served: Vec<_> = crd
-        .versions
-        .iter()
-        .filter(|version| version.served)
-        .collect();
-    served.sort_by_key(|version| !version.storage);
-    let revision = |object: &Value| {
-        format!(
-            "{} {}",
-            object["metadata"]["uid"], object["metadata"]["resourceVersion"]
-        )
-    };
-    let mut stored: HashMap<String, String> = HashMap::new();
-    for (rank, version) in served.iter().enumerate() {
-        let mut pages = Pages::new(client, &api::objects_of(crd, &version.name));
+    let mut objects = LiveObjects::new(converter, crd);
+    for version in objects.versions() {
+        let mut pages = Pages::new(client, &api::objects_of(crd, version));
         while let Some(page) = pages.next().await {
-            let Ok(page) = page.map_err(|error| {
-                findings.errors.push(Problem::new(format!(
-                    "cannot list {} in {}: {}",
-                    crd.name,
-                    version.name,
-                    api::explain(&error)
-                )))
-            }) else {
-                break;
-            };
-            for mut object in page.iter().map(Node::to_value) {
-                object["metadata"]
-                    .as_object_mut()
-                    .map(|metadata| metadata.remove("managedFields"));
-                if rank == 0 {
-                    findings.sample(converter, &Node::from(&object), None);
-                    stored.insert(revision(&object), object.to_string());
-                } else if let Some(text) = stored.get(&revision(&object)) {
-                    findings.against_installed(
-                        converter,
-                        &Node::parse(text.clone(), 0)?,
-                        &Node::from(&object),
-                    );
+            match page {
+                Ok(page) => {
+                    for object in &page {
+                        objects.add(version, object, findings)?;
+                    }
+                }
+                // The installed webhook may be down, and the other versions can still be read.
+                Err(error) => {
+                    let reason = api::explain(&error);
+                    let message = format!("cannot list {} in {version}: {reason}", crd.name);
+                    findings.errors.push(Problem::new(message));
+                    break;
                 }
             }
         }
     }
     Ok(())
+}
+
+/// The errors come last, where a terminal still shows them.
+fn as_text(findings: &Findings, seed: u64) -> String {
+    let mut text = String::new();
+    for (problems, label) in [
+        (&findings.warnings, output::paint("warning", Colour::Yellow)),
+        (&findings.errors, output::paint("error", Colour::Red)),
+    ] {
+        for problem in problems {
+            text += &format!("{label}: {}\n\n", output::printable(problem));
+        }
+    }
+    let errors = output::counted(findings.errors.len(), "error");
+    let warnings = output::counted(findings.warnings.len(), "warning");
+    let objects = output::counted(findings.objects, "object");
+    text + &format!("{errors}, {warnings}; tried {objects} with --seed {seed}\n")
+}
+
+fn as_json(findings: &Findings, seed: u64) -> String {
+    let report = json!({
+        "seed": seed,
+        "objects": findings.objects,
+        "errors": Value::from_iter(findings.errors.iter().map(problem_as_json)),
+        "warnings": Value::from_iter(findings.warnings.iter().map(problem_as_json)),
+    });
+    format!("{report:#}\n")
+}
+
+fn problem_as_json(problem: &Problem) -> Value {
+    let (file, line) = problem.location().unzip();
+    let review: Option<Value> = match &problem.review {
+        Some(review) => serde_json::from_str(review).ok(),
+        None => None,
+    };
+    json!({
+        "message": problem.message(),
+        "file": file,
+        "line": line,
+        "help": problem.help(),
+        "review": review,
+    })
 }

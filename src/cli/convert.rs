@@ -1,18 +1,22 @@
-//! `convert`
+//! `convert`: reads manifests, and prints, diffs or replaces them in another version.
+//!
+//! Every file is converted before any is written, so that a mistake in one leaves all as they were.
 
 use std::{
     fs,
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
-
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 use super::{
     Cli, Error, Outcome, output,
     sources::{Sources, Switches},
 };
-use crate::{authoring::rewriter::Rewriter, files, problem::Problems, yaml};
+use crate::{
+    authoring::rewrite::{self, HiddenValues, Rewriter, Rewritten},
+    files,
+    problem::Problems,
+};
 
 /// Rewrite manifests in another version, keeping their comments, order and quoting
 #[derive(clap::Args)]
@@ -42,101 +46,106 @@ pub(super) struct Arguments {
     allow_loss: bool,
 }
 
+/// Why `--in-place` does nothing.
+#[derive(Debug, thiserror::Error)]
+enum NotReplaced {
+    #[error("--in-place cannot replace standard input")]
+    StandardInput,
+    #[error(
+        "no file was changed, because of what is listed above; add --allow-loss, or --keep to save values"
+    )]
+    WouldLose,
+}
+
+struct File {
+    path: PathBuf,
+    rewritten: Rewritten,
+}
+
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     if arguments.in_place && arguments.files.iter().any(|path| files::is_stdin(path)) {
-        return Err("--in-place cannot replace standard input".into());
+        return Err(NotReplaced::StandardInput.into());
     }
-    let converter = arguments
-        .sources
-        .offline(cli, &Switches::default())?
-        .converter;
+    let bound = arguments.sources.offline(cli, &Switches::default())?;
     let rewriter = Rewriter {
-        converter: &converter,
+        converter: &bound.converter,
         to: &arguments.to,
-        keeps: arguments.keep,
+        hidden_values: if arguments.keep {
+            HiddenValues::Keep
+        } else {
+            HiddenValues::Drop
+        },
     };
-    let (mut done, mut problems) = (Vec::new(), Vec::new());
-    for path in files::expand(&arguments.files, true)? {
-        let (name, bytes) = (files::name(&path), files::read(&path, files::MAX_YAML_MIB)?);
-        match yaml::decode(&name, &bytes).and_then(|text| Ok((rewriter.file(&name, &text)?, text)))
-        {
-            Ok((rewritten, text)) => done.push((
-                path,
-                Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
-                text,
-                rewritten,
-            )),
+    let converted = convert_all(&rewriter, &arguments.files)?;
+    for File { rewritten, .. } in &converted {
+        for problem in rewritten.unmatched.iter().chain(&rewritten.losses) {
+            output::warn(problem);
+        }
+    }
+
+    if arguments.in_place {
+        let is_lossless = converted
+            .iter()
+            .all(|file| file.rewritten.losses.is_empty());
+        if !is_lossless && !arguments.allow_loss {
+            return Err(NotReplaced::WouldLose.into());
+        }
+        replace_all(&converted)?;
+    } else if arguments.diff {
+        for File { path, rewritten } in &converted {
+            let name = files::name(path);
+            output::print(output::diff(&name, &rewritten.original, &rewritten.text))?;
+        }
+    } else {
+        output::print(rewrite::stream(
+            converted.iter().map(|file| &file.rewritten),
+        ))?;
+    }
+    Ok(true)
+}
+
+/// An error has the problems of all the files, and not only of the first.
+fn convert_all(rewriter: &Rewriter<'_>, paths: &[PathBuf]) -> Result<Vec<File>, Error> {
+    let mut converted = Vec::new();
+    let mut problems = Vec::new();
+    for path in files::expand(paths, true)? {
+        let bytes = files::read(&path, files::MAX_YAML_MIB)?;
+        match rewriter.file(&files::name(&path), &bytes) {
+            Ok(rewritten) => converted.push(File { path, rewritten }),
             Err(problem) => problems.push(problem),
         }
     }
-    let all = || done.iter().map(|(.., rewritten)| rewritten);
-    if all().all(|file| file.matched == 0) {
-        problems.extend(all().flat_map(|file| file.unmatched.iter().cloned()));
+    // That one kind lacks the version is worth a warning. If all do, `--to` is likely misspelled.
+    if converted.iter().all(|file| file.rewritten.matched == 0) {
+        for file in &converted {
+            problems.extend_from_slice(&file.rewritten.unmatched);
+        }
         if problems.is_empty() {
             output::warn("there is no object of a configured kind");
         }
     }
     Problems::check(problems)?;
-    all()
-        .flat_map(|file| file.unmatched.iter().chain(&file.losses))
-        .for_each(output::warn);
-    if arguments.in_place && !arguments.allow_loss && all().any(|file| !file.losses.is_empty()) {
-        return Err(
-            "no file was changed, because of what is listed above; add --allow-loss, or --keep to save values".into()
-        );
-    }
-
-    for (index, (path, mark, old, new)) in done.iter().enumerate() {
-        if arguments.in_place && *old != new.text {
-            replace(path, &encoded(&new.text, *mark))?;
-            output::say(format!("converted {}", path.display()));
-        } else if arguments.diff {
-            output::print(output::diff(&files::name(path), old, &new.text))?;
-        } else if !arguments.in_place {
-            let (separator, end) = (
-                index > 0 && !new.text.starts_with("---"),
-                index + 1 < done.len() && !new.text.ends_with('\n'),
-            );
-            output::print(
-                [
-                    if separator { "---\n" } else { "" },
-                    &new.text,
-                    if end { "\n" } else { "" },
-                ]
-                .concat(),
-            )?;
-        }
-    }
-    Ok(true)
+    Ok(converted)
 }
 
-/// In the encoding that the file's byte order mark named.
-fn encoded(text: &str, mark: Option<&'static Encoding>) -> Vec<u8> {
-    let marked = format!("\u{feff}{text}");
-    match mark {
-        None => text.into(),
-        Some(encoding) if encoding == UTF_8 => marked.into(),
-        Some(encoding) => marked
-            .encode_utf16()
-            .flat_map(if encoding == UTF_16BE {
-                u16::to_be_bytes
-            } else {
-                u16::to_le_bytes
-            })
-            .collect(),
+fn replace_all(converted: &[File]) -> Result<(), Error> {
+    for File { path, rewritten } in converted {
+        if rewritten.text != rewritten.original {
+            replace(path, &rewritten.bytes()).map_err(files::failed("write", path))?;
+            output::say(format!("converted {}", path.display()));
+        }
     }
+    Ok(())
 }
 
 /// A reader sees the old file or the new one. A link stays a link.
-fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let write = || {
-        let real = path.canonicalize()?;
-        let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-        file.write_all(bytes)?;
-        file.as_file()
-            .set_permissions(fs::metadata(&real)?.permissions())?;
-        file.as_file().sync_all()?;
-        file.persist(real).map(drop).map_err(|error| error.error)
-    };
-    Ok(write().map_err(files::failed("write", path))?)
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let real = path.canonicalize()?;
+    let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+    file.write_all(bytes)?;
+    let permissions = fs::metadata(&real)?.permissions();
+    file.as_file().set_permissions(permissions)?;
+    file.as_file().sync_all()?;
+    file.persist(real)?;
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! `explain`
+//! `explain`: lays out what becomes of each field, or of the objects in a file.
 
 use std::path::PathBuf;
 
@@ -7,27 +7,12 @@ use super::{
     sources::{Sources, Switches},
 };
 use crate::{
-    authoring::{
-        compare::exact,
-        fates::{Fate, fates, folded},
-        lists::lists,
-    },
-    engine::{
-        Report, Route,
-        lossless::{self, Change},
-        object_name,
-    },
+    authoring::explain::{KeptValue, ObjectChange, Overview, Selection, kept_values, overviews},
+    converter::Converter,
+    engine::object_name,
     files,
     json::{Node, Pattern},
-    yaml,
 };
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Layout {
-    #[default]
-    Text,
-    Markdown,
-}
 
 /// Show what becomes of each field, or of one object
 #[derive(clap::Args)]
@@ -51,197 +36,177 @@ pub(super) struct Arguments {
     output: Layout,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Layout {
+    #[default]
+    Text,
+    Markdown,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is nothing to explain; the kinds are: {}", kinds.join(", "))]
+struct NothingToExplain {
+    /// Each with its versions.
+    kinds: Vec<String>,
+}
+
 pub(super) fn run(cli: &Cli, arguments: &Arguments) -> Outcome {
     let converter = arguments
         .sources
         .offline(cli, &Switches::default())?
         .converter;
-    let wanted =
-        |only: &Option<String>, version: &str| only.as_ref().is_none_or(|only| only == version);
+    let selection = Selection {
+        from: arguments.from.as_deref(),
+        to: arguments.to.as_deref(),
+    };
+    let sections = if arguments.files.is_empty() {
+        let mut sections = Vec::new();
+        for overview in overviews(&converter, selection)? {
+            sections.push(arguments.output.overview(&overview));
+        }
+        sections
+    } else {
+        object_sections(&converter, selection, arguments)?
+    };
+    if sections.is_empty() {
+        return Err(NothingToExplain::among(&converter).into());
+    }
+    output::print(sections.join("\n"))?;
+    Ok(true)
+}
+
+/// For each object, one section on it as it is, and one for each other version.
+fn object_sections(
+    converter: &Converter,
+    selection: Selection<'_>,
+    arguments: &Arguments,
+) -> Result<Vec<String>, Error> {
     let mut sections = Vec::new();
     for tree in files::objects(&arguments.files)? {
         let object = Node::from(&tree.to_value());
         let Some(route) = converter.route_of(&object) else {
             continue;
         };
-        sections.push(format!(
-            "{} in {}\n{}",
-            object_name(&object),
-            output::printable(tree.text("apiVersion")),
-            kept_data(&object)
-        ));
-        for end in route
-            .crd
-            .version_names()
-            .filter(|version| wanted(&arguments.to, version))
-            .filter_map(|version| route.version(version).ok())
-        {
-            if end.api_version != tree.text("apiVersion") {
-                sections.push(changes(route, &object, &end.api_version, arguments.output)?);
-            }
+        let name = object_name(&object);
+        let api_version = output::printable(tree.text("apiVersion"));
+        let kept = kept_table(&kept_values(&object));
+        sections.push(format!("{name} in {api_version}\n{kept}"));
+        for change in ObjectChange::all(route, &object, selection)? {
+            sections.push(arguments.output.change(&name, &change));
         }
     }
-    for route in converter.routes().filter(|_| arguments.files.is_empty()) {
-        let pairs = route
-            .crd
-            .version_names()
-            .flat_map(|from| route.crd.version_names().map(move |to| (from, to)));
-        for (from, to) in pairs.filter(|(from, to)| {
-            from != to && wanted(&arguments.from, from) && wanted(&arguments.to, to)
-        }) {
-            sections.push(table(route, from, to, arguments.output)?);
-        }
-    }
-    if sections.is_empty() {
-        let kinds = converter.routes().map(|route| {
-            format!(
-                "{} ({})",
-                route.crd.kind,
-                route.crd.version_names().collect::<Vec<_>>().join(", ")
-            )
-        });
-        return Err(format!(
-            "there is nothing to explain; the kinds are: {}",
-            kinds.collect::<Vec<_>>().join(", ")
-        )
-        .into());
-    }
-    output::print(sections.join("\n")).map(|()| true)
+    Ok(sections)
 }
 
-fn table(route: &Route, from: &str, to: &str, layout: Layout) -> Result<String, Error> {
-    let code = |path: &Pattern| {
-        if layout == Layout::Markdown {
-            format!("`{}`", path.to_string().replace('`', "'"))
-        } else {
-            path.to_string()
-        }
-    };
-    let row = |(path, fate): (Pattern, Fate)| {
-        let (what, target) = match fate {
-            Fate::Goes(target) if target == path => ("copied".to_owned(), String::new()),
-            Fate::Goes(target) => ("moved".to_owned(), code(&target)),
-            Fate::Converted(targets, how) => (
-                if how.is_empty() {
-                    "converted".to_owned()
-                } else {
-                    format!("converted ({how})")
-                },
-                targets.iter().map(code).collect::<Vec<_>>().join(", "),
-            ),
-            Fate::Kept | Fate::Mistyped(_) => ("kept in an annotation".to_owned(), String::new()),
-            Fate::Dropped => ("dropped".to_owned(), String::new()),
-            Fate::Unknown => (
-                "not known: give its schema an example".to_owned(),
-                String::new(),
-            ),
+impl Layout {
+    fn overview(self, overview: &Overview<'_>) -> String {
+        let Overview { kind, from, to, .. } = overview;
+        let marker = match self {
+            Self::Text => "",
+            Self::Markdown => "### ",
         };
-        vec![code(&path), what, target]
-    };
-    let mut rows = vec![vec![
-        format!("In {from}"),
-        "Is".to_owned(),
-        format!("In {to}"),
-    ]];
-    let fates = fates(route, route.version(from)?, route.version(to)?)?;
-    rows.extend(folded(&fates).into_iter().map(row));
-    let mut tables = vec![render(rows, layout)];
+        let mut text = format!("{marker}{} {from} to {to}\n\n", output::printable(kind));
+        text += &self.fields_table(overview);
+        if !overview.lists.is_empty() {
+            text += "\n";
+            text += &self.lists_table(overview);
+        }
+        text
+    }
 
-    let mut rows = vec![vec![
-        format!("List in {from}"),
-        "Hidden fields".to_owned(),
-        "Items are told apart by".to_owned(),
-    ]];
-    for hop in route.hops(from, to)?.iter().take(1) {
-        for list in lists(hop, &fates) {
+    fn fields_table(self, overview: &Overview<'_>) -> String {
+        let mut rows = vec![vec![
+            format!("In {}", overview.from),
+            "Is".to_owned(),
+            format!("In {}", overview.to),
+        ]];
+        for field in &overview.fields {
+            let targets = Vec::from_iter(field.targets.iter().map(|target| self.code(target)));
+            rows.push(vec![
+                self.code(&field.path),
+                field.fate.clone(),
+                targets.join(", "),
+            ]);
+        }
+        self.table(rows)
+    }
+
+    fn lists_table(self, overview: &Overview<'_>) -> String {
+        let mut rows = vec![vec![
+            format!("List in {}", overview.from),
+            "Hidden fields".to_owned(),
+            "Items are told apart by".to_owned(),
+        ]];
+        for list in &overview.lists {
             let hidden = if list.has_hidden_fields { "yes" } else { "no" };
             rows.push(vec![
-                code(&list.path),
+                self.code(&list.path),
                 hidden.to_owned(),
                 list.told_apart.to_string(),
             ]);
         }
+        self.table(rows)
     }
-    if rows.len() > 1 {
-        tables.push(render(rows, layout));
-    }
-    let heading = if layout == Layout::Markdown {
-        "### "
-    } else {
-        ""
-    };
-    Ok(format!(
-        "{heading}{} {from} to {to}\n\n{}",
-        output::printable(&route.crd.kind),
-        tables.join("\n")
-    ))
-}
 
-/// The first row is the table's header.
-fn render(mut rows: Vec<Vec<String>>, layout: Layout) -> String {
-    if layout == Layout::Text {
-        return output::table(&rows);
-    }
-    rows.insert(1, vec!["---".to_owned(); 3]);
-    let mut text = String::new();
-    for row in rows {
-        let cells: Vec<String> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();
-        text += &format!("| {} |\n", cells.join(" | "));
-    }
-    output::printable(text)
-}
-
-fn changes(route: &Route, object: &Node, to: &str, layout: Layout) -> Result<String, Error> {
-    let mut report = Report::default();
-    let converted = route.convert(object, to, &mut report)?;
-    let [before, after] = [object, &converted]
-        .map(|object| yaml::to_string(&lossless::without_kept(object, None).to_value()));
-    let diff = output::diff(&object_name(object), &before?, &after?);
-    let notes: String = report
-        .unconvertible
-        .iter()
-        .chain(&report.rejected)
-        .map(|note| format!("  ! {note}\n"))
-        .collect();
-    let diff = if layout == Layout::Markdown {
-        format!("````diff\n{diff}````\n")
-    } else {
-        diff
-    };
-    Ok(format!(
-        "To {to}\n{diff}{}{}",
-        kept_data(&converted),
-        output::printable(notes)
-    ))
-}
-
-fn kept_data(object: &Node) -> String {
-    let mut rows = Vec::new();
-    for (key, version, leaf) in lossless::decode_all(object) {
-        let Some(leaf) = leaf else {
-            rows.push(vec![
-                format!("  {version}"),
-                key.to_owned(),
-                "is spoiled, or of a later format".to_owned(),
-            ]);
-            continue;
+    fn change(self, name: &str, change: &ObjectChange<'_>) -> String {
+        let diff = output::diff(name, &change.before, &change.after);
+        let mut text = format!("To {}\n", change.api_version);
+        text += &match self {
+            Self::Text => diff,
+            // Four, since a value in the object may have a fence of three.
+            Self::Markdown => format!("````diff\n{diff}````\n"),
         };
-        for edit in leaf.edits {
-            let what = match edit.change {
-                Change::Set(value) => format!("is {}", value.compact()),
-                Change::Remove => "is absent".to_owned(),
-                Change::Place(position) => format!("is item {position}"),
-                Change::Insert(position, item) => {
-                    format!("has {} as item {position}", item.compact())
-                }
-                Change::Order(_) => "is in another order".to_owned(),
-            };
-            rows.push(vec![format!("  {version}"), exact(&edit.path), what]);
+        text += &kept_table(&change.kept);
+        for note in &change.notes {
+            text += &output::printable(format!("  ! {note}\n"));
+        }
+        text
+    }
+
+    fn code(self, path: &Pattern) -> String {
+        match self {
+            Self::Text => path.to_string(),
+            Self::Markdown => format!("`{}`", path.to_string().replace('`', "'")),
         }
     }
-    if rows.is_empty() {
-        "Nothing is kept on it.\n".to_owned()
-    } else {
-        format!("Kept on it:\n{}", output::table(&rows))
+
+    /// The first row is the table's header.
+    fn table(self, mut rows: Vec<Vec<String>>) -> String {
+        if self == Self::Text {
+            return output::table(&rows);
+        }
+        rows.insert(1, vec!["---".to_owned(); rows[0].len()]);
+        let mut text = String::new();
+        for row in rows {
+            let cells: Vec<String> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();
+            text += &format!("| {} |\n", cells.join(" | "));
+        }
+        output::printable(text)
+    }
+}
+
+fn kept_table(kept: &[KeptValue]) -> String {
+    if kept.is_empty() {
+        return "Nothing is kept on it.\n".to_owned();
+    }
+    let mut rows = Vec::new();
+    for value in kept {
+        rows.push(vec![
+            format!("  {}", value.version),
+            value.place.clone(),
+            value.statement.clone(),
+        ]);
+    }
+    format!("Kept on it:\n{}", output::table(&rows))
+}
+
+impl NothingToExplain {
+    fn among(converter: &Converter) -> Self {
+        let mut kinds = Vec::new();
+        for route in converter.routes() {
+            let versions = Vec::from_iter(route.crd.version_names());
+            kinds.push(format!("{} ({})", route.crd.kind, versions.join(", ")));
+        }
+        Self { kinds }
     }
 }

@@ -1,9 +1,9 @@
-//! `scaffold`
+//! `scaffold`: reads CRDs, and prints a draft of their rules.
 
 use std::path::PathBuf;
 
 use super::{Outcome, output};
-use crate::{authoring::scaffold::scaffold, files, problem::Problems, rules::Rules};
+use crate::{authoring::scaffold, files, problem::Problems, rules::Rules};
 
 /// Draft rules from the schemas of a CRD's versions
 #[derive(clap::Args)]
@@ -17,28 +17,30 @@ pub(super) struct Arguments {
     hub: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{} has no CRD with more than one version", files.join(", "))]
+struct NothingToDraft {
+    files: Vec<String>,
+}
+
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut read = Rules::default();
     for path in files::expand(&arguments.paths, false)? {
-        read.extend(Rules::from_file(
-            &files::name(&path),
-            &files::read(&path, files::MAX_YAML_MIB)?,
-        )?);
+        let bytes = files::read(&path, files::MAX_YAML_MIB)?;
+        read.extend(Rules::from_file(&files::name(&path), &bytes)?);
     }
     Problems::check(read.problems)?;
-    let drafts = read
-        .crds
-        .iter()
-        .filter(|crd| crd.versions.len() > 1)
-        .map(|crd| scaffold(crd, arguments.hub.as_deref()));
-    let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+
+    let crds = read.crds.iter().map(AsRef::as_ref);
+    let drafts = scaffold::drafts(crds, arguments.hub.as_deref())?;
     if drafts.is_empty() {
-        let names: Vec<String> = arguments
+        let files = arguments
             .paths
             .iter()
             .map(|path| files::name(path))
             .collect();
-        return Err(format!("{} has no CRD with more than one version", names.join(", ")).into());
+        return Err(NothingToDraft { files }.into());
     }
-    output::print(drafts.join("---\n")).map(|()| true)
+    output::print(drafts.join("---\n"))?;
+    Ok(true)
 }

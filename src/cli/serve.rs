@@ -278,7 +278,7 @@ fn example_review(converter: &Converter) -> String {
     for route in converter.routes() {
         if let Ok(hub) = route.version(&route.hub)
             && let Some(spoke) = route.spokes.first()
-            && let Some(object) = authoring::example(route, &spoke.version)
+            && let Some(object) = authoring::example(converter, route, &spoke.version)
         {
             request["desiredAPIVersion"] = hub.api_version.as_str().into();
             request["objects"] = json!([object.to_value()]);

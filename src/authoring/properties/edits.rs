@@ -3,8 +3,8 @@
 use super::{field, holds};
 use crate::{
     authoring::{
+        check::laws::{Law, Test},
         generate::{Generator, Style},
-        laws::{Law, Test},
     },
     engine::trace::with,
     json::Node,
@@ -13,7 +13,7 @@ use crate::{
 #[test]
 fn an_edit_wins() {
     holds(Style::Valid, |trip, object, case| {
-        match trip.some_edit(object, &mut Generator::new(trip.route, case)) {
+        match trip.some_edit(object, &mut Generator::new(trip.subject, case)) {
             Some(edit) => trip.edit_wins(object, &edit),
             None => Ok(Test::Skipped),
         }
@@ -23,21 +23,11 @@ fn an_edit_wins() {
 
 #[test]
 fn an_edit_leaves_unrelated_hidden_fields_in_place() {
-    let anchored = |object: &Node, text: &str| {
-        with(
-            object,
-            &field(&["spec", "anchor"]),
-            Some(Node::string(text)),
-        )
-    };
     holds(Style::Valid, |trip, object, _| {
-        let object = &trip.from.without_dropped(object);
-        let edited = anchored(&trip.go(&anchored(object, "old"), trip.to)?, "new");
-        trip.same(
-            Law::EditWins,
-            &anchored(object, "new"),
-            &trip.go(&edited, trip.from)?,
-        )
+        let object = trip.from.without_dropped(object);
+        let shown = trip.go(&with_anchor(&object, "old"), trip.to)?;
+        let stored = trip.go(&with_anchor(&shown, "new"), trip.from)?;
+        trip.same(Law::EditWins, &with_anchor(&object, "new"), &stored)
     })
     .expect_tested(100);
 }
@@ -64,4 +54,10 @@ fn hidden_fields_stay_with_their_items_through_edits_inserts_removals_and_moves(
         trip.hidden_fields_stay_with_items(object, case)
     })
     .expect_tested(5);
+}
+
+/// Sets the one field that every version has and no rule touches.
+fn with_anchor(object: &Node, text: &str) -> Node {
+    let anchor = field(&["spec", "anchor"]);
+    with(object, &anchor, Some(Node::string(text)))
 }

@@ -1,36 +1,59 @@
-//! Seeded property tests of losslessness. `HUBSPOKE_SEEDS`, a count or `FIRST..END`, chooses the worlds.
+//! Seeded property tests of losslessness, with the laws that `check` tests an author's rules with.
+//!
+//! Each seed makes up a [`World`]: a CRD and its rules. `HUBSPOKE_SEEDS`, a count or `FIRST..END`,
+//! chooses the seeds. None depends on another, so `700..701` repeats a failure of seed 700.
 //!
 //! A law that skipped every case would hold. So each test counts the cases that it skips, prints
-//! them, and states the share that it must have tested.
+//! them, and states the share that it must have tested. See [`Tally::expect_tested`].
 
 mod edits;
+mod fast_paths;
 mod improved_rules;
 mod pipelines;
 mod released;
 mod round_trips;
+mod spoiled;
 mod world;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, env, ops::Range, thread};
 
 use serde_json::json;
 
 use super::{
-    check::trips,
+    Subject,
+    check::laws::{Outcome, Test, Trip, shrink},
     generate::{Generator, Style},
-    laws::{Outcome, Test, Trip, shrink},
 };
-use crate::json::{Node, Step};
-use world::World;
+use crate::{
+    Converter,
+    json::{Node, Path, Step},
+};
+use world::{VERSIONS, World};
 
-fn seeds() -> std::ops::Range<u64> {
-    let seeds = std::env::var("HUBSPOKE_SEEDS").unwrap_or("120".to_owned());
-    let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
-    first.parse().unwrap()..end.parse().unwrap()
+/// Enough for every construct to turn up. The tests' shares were measured on these.
+const DEFAULT_SEEDS: Range<u64> = 0..120;
+/// Each world numbers its cases from its seed times this, so that no two share a number.
+const CASES_PER_SEED: u64 = 100;
+/// More would bury the first, and each takes long to shrink.
+const MAX_FAILURES: usize = 10;
+/// How many constructs a [`World`] can name.
+const CONSTRUCTS: usize = 45;
+
+#[test]
+fn the_worlds_have_every_construct() {
+    let mut constructs = BTreeSet::new();
+    for seed in DEFAULT_SEEDS {
+        constructs.extend(World::new(seed).constructs);
+    }
+    assert_eq!(constructs.len(), CONSTRUCTS, "{constructs:?}");
 }
 
-/// Fewer seeds say nothing about a share, and are for looking into one failure.
-fn is_wide_run() -> bool {
-    seeds().count() >= 100
+fn seeds() -> Range<u64> {
+    let Ok(seeds) = env::var("HUBSPOKE_SEEDS") else {
+        return DEFAULT_SEEDS;
+    };
+    let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 #[derive(Default)]
@@ -47,34 +70,40 @@ impl Tally {
         }
     }
 
+    /// Fails if a smaller share of the cases was tested.
+    ///
+    /// A few seeds say nothing about a share: one world may well have no list at all. So it is asked
+    /// only of a run at least as wide as the default.
     fn expect_tested(self, percent: usize) {
         let Self { held, skipped } = self;
-        let name = std::thread::current().name().unwrap_or_default().to_owned();
-        println!("{name}: {held} cases held, {skipped} were skipped");
-        let is_enough = held * 100 >= (held + skipped) * percent;
-        assert!(
-            is_enough || !is_wide_run(),
-            "{skipped} were skipped, and only {held} tested"
-        );
+        let test = thread::current().name().unwrap_or_default().to_owned();
+        println!("{test}: {held} cases held, {skipped} were skipped");
+        if seeds().count() >= DEFAULT_SEEDS.count() {
+            let is_enough = held * 100 >= (held + skipped) * percent;
+            assert!(is_enough, "{skipped} were skipped, and only {held} tested");
+        }
     }
 }
 
 /// Tests a law on objects of each ordered pair of versions in many worlds, and shrinks what breaks it.
+///
+/// The law's last argument numbers the case, for a law that needs a seed of its own.
 fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Outcome) -> Tally {
     let mut tally = Tally::default();
     let mut failures = Vec::new();
     for seed in seeds() {
         let world = World::new(seed);
         let converter = world.converter();
-        let route = converter.routes().next().unwrap();
-        let mut generator = Generator::new(route, seed);
-        for (case, trip) in (seed * 100..).zip(trips(route).chain(trips(route))) {
+        let subject = only_subject(&converter);
+        let mut generator = Generator::new(subject, seed);
+        let trips = Trip::all(subject);
+        for (case, trip) in (seed * CASES_PER_SEED..).zip(trips.iter().chain(&trips)) {
             let object = generator.object(trip.from, style);
-            let Ok(test) = law(&trip, &object, case) else {
+            let Ok(test) = law(trip, &object, case) else {
                 let smallest = shrink(object, |smaller| {
-                    could_be_sent(&trip, smaller, style) && law(&trip, smaller, case).is_err()
+                    could_be_sent(trip, smaller, style) && law(trip, smaller, case).is_err()
                 });
-                let breach = law(&trip, &smallest, case).unwrap_err();
+                let breach = law(trip, &smallest, case).unwrap_err();
                 let shown = trip.go(&smallest, trip.to);
                 let rules = json!(world.spokes);
                 failures.push(format!(
@@ -84,7 +113,7 @@ fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Outcome) -> Tally 
             };
             tally.count(test);
         }
-        if failures.len() == 10 {
+        if failures.len() == MAX_FAILURES {
             break;
         }
     }
@@ -92,25 +121,22 @@ fn holds(style: Style, law: impl Fn(&Trip<'_>, &Node, u64) -> Outcome) -> Tally 
     tally
 }
 
+/// Keeps shrinking from ending at an object that no API server would send.
 fn could_be_sent(trip: &Trip<'_>, object: &Node, style: Style) -> bool {
     let schema = &trip.from.schema;
     let is_valid = schema.has_required(object) && schema.validate(object).is_ok();
-    // The API server never sends an empty map of labels or annotations.
+    // It never sends an empty map of labels or annotations.
     let mut maps = object.get("metadata").into_iter().flat_map(Node::children);
     (is_valid || style == Style::Partial) && maps.all(|(_, map)| !map.is_empty_container())
 }
 
-fn field(names: &[&str]) -> Vec<Step> {
+fn only_subject(converter: &Converter) -> Subject<'_> {
+    Subject::all(converter).next().unwrap()
+}
+
+fn field(names: &[&str]) -> Path {
     names
         .iter()
         .map(|name| Step::Field((*name).into()))
         .collect()
-}
-
-#[test]
-fn the_worlds_have_every_construct() {
-    let constructs: BTreeSet<&str> = (0..120)
-        .flat_map(|seed| World::new(seed).constructs)
-        .collect();
-    assert_eq!(constructs.len(), 45, "{constructs:?}");
 }

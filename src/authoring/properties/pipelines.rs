@@ -6,8 +6,19 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{World, seeds};
-use crate::{Converter, engine::Report, json::Node};
+use super::{VERSIONS, World, seeds};
+use crate::{
+    Converter,
+    engine::{Report, split_api_version},
+    json::Node,
+};
+
+/// v2 adds the first to a step, and v3 the second.
+const HIDDEN_FIELDS: [&str; 2] = ["user", "cache"];
+/// A pipeline starts with fewer steps than this.
+const STEPS: usize = 12;
+/// The steps that an edit adds are numbered from here, well past the others.
+const FIRST_STRANGER: usize = 100;
 
 /// What tells the steps apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,111 +29,11 @@ enum Identity {
     Nothing,
 }
 
-/// v2 adds `user` to a step, and v3 `cache`. Each version has a default that the others lack.
-fn pipelines(identity: Identity, via: &str) -> Converter {
-    let mut world = World::new(0);
-    let text = json!({"type": "string"});
-    let mut fields = json!({
-        "name": text, "id": text, "image": text, "cpu": text, "wait": text, "optional": {"type": "boolean"},
-        "limits": {"type": "object", "properties": {"count": {"type": "integer"}}},
-        "v1": text, "v2": text, "v3": text,
-    });
-    for (number, hidden) in ["", "user", "cache"].into_iter().enumerate() {
-        if number > 0 {
-            fields[hidden] = text.clone();
-        }
-        let mut steps = json!({"type": "array", "items": {"type": "object", "properties": fields}});
-        steps["items"]["properties"][format!("v{}", number + 1)]["default"] = "filled".into();
-        if identity == Identity::KeyOfTheOldest && number == 0 {
-            steps["x-kubernetes-list-type"] = "map".into();
-            steps["x-kubernetes-list-map-keys"] = json!(["id"]);
-        }
-        let spec = json!({"type": "object", "properties": {"steps": steps}});
-        world.schemas[number] = json!({"type": "object", "properties": {"spec": spec}});
-    }
-    let rules = match identity {
-        Identity::StatedKey => json!([{"at": "spec.steps", "key": "id"}]),
-        _ => json!([]),
-    };
-    world.spokes = [json!({"via": via, "rules": rules}), json!({"rules": rules})];
-    world.converter()
-}
-
-fn step(number: usize, identity: Identity, rng: &mut Rng) -> Value {
-    let mut step = json!({
-        "image": format!("image{number}"),
-        "cpu": rng.choice(["0.5", "1"]),
-        "wait": "90s",
-        "optional": rng.bool(),
-    });
-    match identity {
-        Identity::Name => step["name"] = format!("step{number}").into(),
-        Identity::StatedKey | Identity::KeyOfTheOldest => {
-            step["id"] = format!("step{number}").into()
-        }
-        Identity::Nothing => {}
-    }
-    step
-}
-
-fn as_go_writes_it(step: &mut Value) {
-    if step["optional"] == false {
-        step.as_object_mut().unwrap().remove("optional");
-    }
-    if step["cpu"] == "0.5" {
-        step["cpu"] = "500m".into();
-    }
-    step["wait"] = "1m30s".into();
-    step["limits"] = json!({"count": 0});
-}
-
-/// Changes the steps, each of which has its number unless it is new.
-fn edit(steps: &mut Vec<(Option<usize>, Value)>, identity: Identity, rng: &mut Rng) {
-    let is_named = identity != Identity::Nothing;
-    // Nameless steps may change in place, or else move. Both at once would be ambiguous.
-    let changes = is_named || rng.bool();
-    let is_go = rng.bool();
-    for (_, step) in steps.iter_mut() {
-        if is_go {
-            as_go_writes_it(step);
-        }
-        if changes && rng.bool() {
-            step["image"] = format!("{}:2", step["image"].as_str().unwrap()).into();
-        }
-        if is_named && rng.bool() {
-            step["cpu"] = "4".into();
-        }
-    }
-    if changes && !is_named {
-        return;
-    }
-    steps.retain(|_| rng.u8(..4) > 0);
-    for number in 100..100 + rng.usize(..3) {
-        let mut stranger = step(number, identity, rng);
-        stranger["cpu"] = "8".into();
-        steps.insert(rng.usize(..=steps.len()), (None, stranger));
-    }
-    if rng.bool() {
-        rng.shuffle(steps);
-    }
-}
-
-/// Converts as the API server does, which fills in the defaults of the version that it was given.
-fn convert(converter: &Converter, object: &Value, to: &str) -> Value {
-    let object = Node::from(object);
-    let route = converter.route_of(&object).unwrap();
-    let from = route
-        .version(&object.get("apiVersion").unwrap().as_str().unwrap()["example.com/".len()..])
-        .unwrap();
-    let object = from.schema.with_defaults(&object);
-    route
-        .convert(
-            &object,
-            &format!("example.com/{to}"),
-            &mut Report::default(),
-        )
-        .unwrap()
-        .to_value()
+/// A step as the client of v1 has it.
+struct Step {
+    /// `None` for one that the client added.
+    number: Option<usize>,
+    value: Value,
 }
 
 #[test]
@@ -136,44 +47,170 @@ fn no_hidden_field_is_lost_or_moves_to_another_step() {
         let converters = [pipelines(identity, "v3"), pipelines(identity, "v2")];
         for seed in seeds() {
             let mut rng = Rng::with_seed(seed);
-            // A key reaches only the hop that has it.
-            let hops = if identity == Identity::KeyOfTheOldest {
-                0
-            } else {
-                rng.usize(..2)
+            let converter = match identity {
+                // A key reaches only the hop that has it.
+                Identity::KeyOfTheOldest => &converters[0],
+                _ => &converters[rng.usize(..converters.len())],
             };
-            let converter = &converters[hops];
-            let storage = ["v1", "v2", "v3"][rng.usize(..3)];
-
-            let mut steps = Vec::new();
-            for number in 0..rng.usize(1..12) {
-                let mut step = step(number, identity, &mut rng);
-                step["user"] = format!("user{number}").into();
-                step["cache"] = format!("cache{number}").into();
-                steps.push(step);
-            }
-            let created = json!({"apiVersion": "example.com/v3", "kind": "Thing", "metadata": {}, "spec": {"steps": steps}});
-            let mut shown = convert(converter, &convert(converter, &created, storage), "v1");
-
-            let seen = shown["spec"]["steps"].as_array().unwrap().iter().cloned();
-            let mut steps: Vec<(Option<usize>, Value)> = (0..).map(Some).zip(seen).collect();
-            edit(&mut steps, identity, &mut rng);
-            shown["spec"]["steps"] = steps.iter().map(|(_, step)| step.clone()).collect();
-
-            let read = convert(converter, &convert(converter, &shown, storage), "v3");
-            let read = read["spec"]["steps"].as_array().unwrap();
-            assert_eq!(read.len(), steps.len(), "seed {seed}");
-            for ((number, sent), found) in steps.iter().zip(read) {
-                assert_eq!(found["image"], sent["image"], "seed {seed}");
-                for hidden in ["user", "cache"] {
-                    let expected = number.map(|number| format!("{hidden}{number}"));
-                    assert_eq!(
-                        found[hidden],
-                        json!(expected),
-                        "seed {seed}, stored as {storage}: {shown}"
-                    );
-                }
-            }
+            edit_a_pipeline(converter, identity, seed, &mut rng);
         }
     }
+}
+
+/// Creates one in v3, edits it in v1, and reads it in v3.
+fn edit_a_pipeline(converter: &Converter, identity: Identity, seed: u64, rng: &mut Rng) {
+    let storage = VERSIONS[rng.usize(..VERSIONS.len())];
+    let stored = convert(converter, &some_pipeline(identity, rng), storage);
+    let mut shown = convert(converter, &stored, "v1");
+
+    let mut steps = Vec::new();
+    for (number, value) in shown["spec"]["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .enumerate()
+    {
+        steps.push(Step {
+            number: Some(number),
+            value: value.clone(),
+        });
+    }
+    edit(&mut steps, identity, rng);
+    shown["spec"]["steps"] = steps.iter().map(|step| step.value.clone()).collect();
+
+    let read = convert(converter, &convert(converter, &shown, storage), "v3");
+    let read = read["spec"]["steps"].as_array().unwrap();
+    assert_eq!(read.len(), steps.len(), "seed {seed}");
+    for (sent, found) in steps.iter().zip(read) {
+        assert_eq!(found["image"], sent.value["image"], "seed {seed}");
+        for hidden in HIDDEN_FIELDS {
+            let expected = json!(sent.number.map(|number| format!("{hidden}{number}")));
+            assert_eq!(
+                found[hidden], expected,
+                "seed {seed}, stored as {storage}: {shown}"
+            );
+        }
+    }
+}
+
+/// v1 leads to `via`. Each version has a default that the others lack, on the field of its own name.
+fn pipelines(identity: Identity, via: &str) -> Converter {
+    let mut world = World::new(0);
+    let text = json!({"type": "string"});
+    for (age, version) in VERSIONS.into_iter().enumerate() {
+        let mut fields = json!({
+            "name": text, "id": text, "image": text, "cpu": text, "wait": text,
+            "optional": {"type": "boolean"},
+            "limits": {"type": "object", "properties": {"count": {"type": "integer"}}},
+            "v1": text, "v2": text, "v3": text,
+        });
+        fields[version]["default"] = "filled".into();
+        for hidden in &HIDDEN_FIELDS[..age] {
+            fields[hidden] = text.clone();
+        }
+        let mut steps = json!({"type": "array", "items": {"type": "object", "properties": fields}});
+        if identity == Identity::KeyOfTheOldest && version == "v1" {
+            steps["x-kubernetes-list-type"] = "map".into();
+            steps["x-kubernetes-list-map-keys"] = json!(["id"]);
+        }
+        let spec = json!({"type": "object", "properties": {"steps": steps}});
+        world.schemas[age] = json!({"type": "object", "properties": {"spec": spec}});
+    }
+    let rules = match identity {
+        Identity::StatedKey => json!([{"at": "spec.steps", "key": "id"}]),
+        _ => json!([]),
+    };
+    world.spokes = [json!({"via": via, "rules": rules}), json!({"rules": rules})];
+    world.converter()
+}
+
+fn some_pipeline(identity: Identity, rng: &mut Rng) -> Value {
+    let mut steps = Vec::new();
+    for number in 0..rng.usize(1..STEPS) {
+        let mut step = some_step(number, identity, rng);
+        for hidden in HIDDEN_FIELDS {
+            step[hidden] = format!("{hidden}{number}").into();
+        }
+        steps.push(step);
+    }
+    json!({"apiVersion": "example.com/v3", "kind": "Thing", "metadata": {}, "spec": {"steps": steps}})
+}
+
+fn some_step(number: usize, identity: Identity, rng: &mut Rng) -> Value {
+    let mut step = json!({
+        "image": format!("image{number}"),
+        "cpu": rng.choice(["0.5", "1"]),
+        "wait": "90s",
+        "optional": rng.bool(),
+    });
+    let name = json!(format!("step{number}"));
+    match identity {
+        Identity::Name => step["name"] = name,
+        Identity::StatedKey | Identity::KeyOfTheOldest => step["id"] = name,
+        Identity::Nothing => {}
+    }
+    step
+}
+
+fn edit(steps: &mut Vec<Step>, identity: Identity, rng: &mut Rng) {
+    let is_named = identity != Identity::Nothing;
+    // Nameless steps may change in place, or else move. Both at once would be ambiguous.
+    let changes = is_named || rng.bool();
+    let moves = is_named || !changes;
+    let is_go = rng.bool();
+    for Step { value, .. } in steps.iter_mut() {
+        if is_go {
+            as_go_writes_it(value);
+        }
+        if changes && rng.bool() {
+            value["image"] = format!("{}:2", value["image"].as_str().unwrap()).into();
+        }
+        if is_named && rng.bool() {
+            value["cpu"] = "4".into();
+        }
+    }
+    if moves {
+        rearrange(steps, identity, rng);
+    }
+}
+
+/// Removes some steps, adds some, and may shuffle them.
+fn rearrange(steps: &mut Vec<Step>, identity: Identity, rng: &mut Rng) {
+    steps.retain(|_| rng.u8(..4) > 0);
+    for number in FIRST_STRANGER..FIRST_STRANGER + rng.usize(..3) {
+        let mut value = some_step(number, identity, rng);
+        // So that it is not taken for a removed step with another image.
+        value["cpu"] = "8".into();
+        steps.insert(
+            rng.usize(..=steps.len()),
+            Step {
+                number: None,
+                value,
+            },
+        );
+    }
+    if rng.bool() {
+        rng.shuffle(steps);
+    }
+}
+
+fn as_go_writes_it(step: &mut Value) {
+    if step["optional"] == false {
+        step.as_object_mut().unwrap().remove("optional");
+    }
+    if step["cpu"] == "0.5" {
+        step["cpu"] = "500m".into();
+    }
+    step["wait"] = "1m30s".into();
+    step["limits"] = json!({"count": 0});
+}
+
+/// Converts as the API server does, which fills in the defaults of the version that it was given.
+fn convert(converter: &Converter, object: &Value, to: &str) -> Value {
+    let object = Node::from(object);
+    let route = converter.route_of(&object).unwrap();
+    let (group, from) = split_api_version(object.api_version().unwrap());
+    let defaulted = route.version(from).unwrap().schema.with_defaults(&object);
+    let converted = route.convert(&defaulted, &format!("{group}/{to}"), &mut Report::default());
+    converted.unwrap().to_value()
 }

@@ -2,35 +2,106 @@
 //! either, and its write to the other.
 
 use std::{
+    env,
     io::Write,
     process::{Command, Stdio},
 };
 
-use serde_json::Value;
+use serde_json::json;
+use tempfile::NamedTempFile;
 
-use super::{Tally, World, seeds};
+use super::{Tally, World, only_subject, seeds};
 use crate::{
     authoring::{
-        check::trips,
+        check::laws::{Test, Trip, WritersEdit},
         compare::{differences, exact, losses},
         generate::{Generator, Style},
-        laws::{Test, Trip},
     },
-    engine::{Release, Version, lossless::without_kept, trace::with},
+    engine::{Release, Version, lossless::without_kept},
     json::{Node, is_blank},
     review,
 };
 
-/// For each pair of versions in each world.
+/// For each world.
 const OBJECTS: usize = 4;
 
+#[test]
+#[ignore = "needs the released binary, in $HUBSPOKE_RELEASED"]
+fn a_mixed_pair_loses_nothing_that_the_released_binary_keeps() {
+    let mut tally = Tally::default();
+    for seed in seeds() {
+        try_world(seed, &mut tally);
+    }
+    tally.expect_tested(85);
+}
+
+fn try_world(seed: u64, tally: &mut Tally) {
+    let world = world_without_functions(seed);
+    let released = Released::of(&world);
+    let converter = world.converter();
+    let subject = only_subject(&converter);
+    // Three processes start for each trip, so each world has one. The seeds cover them all.
+    let trips = Trip::all(subject);
+    let trip = &trips[seed as usize % trips.len()];
+
+    let mut generator = Generator::new(subject, seed);
+    let mut objects = Vec::new();
+    for _ in 0..OBJECTS {
+        objects.push(generator.object(trip.from, Style::Valid));
+    }
+    let mut edits = Vec::new();
+    for object in &objects {
+        edits.push(trip.some_edit(object, &mut generator));
+    }
+
+    let read_from_released = writes(released.convert(&objects, trip.to), &edits);
+    let read_from_ours = writes(ours(trip, &objects, trip.to), &edits);
+    let released_alone = released.convert(&read_from_released, trip.from);
+    let released_then_ours = ours(trip, &read_from_released, trip.from);
+    let ours_then_released = released.convert(&read_from_ours, trip.from);
+
+    for (number, object) in objects.iter().enumerate() {
+        let context = format!("seed {seed}, {object:?}\nrules {}", json!(world.spokes));
+        if released_alone[number] == *object {
+            let restored = without_kept(&released_then_ours[number], None);
+            assert_eq!(differences(object, &restored), [], "{context}");
+        }
+        // The two show a `listMap` with a repeated name differently. CHANGELOG.md has the cost.
+        if is_shown_differently(trip, object) {
+            tally.count(Test::Skipped);
+            continue;
+        }
+        for (write, edit) in [(number, &None), (OBJECTS + number, &edits[number])] {
+            for (writer, found) in [
+                ("ours", &released_then_ours[write]),
+                ("the released", &ours_then_released[write]),
+            ] {
+                let lost = lost(&released_alone[write], found);
+                assert!(
+                    lost.is_empty(),
+                    "{lost:?} after {edit:?} to {writer}, {context}"
+                );
+            }
+        }
+        tally.count(Test::Held);
+    }
+}
+
+/// The released binary, with one world's rules.
 struct Released {
-    configuration: tempfile::NamedTempFile,
+    configuration: NamedTempFile,
 }
 
 impl Released {
+    fn of(world: &World) -> Self {
+        let mut configuration = NamedTempFile::with_suffix(".yaml").unwrap();
+        let text = world.configuration();
+        configuration.write_all(text.as_bytes()).unwrap();
+        Self { configuration }
+    }
+
     fn convert(&self, objects: &[Node], to: &Version) -> Vec<Node> {
-        let mut replay = Command::new(std::env::var("HUBSPOKE_RELEASED").unwrap())
+        let mut replay = Command::new(env::var("HUBSPOKE_RELEASED").unwrap())
             .args(["replay", "-", "-c"])
             .arg(self.configuration.path())
             .stdin(Stdio::piped())
@@ -38,21 +109,14 @@ impl Released {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let review = review::conversion::request(objects.to_vec(), &to.api_version);
-        replay
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(review.compact().as_bytes())
-            .unwrap();
+        let review = review::conversion::request(objects.to_vec(), &to.api_version).compact();
+        let stdin = replay.stdin.as_mut().unwrap();
+        stdin.write_all(review.as_bytes()).unwrap();
+
         let answer = String::from_utf8(replay.wait_with_output().unwrap().stdout).unwrap();
         let answer = Node::parse(answer, 0).unwrap();
-        answer
-            .at(&["response", "convertedObjects"])
-            .unwrap()
-            .items()
-            .unwrap()
-            .to_vec()
+        let converted = answer.at(&["response", "convertedObjects"]);
+        converted.and_then(Node::items).unwrap().to_vec()
     }
 }
 
@@ -60,12 +124,22 @@ impl Released {
 fn world_without_functions(seed: u64) -> World {
     let mut world = World::new(seed);
     for spoke in &mut world.spokes {
-        let text = spoke
-            .to_string()
-            .replace(r#"{"function":"hex"}"#, r#""stringNumber""#);
-        *spoke = serde_json::from_str::<Value>(&text).unwrap();
+        let text = spoke.to_string();
+        let text = text.replace(r#"{"function":"hex"}"#, r#""stringNumber""#);
+        *spoke = serde_json::from_str(&text).unwrap();
     }
     world
+}
+
+/// Each object as it was read, and then each with its edit.
+fn writes(mut objects: Vec<Node>, edits: &[Option<WritersEdit>]) -> Vec<Node> {
+    for (number, edit) in edits.iter().enumerate() {
+        objects.push(match edit {
+            Some(edit) => edit.applied_to(&objects[number]),
+            None => objects[number].clone(),
+        });
+    }
+    objects
 }
 
 fn ours(trip: &Trip<'_>, objects: &[Node], to: &Version) -> Vec<Node> {
@@ -76,8 +150,9 @@ fn ours(trip: &Trip<'_>, objects: &[Node], to: &Version) -> Vec<Node> {
 }
 
 fn is_shown_differently(trip: &Trip<'_>, object: &Node) -> bool {
+    let route = trip.subject.route;
     let mut object = object.clone();
-    for mut hop in trip.route.hops(&trip.from.name, &trip.to.name).unwrap() {
+    for mut hop in route.hops(&trip.from.name, &trip.to.name).unwrap() {
         let shown = hop.there(&object).unwrap();
         hop.release = Release::First;
         if hop.there(&object).unwrap() != shown {
@@ -91,82 +166,11 @@ fn is_shown_differently(trip: &Trip<'_>, object: &Node) -> bool {
 /// What `found` lacks of the hidden values that `kept` has. A value that only stood in for another
 /// may give way to an edit.
 fn lost(kept: &Node, found: &Node) -> Vec<String> {
-    let mut paths = losses(kept, found);
-    paths.retain(|(path, _)| is_blank(found.find(path)));
-    paths.iter().map(|(path, _)| exact(path)).collect()
-}
-
-#[test]
-#[ignore = "needs the released binary, in $HUBSPOKE_RELEASED"]
-fn a_mixed_pair_loses_nothing_that_the_released_binary_keeps() {
-    let mut tally = Tally::default();
-    for seed in seeds() {
-        let world = world_without_functions(seed);
-        let mut configuration = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
-        configuration
-            .write_all(world.configuration().as_bytes())
-            .unwrap();
-        let released = Released { configuration };
-        let converter = world.converter();
-        let route = converter.routes().next().unwrap();
-        let mut generator = Generator::new(route, seed);
-        // Three processes start for each trip, so each world has one. The seeds cover them all.
-        let trip = trips(route).nth(seed as usize % 6).unwrap();
-
-        let objects: Vec<Node> = (0..OBJECTS)
-            .map(|_| generator.object(trip.from, Style::Valid))
-            .collect();
-        let by_released = released.convert(&objects, trip.to);
-        let by_ours = ours(&trip, &objects, trip.to);
-        let edits: Vec<_> = objects
-            .iter()
-            .map(|object| trip.some_edit(object, &mut generator))
-            .collect();
-        // Each object is written back as it is, and with an edit.
-        let written = |shown: &[Node]| {
-            let mut written = shown.to_vec();
-            for (object, edit) in shown.iter().zip(&edits) {
-                written.push(
-                    edit.clone()
-                        .map_or(object.clone(), |(path, value)| with(object, &path, value)),
-                );
-            }
-            written
-        };
-        let released_alone = released.convert(&written(&by_released), trip.from);
-        let released_then_ours = ours(&trip, &written(&by_released), trip.from);
-        let ours_then_released = released.convert(&written(&by_ours), trip.from);
-
-        for (number, object) in objects.iter().enumerate() {
-            let context = format!(
-                "seed {seed}, {object:?}\nrules {}",
-                serde_json::json!(world.spokes)
-            );
-            let opened = without_kept(&released_then_ours[number], None);
-            if released_alone[number] == *object {
-                assert_eq!(differences(object, &opened), [], "{context}");
-            }
-            // The two show a `listMap` with a repeated name differently. CHANGELOG.md has the cost.
-            if is_shown_differently(&trip, object) {
-                tally.count(Test::Skipped);
-                continue;
-            }
-            for write in [number, OBJECTS + number] {
-                let kept = &released_alone[write];
-                let edit = (write >= OBJECTS).then(|| &edits[number]);
-                assert_eq!(
-                    lost(kept, &released_then_ours[write]),
-                    [""; 0],
-                    "{edit:?} to ours, {context}"
-                );
-                assert_eq!(
-                    lost(kept, &ours_then_released[write]),
-                    [""; 0],
-                    "{edit:?} to the released, {context}"
-                );
-            }
-            tally.count(Test::Held);
+    let mut paths = Vec::new();
+    for (path, _) in losses(kept, found) {
+        if is_blank(found.find(&path)) {
+            paths.push(exact(&path));
         }
     }
-    tally.expect_tested(85);
+    paths
 }

@@ -1,0 +1,90 @@
+//! Runs each admission plugin on objects that have every field.
+//!
+//! A plugin may well deny a made-up object. But if it cannot find a key in one, the name is likely
+//! misspelled, and if it fails on all of them, it will on real ones.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::Findings;
+use crate::{
+    admission::{Admission, Spec},
+    authoring::{
+        Subject,
+        generate::{Generator, Style},
+    },
+    converter::Definition,
+    engine::Route,
+    json::Node,
+    problem::Problem,
+    schema::Crd,
+};
+
+/// For each plugin. They differ only in their values, so a few are enough.
+const OBJECTS: usize = 24;
+
+impl Findings {
+    /// Tries every plugin whose CRD is among `crds`, even one that is turned off.
+    pub(crate) fn try_plugins(&mut self, admission: &Admission, crds: &[Arc<Crd>], seed: u64) {
+        for plugin in admission.all.iter() {
+            let Some(objects) = objects_for(plugin, crds, seed) else {
+                continue;
+            };
+            let mut alone = admission.clone();
+            alone.enabled = [Arc::clone(plugin)].into();
+            let mut failures = Vec::new();
+            for object in &objects {
+                let decision = alone.decide(None, &creation_of(object), &Vec::new(), &mut |_| {});
+                failures.extend(decision.failure);
+            }
+
+            let message = if failures.len() == OBJECTS {
+                format!("on every generated object, {}", failures[0])
+            } else if let Some(failure) = failures.iter().find(|failure| misses_a_key(failure)) {
+                format!("on an object that has every field, {failure}")
+            } else {
+                continue;
+            };
+            let problem = Problem::new(message).at(plugin.position.as_ref());
+            self.warnings.push(problem);
+        }
+    }
+}
+
+/// Of the plugin's first resource. `None` if its schema is not known.
+fn objects_for(plugin: &Spec, crds: &[Arc<Crd>], seed: u64) -> Option<Vec<Node>> {
+    let resource = plugin.resources.first()?;
+    let crd = crds
+        .iter()
+        .rfind(|crd| crd.group == resource.group() && crd.kind == resource.kind)?;
+    // The kind need not be converted at all, so it is given a route without spokes.
+    let hub = resource.version().to_owned();
+    let route = Route::new(Arc::clone(crd), hub, Vec::new(), &Default::default());
+    let version = route.version(resource.version()).ok()?;
+    let subject = Subject {
+        definition: &Definition::default(),
+        route: &route,
+    };
+
+    let mut generator = Generator::new(subject, seed);
+    let objects = (0..OBJECTS).map(|_| generator.object(version, Style::Full));
+    Some(objects.collect())
+}
+
+/// The `request` of an AdmissionReview.
+fn creation_of(object: &Node) -> Node {
+    Node::from(&json!({
+        "operation": "CREATE",
+        "name": "example",
+        "namespace": "default",
+        "dryRun": false,
+        "userInfo": {"username": "u", "groups": []},
+        "object": object.to_value(),
+    }))
+}
+
+/// A plugin's failure is only text, and this is CEL's wording.
+fn misses_a_key(failure: &str) -> bool {
+    failure.contains("no such key: ")
+}
