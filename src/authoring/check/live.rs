@@ -53,7 +53,7 @@ impl<'a> LiveObjects<'a> {
         findings: &mut Findings,
     ) -> Result<(), SyntaxError> {
         let mut value = listed.to_value();
-        // The API server converts these itself.
+        // They are large, and no conversion changes them.
         if let Some(metadata) = value["metadata"].as_object_mut() {
             metadata.remove("managedFields");
         }

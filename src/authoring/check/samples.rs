@@ -77,6 +77,7 @@ struct Sample<'a> {
 }
 
 impl Sample<'_> {
+    /// Reports what goes wrong on one trip, and gives the engine's report of the way there.
     fn take_on(&mut self, trip: &Trip<'_>, object: &Node) -> Report {
         let to = &trip.to.name;
         let route = trip.subject.route;

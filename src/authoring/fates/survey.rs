@@ -156,8 +156,10 @@ impl<'a> Survey<'a> {
 
 /// `None` for a rule that only moves a value, or only groups other rules.
 fn conversion_name(rule: &Rule) -> Option<String> {
-    match &rule.transform {
-        Transform::Same | Transform::Scope(_) => None,
-        transform => Some(transform.to_string()),
+    if matches!(rule.transform, Transform::Same | Transform::Scope(_)) {
+        return None;
     }
+    // `as: []` is a chain of no steps, and has no name.
+    let name = rule.transform.to_string();
+    (!name.is_empty()).then_some(name)
 }

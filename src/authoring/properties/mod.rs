@@ -32,6 +32,8 @@ use world::{VERSIONS, World};
 
 /// Enough for every construct to turn up. The tests' shares were measured on these.
 const DEFAULT_SEEDS: Range<u64> = 0..120;
+/// Chance decides whether a floor of fewer cases is met. At 2% of 120 worlds, it is three.
+const MIN_FLOOR_CASES: usize = 10;
 /// Each world numbers its cases from its seed times this, so that no two share a number.
 const CASES_PER_SEED: u64 = 100;
 /// More would bury the first, and each takes long to shrink.
@@ -73,14 +75,19 @@ impl Tally {
     /// Fails if a smaller share of the cases was tested.
     ///
     /// A few seeds say nothing about a share: one world may well have no list at all. So it is asked
-    /// only of a run at least as wide as the default.
+    /// only of the default seeds, and of a range that is wide enough. The rarer the case, the wider.
     fn expect_tested(self, percent: usize) {
         let Self { held, skipped } = self;
         let test = thread::current().name().unwrap_or_default().to_owned();
         println!("{test}: {held} cases held, {skipped} were skipped");
-        if seeds().count() >= DEFAULT_SEEDS.count() {
-            let is_enough = held * 100 >= (held + skipped) * percent;
-            assert!(is_enough, "{skipped} were skipped, and only {held} tested");
+
+        let floor = ((held + skipped) * percent).div_ceil(100);
+        let is_wide_enough = seeds().count() >= DEFAULT_SEEDS.count() && floor >= MIN_FLOOR_CASES;
+        if is_wide_enough || seeds() == DEFAULT_SEEDS {
+            assert!(
+                held >= floor,
+                "{skipped} were skipped, and only {held} tested"
+            );
         }
     }
 }

@@ -29,6 +29,7 @@ pub(super) struct Manifest<'a> {
 }
 
 impl Manifest<'_> {
+    /// Adds a warning for each value that is lost, and for each that the API server would refuse.
     pub(super) fn convert(
         &self,
         hidden_values: HiddenValues,

@@ -95,6 +95,7 @@ impl<'a> Crossing<'a> {
         Problem::new(format!("{kind} {from} to {to}: {message}")).at(self.spoke.position.as_ref())
     }
 
+    /// Fields that keep their path, or are moved, while their type changes.
     fn wrong_types(&self, subtrees: &[(Pattern, Fate)], reported: &[&Position]) -> Vec<Problem> {
         let mut errors = Vec::new();
         for (_, fate) in subtrees {
@@ -139,6 +140,7 @@ impl<'a> Crossing<'a> {
         warnings
     }
 
+    /// Converts one more object, to have the conversion's own explanation.
     fn why_refused(&self, path: &Pattern) -> Option<String> {
         let object = Generator::new(self.subject, FIXED_SEED).object(self.hop.from, Style::Full);
         let mut skipped = Vec::new();
@@ -204,6 +206,7 @@ impl<'a> Crossing<'a> {
             && !is_required(&self.hop.from.schema, arrival.source)
     }
 
+    /// An object that leaves such a field out means one thing here, and another there.
     fn other_defaults(&self, arrivals: &[Arrival<'_>]) -> Option<Problem> {
         let mut targets = Vec::new();
         for arrival in arrivals {
@@ -228,6 +231,7 @@ impl<'a> Crossing<'a> {
         )
     }
 
+    /// The API server limits an object's annotations in total, so a long hidden list cannot be kept.
     fn unbounded_kept_data(&self, subtrees: &[(Pattern, Fate)]) -> Option<Problem> {
         let mut paths = Vec::new();
         for (path, fate) in subtrees {
