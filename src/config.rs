@@ -11,6 +11,7 @@ use std::{
 
 use crate::{
     admission::{Admission, AdmissionBuilder},
+    authoring,
     cluster::last_good::RuleFiles,
     converter::{Builder, Converter, Definition},
     files,
@@ -142,6 +143,7 @@ impl Configuration {
             let missing = match (new, crds.iter().rfind(|crd| crd.name == *name)) {
                 (Some(new), Some(crd)) => {
                     problems.extend(new.breakage(old, crd));
+                    problems.extend(authoring::new_misfits(old, new, crd));
                     continue;
                 }
                 (Some(_), None) if had_crd => "CRD",

@@ -12,9 +12,6 @@
 //! The library installs no signal handler and no tracing subscriber. Without the `cli` feature,
 //! your binary chooses `k8s-openapi`'s version feature.
 
-// Much of the engine's inside is there for commands.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 mod admission;
 mod authoring;
 #[cfg(feature = "cli")]

@@ -9,7 +9,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{
-    Admission, Call, Objects, Phase, PluginError, Resource, Spec, Verdict, guard,
+    Admission, Call, Objects, Phase, PluginError, Resource, Spec, Verdict,
+    error::Undecided,
+    guard,
     matching::{matching_resource, written_version},
     objects::MissLimiter,
     spec::{FailurePolicy, Stage},
@@ -25,9 +27,8 @@ pub(crate) struct Decision {
     /// With all mutations, in the request's version.
     pub(crate) object: Node,
     pub(crate) verdict: Verdict,
-    /// Why the guard, or the first plugin whose policy is `Fail`, could not decide. It may quote
-    /// values.
-    pub(crate) failure: Option<String>,
+    /// Why the guard, or the first plugin whose policy is `Fail`, could not decide.
+    pub(crate) failure: Option<Undecided>,
 }
 
 /// One phase of one plugin has run. This is for logs and metrics.
@@ -116,7 +117,7 @@ impl Run<'_> {
 
         let outcome = match result {
             Err(failure) => {
-                self.decision.failure = Some(format!("{} failed: {failure}", guard::NAME));
+                self.decision.failure = Some(Undecided::Guard(failure));
                 Outcome::Error
             }
             Ok(_) if !verdict.violations.is_empty() => Outcome::Denied,
@@ -162,7 +163,7 @@ impl Run<'_> {
 
         match result.unwrap_or(Err(PluginError::Panicked)) {
             Err(error) => {
-                self.follow_failure_policy(plugin, &error);
+                self.follow_failure_policy(plugin, error);
                 Outcome::Error
             }
             Ok(_) if self.decision.verdict.violations.len() > earlier_violations => {
@@ -218,7 +219,7 @@ impl Run<'_> {
         converter.convert_node(object, to, &mut Report::default())
     }
 
-    fn follow_failure_policy(&mut self, plugin: &Spec, error: &PluginError) {
+    fn follow_failure_policy(&mut self, plugin: &Spec, error: PluginError) {
         let name = &plugin.name;
         match plugin.failure_policy {
             FailurePolicy::Ignore => {
@@ -226,7 +227,10 @@ impl Run<'_> {
                 self.decision.verdict.warn(warning);
             }
             FailurePolicy::Fail => {
-                let failure = format!("the plugin {name} failed: {error}");
+                let failure = Undecided::Plugin {
+                    name: name.clone(),
+                    cause: error,
+                };
                 self.decision.failure.get_or_insert(failure);
             }
         }

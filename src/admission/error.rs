@@ -1,13 +1,39 @@
 //! Why a plugin could not decide.
 
-use super::LookupError;
+use super::{LookupError, guard};
 use crate::{engine::Failure, expr};
+
+/// Why a request could not be decided. It may quote the object's values.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Undecided {
+    #[error("{guard} failed: {0}", guard = guard::NAME)]
+    Guard(Failure),
+    #[error("the plugin {name} failed: {cause}")]
+    Plugin { name: String, cause: PluginError },
+}
+
+impl Undecided {
+    /// Whether an expression named a field that the object lacks.
+    #[cfg(feature = "cli")]
+    pub(crate) fn misses_a_key(&self) -> bool {
+        let Self::Plugin { cause, .. } = self else {
+            return false;
+        };
+        matches!(
+            cause,
+            PluginError::Expression {
+                cause: expr::Error::NoSuchKey(_),
+                ..
+            }
+        )
+    }
+}
 
 /// An error is no denial: the plugin's failure policy says what becomes of the request.
 ///
 /// The text may quote the object's values, so it goes to the client and never to the log.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum PluginError {
+pub(crate) enum PluginError {
     /// On the way to the plugin's version, or back.
     #[error(transparent)]
     Conversion(#[from] Failure),

@@ -47,7 +47,9 @@ use crate::{engine::split_api_version, json::Node};
 pub use builder::AdmissionBuilder;
 pub use chain::Admission;
 pub(crate) use decide::{Decision, Outcome, PluginEvent};
-pub(crate) use endpoint::{Endpoint, intercepts, lists};
+pub(crate) use endpoint::Endpoint;
+#[cfg(feature = "cli")]
+pub(crate) use endpoint::{intercepts, lists};
 use error::PluginError;
 pub(crate) use objects::{LookupError, Objects};
 pub use plugin::Plugin;

@@ -37,6 +37,7 @@ pub(crate) mod scaffold;
 mod side;
 mod subject;
 
+pub(crate) use check::lints::new_misfits;
 use subject::Subject;
 #[cfg(feature = "cli")]
 pub(crate) use {

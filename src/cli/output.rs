@@ -1,6 +1,6 @@
 //! Text for the terminal.
 //!
-//! A command's result goes to standard output, through [`print`], so that it can be piped. Remarks
+//! A command's result goes to standard output, through [`print()`], so that it can be piped. Remarks
 //! go to standard error, through [`say`], [`warn`] and [`report`]. The rest of this file formats.
 
 use std::{

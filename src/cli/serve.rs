@@ -31,6 +31,7 @@ use crate::{
     yaml::Tree,
 };
 
+/// Where controller-runtime serves webhooks too.
 const REVIEWS_PORT: u16 = 9443;
 
 /// Serve conversion and admission over TLS, and probes and metrics in plain HTTP
@@ -152,22 +153,29 @@ impl Arguments {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+#[derive(Debug, thiserror::Error)]
+enum BadFlag {
+    #[error("expected an address and port, such as 127.0.0.1:9443, [::]:9443 or :9443")]
+    Address,
+    #[error("expected a size such as 64Mi")]
+    Size,
+}
+
+fn address(text: &str) -> Result<SocketAddr, BadFlag> {
     let text = if text.starts_with(':') {
         format!("0.0.0.0{text}")
     } else {
         text.replacen("localhost", "127.0.0.1", 1)
     };
-    text.parse()
-        .map_err(|_| "expected an address and port, such as 127.0.0.1:9443, [::]:9443 or :9443")
+    text.parse().or(Err(BadFlag::Address))
 }
 
-fn size(text: &str) -> Result<usize, &'static str> {
-    let bytes = quantity::parse(text.trim_end_matches('B'))
-        .and_then(|amount| usize::try_from(amount / quantity::ONE).ok());
-    bytes
-        .filter(|bytes| *bytes > 0)
-        .ok_or("expected a size such as 64Mi")
+fn size(text: &str) -> Result<usize, BadFlag> {
+    let amount = quantity::parse(text.trim_end_matches('B')).ok_or(BadFlag::Size)?;
+    match usize::try_from(amount / quantity::ONE) {
+        Ok(bytes) if bytes > 0 => Ok(bytes),
+        _ => Err(BadFlag::Size),
+    }
 }
 
 pub(super) async fn run(cli: Cli, arguments: Arguments) -> Outcome {

@@ -61,7 +61,7 @@ impl Definition {
     }
 
     /// What the engine converts with, while the CRD is as given.
-    pub(super) fn route(&self, crd: Arc<Crd>) -> Route {
+    pub(crate) fn route(&self, crd: Arc<Crd>) -> Route {
         let mut stated: HashMap<String, Statements> = HashMap::new();
         for (version, path, _) in &self.dropped {
             let statements = stated.entry(version.clone()).or_default();

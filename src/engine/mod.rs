@@ -77,9 +77,6 @@ pub(crate) trait Mapping: Send + Sync {
     /// The result may hold fields that the target lacks. Values that were left out go to `skipped`.
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError>;
 
-    /// Lets tools that know rules look at them.
-    fn as_any(&self) -> &dyn std::any::Any;
-
     /// Whether a small object is certain to take little time.
     fn is_quick(&self) -> bool {
         false

@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 use super::Install;
 use crate::{
     admission::{Spec, guard::registration},
-    cluster::last_good::LastGood,
     config::Configuration,
 };
 
@@ -80,8 +79,9 @@ impl Install {
     }
 
     /// For a server that reads its rules from files.
+    #[cfg(feature = "cli")]
     pub(crate) fn last_good_rbac(&self) -> [Value; 2] {
-        let name = LastGood::default_name(&self.service.name);
+        let name = crate::cluster::last_good::LastGood::default_name(&self.service.name);
         self.role(
             Scope::Namespace,
             "last-good",

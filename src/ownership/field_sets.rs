@@ -75,6 +75,7 @@ pub(super) fn is_in_metadata(path: &[String]) -> bool {
 }
 
 /// Whether the path ends at an item of a list that has keys.
+#[cfg(feature = "cli")]
 pub(super) fn is_keyed_item(path: &[String]) -> bool {
     path.last().is_some_and(|key| key.starts_with("k:"))
 }

@@ -21,6 +21,7 @@ mod field_sets;
 mod locator;
 mod owners;
 mod repair;
+#[cfg(feature = "cli")]
 mod retire;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +30,7 @@ use crate::json::Node;
 use field_sets::{Keys, owned};
 pub(crate) use owners::{Owner, Places, owners};
 pub(crate) use repair::{is_wiped, repair};
+#[cfg(feature = "cli")]
 pub(crate) use retire::retire;
 
 /// The field manager of `migrate`.

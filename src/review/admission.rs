@@ -99,7 +99,7 @@ fn response(review: &Envelope, decision: &Decision) -> Value {
     if !decision.verdict.violations.is_empty() {
         response["status"] = denial(&review.request, decision);
     } else if let Some(failure) = &decision.failure {
-        response["status"] = internal_error(failure);
+        response["status"] = internal_error(&failure.to_string());
     } else if let Some(sent) = review.request.get("object") {
         let patch = Patch::between(sent, &decision.object);
         if !patch.is_empty() {
@@ -150,7 +150,7 @@ fn subject(request: &Node) -> &Node {
 struct Cause<'a> {
     reason: &'a str,
     field: &'a str,
-    message: &'a str,
+    message: String,
 }
 
 fn causes(decision: &Decision) -> Vec<Cause<'_>> {
@@ -162,14 +162,14 @@ fn causes(decision: &Decision) -> Vec<Cause<'_>> {
                 "" => NO_FIELD,
                 field => field,
             },
-            message: &violation.message,
+            message: violation.message.clone(),
         });
     }
     if let Some(failure) = &decision.failure {
         causes.push(Cause {
             reason: "InternalError",
             field: NO_FIELD,
-            message: failure,
+            message: failure.to_string(),
         });
     }
     causes

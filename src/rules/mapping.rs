@@ -60,25 +60,11 @@ pub(super) struct Traits {
     pub(super) has_changed_since_first_release: bool,
 }
 
-impl RuleMapping {
-    /// A mapping's rules. Rust functions have none.
-    pub(crate) fn rules_of(mapping: &dyn Mapping) -> &[Arc<Rule>] {
-        mapping
-            .as_any()
-            .downcast_ref::<Self>()
-            .map_or(&[], |own| &own.rules)
-    }
-}
-
 impl Mapping for RuleMapping {
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         let mut run = Run::new(&self.plans, hop, object, skipped);
         let converted = run.scope(OBJECT_SCOPE, hop.direction, object);
         Ok(converted.unwrap_or_default())
-    }
-
-    fn as_any(&self) -> &dyn std::any::Any {
-        self
     }
 
     fn is_quick(&self) -> bool {

@@ -13,7 +13,7 @@
 
 mod drift;
 pub(super) mod laws;
-mod lints;
+pub(super) mod lints;
 #[cfg(feature = "cli")]
 pub(super) mod live;
 mod pairs;

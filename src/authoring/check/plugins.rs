@@ -41,7 +41,7 @@ impl Findings {
 
             let message = if failures.len() == OBJECTS {
                 format!("on every generated object, {}", failures[0])
-            } else if let Some(failure) = failures.iter().find(|failure| misses_a_key(failure)) {
+            } else if let Some(failure) = failures.iter().find(|failure| failure.misses_a_key()) {
                 format!("on an object that has every field, {failure}")
             } else {
                 continue;
@@ -82,9 +82,4 @@ fn creation_of(object: &Node) -> Node {
         "userInfo": {"username": "u", "groups": []},
         "object": object.to_value(),
     }))
-}
-
-/// A plugin's failure is only text, and this is CEL's wording.
-fn misses_a_key(failure: &str) -> bool {
-    failure.contains("no such key: ")
 }

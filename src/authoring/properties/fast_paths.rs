@@ -70,10 +70,6 @@ impl Mapping for Opaque {
         let result = self.0.map(hop, &Node::from(&object.to_value()), skipped)?;
         Ok(Node::from(&result.to_value()))
     }
-
-    fn as_any(&self) -> &dyn std::any::Any {
-        self
-    }
 }
 
 fn without_fast_paths(subject: Subject<'_>) -> Route {

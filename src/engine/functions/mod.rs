@@ -36,10 +36,6 @@ pub(crate) struct Functions {
 }
 
 impl Mapping for Functions {
-    fn as_any(&self) -> &dyn std::any::Any {
-        self
-    }
-
     fn map(&self, hop: &Hop<'_>, object: &Node, skipped: &mut Vec<Note>) -> Result<Node, MapError> {
         let result = self.call(hop, object, skipped)?;
         if !self.are_typed {

@@ -21,6 +21,7 @@ use crate::{
     engine::Hop,
 };
 use direction::Crossing;
+pub(crate) use types::new_misfits;
 
 pub(super) fn check_kind(subject: Subject<'_>, findings: &mut Findings) {
     findings.warnings.extend(crd::check(&subject.route.crd));

@@ -2,18 +2,22 @@
 //!
 //! Such a rule fails no conversion. Its values just never arrive, and are kept in annotations.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use crate::{
     authoring::{
         guess::{suggest_builtin, types_overlap},
         side::Side,
+        subject::written_rules,
     },
+    converter::Definition,
     engine::Hop,
     json::Pattern,
     problem::Problem,
     rules::{Builtin, Rule, Sides, Transform},
-    schema::{Schema, Type},
+    schema::{Crd, Schema, Type},
 };
 
 /// The one field that a rule has on one side.
@@ -37,6 +41,55 @@ struct Expectation<'a> {
     of_type: Type,
     /// The values that it is known to write there, such as those of a table.
     values: Vec<&'a Value>,
+}
+
+/// The rules that do not fit, of those that a change brings to spokes that convert today. A path
+/// that is cut short, such as `source.git` for `source.git.url`, exists and is found only this way.
+pub(crate) fn new_misfits(serving: &Definition, new: &Definition, crd: &Arc<Crd>) -> Vec<Problem> {
+    let known = misfits(serving, crd);
+    let mut problems = Vec::new();
+    for found in misfits(new, crd) {
+        let mut spokes = serving.spokes.iter();
+        let converts_today = spokes.any(|old| old.spoke.version == found.spoke);
+        if converts_today && !known.iter().any(|old| old.is_same_rule(&found)) {
+            problems.push(found.problem);
+        }
+    }
+    problems
+}
+
+struct Misfit<'a> {
+    spoke: &'a str,
+    rule: &'a Rule,
+    problem: Problem,
+}
+
+impl Misfit<'_> {
+    fn is_same_rule(&self, other: &Self) -> bool {
+        self.spoke == other.spoke
+            && self.rule.whole.spoke == other.rule.whole.spoke
+            && self.rule.whole.hub == other.rule.whole.hub
+    }
+}
+
+fn misfits<'a>(definition: &'a Definition, crd: &Arc<Crd>) -> Vec<Misfit<'a>> {
+    let route = definition.route(Arc::clone(crd));
+    let mut found = Vec::new();
+    for spoke in &definition.spokes {
+        let Ok(to_hub) = route.hop(&spoke.spoke) else {
+            continue;
+        };
+        for rule in written_rules(spoke) {
+            if let Some(problem) = misfit(rule, &to_hub) {
+                found.push(Misfit {
+                    spoke: &spoke.spoke.version,
+                    rule,
+                    problem,
+                });
+            }
+        }
+    }
+    found
 }
 
 /// The first thing wrong with a rule whose conversion cannot take or give the types of its paths.
