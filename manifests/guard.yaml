@@ -56,7 +56,7 @@ spec:
   - expression: "!has(oldObject.metadata.managedFields) || has(object.metadata.managedFields) || has(object.metadata.deletionTimestamp) || oldObject.metadata.managedFields.all(e, e.apiVersion == object.apiVersion) || oldObject.metadata.managedFields.exists(e, !(e.apiVersion in variables.versions)) || has(request.options.fieldManager) && request.options.fieldManager in ['hubspoke-migrate', 'hubspoke-override']"
     message: >-
       this write would erase managedFields, as happens when the conversion webhook
-      does not answer; try again, or write with --field-manager=hubspoke-override to give
+      does not answer; try again, or patch with --field-manager=hubspoke-override to give
       up all ownership
   variables:
   - expression: "{\"addresspools.metallb.io\":[\"metallb.io/v1alpha1\",\"metallb.io/v1beta1\"],\"bgppeers.metallb.io\":[\"metallb.io/v1beta1\",\"metallb.io/v1beta2\"]}[request.resource.resource + '.' + request.resource.group]"

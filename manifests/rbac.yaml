@@ -5,9 +5,6 @@ metadata:
 rules:
 - apiGroups:
   - apiextensions.k8s.io
-  resourceNames:
-  - addresspools.metallb.io
-  - bgppeers.metallb.io
   resources:
   - customresourcedefinitions
   verbs:
