@@ -5,6 +5,7 @@
 //! and can answer reviews. A server loads again when a file changes, and binds again when a CRD does.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,7 +13,6 @@ use std::{
 use crate::{
     admission::{Admission, AdmissionBuilder},
     authoring,
-    cluster::last_good::RuleFiles,
     converter::{Builder, Converter, Definition},
     files,
     problem::{Problem, Problems},
@@ -20,6 +20,9 @@ use crate::{
     schema::Crd,
     yaml::{self, Tree},
 };
+
+/// The texts of rule files, by names that sort in the order of loading.
+pub(crate) type RuleFiles = BTreeMap<String, String>;
 
 /// What a program brings, and the files and folders that add to it.
 #[derive(Clone, Debug, Default)]

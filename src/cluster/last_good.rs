@@ -3,7 +3,7 @@
 //! A running replica refuses bad rules and keeps those that it has. Without this copy, a pod that
 //! restarted then would have none, and could not serve.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream::BoxStream};
 use kube::{
@@ -20,14 +20,12 @@ use super::{
     api::{self, Trouble},
     watch_one,
 };
+use crate::config::RuleFiles;
 
 /// A write that hangs would keep later rules from being stored.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// Nothing waits for the copy, so a write that failed is repeated at leisure.
 const RETRY_DELAY: Duration = Duration::from_secs(5);
-
-/// The texts of rule files, by names that sort in the order of loading.
-pub(crate) type RuleFiles = BTreeMap<String, String>;
 
 /// Where the ConfigMap is.
 #[derive(Clone)]

@@ -3,8 +3,7 @@
 use super::Arguments;
 use crate::{
     cli::{Error, sources::Switches},
-    cluster::last_good::RuleFiles,
-    config::Configuration,
+    config::{Configuration, RuleFiles},
     install::Install,
     problem::Problem,
     yaml,

@@ -19,12 +19,8 @@ use tokio::sync::watch;
 
 use super::{Webhook, changes::Changes, metrics::Reloaded, tls::Serving};
 use crate::{
-    cluster::{
-        InjectionTarget, ServingCertificate, api,
-        last_good::{LastGood, RuleFiles},
-        watch_one,
-    },
-    config::{Configuration, Setup},
+    cluster::{InjectionTarget, ServingCertificate, api, last_good::LastGood, watch_one},
+    config::{Configuration, RuleFiles, Setup},
     files,
     problem::Problems,
     schema::ServiceName,
