@@ -1,4 +1,7 @@
+//! The CA that the replicas keep in a Secret, and the caBundles that they write.
+
 use std::{
+    cell::Cell,
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -7,188 +10,211 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{BACKUPS, BINARY};
-use crate::support::{apiserver::*, http::Connection, install::*, process::*, *};
+use crate::support::{
+    apiserver::*, http::Connection, install::*, process::*, shared::scenarios, things::THINGS_CRD,
+    *,
+};
 
-const HOST: &str = "acme-hubspoke.team.svc";
-const SECRET: &str = "/api/v1/namespaces/team/secrets/acme-hubspoke";
-const THINGS: &str = "things.example.com";
+scenarios!(Replicas: five_replicas => [
+    they_share_one_ca,
+    a_wiped_bundle_is_repaired,
+    a_later_crd_gets_a_bundle_only_once_it_names_our_service,
+]);
 
-fn trusts(cluster: &Cluster, crd: &str, server: &Server) -> bool {
-    Connection::open(&server.address, Some((&cluster.bundle(crd), HOST))).is_ok()
+/// Replicas that started at the same moment, with rules for Backups and for Things.
+struct Replicas {
+    servers: Vec<Server>,
+    cluster: Cluster,
+    /// How often a bundle has been wrong so far.
+    differences: Cell<u32>,
 }
 
-fn count(bundle: &str) -> usize {
-    bundle.matches("BEGIN CERTIFICATE").count()
-}
-
-fn set_client_config(cluster: &Cluster, crd: &str, config: Value) {
-    cluster.merge(
-        &format!("{CRDS}/{crd}"),
-        json!({"spec": {"conversion": {"webhook": {"clientConfig": config}}}}),
-    );
-}
-
-fn authority(cluster: &Cluster) -> String {
-    cluster
-        .call("GET", SECRET, "", &Value::Null)
-        .map_or(String::new(), |secret| decoded(&secret["data"]["ca.crt"]))
-}
-
-#[test]
-fn replicas_share_one_ca_and_keep_every_bundle_right() {
+fn five_replicas() -> Replicas {
     let cluster = Cluster::start();
     let things = cluster.folder.write("things.yaml", thing_rules(""));
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART, "-c", &things]),
-        &[backup_crd()],
-    );
-    let servers: Vec<Server> = (1..=5)
-        .map(|index| pod.start(BINARY, &format!("{}.21{index}", cluster.network), &[]))
-        .collect();
-    let servers: Vec<Server> = servers.into_iter().map(Server::ready).collect();
-    assert_eq!(cluster.bundle(BACKUPS), authority(&cluster));
-    assert!(
-        servers
-            .iter()
-            .all(|server| trusts(&cluster, BACKUPS, server))
-    );
+    let pod = install_backups(&cluster, &[&things]);
+    let mut starting = Vec::new();
+    for host in 211..=215 {
+        starting.push(pod.start(BINARY, &format!("{}.{host}", cluster.network), &[]));
+    }
+    Replicas {
+        servers: starting.into_iter().map(Server::ready).collect(),
+        cluster,
+        // The CRD of Backups and the guard's configuration are installed without a bundle.
+        differences: Cell::new(2),
+    }
+}
 
-    set_client_config(&cluster, BACKUPS, json!({"caBundle": null}));
-    wait_for("the repair", || {
-        cluster.bundle(BACKUPS) == authority(&cluster)
-    });
+impl Replicas {
+    #[track_caller]
+    fn wait_for_one_repair_of(&self, crd: &str) {
+        wait_for_the_bundle(&self.cluster, crd);
+        self.differences.set(self.differences.get() + 1);
+        self.assert_frugal_and_discreet();
+    }
 
-    // A CRD that comes later, with a placeholder and at first another's Service.
+    /// Together they write once for each difference, and none logs a key.
+    #[track_caller]
+    fn assert_frugal_and_discreet(&self) {
+        let writes: f64 = self.servers.iter().map(injections).sum();
+        let differences = f64::from(self.differences.get());
+        assert!(
+            writes <= differences,
+            "{writes} writes for {differences} differences"
+        );
+        for server in &self.servers {
+            assert!(!server.process.log().contains("PRIVATE KEY"));
+        }
+    }
+}
+
+fn they_share_one_ca(replicas: &Replicas) {
+    let cluster = &replicas.cluster;
+    assert_eq!(cluster.bundle(BACKUPS), authority(cluster));
+    for server in &replicas.servers {
+        assert!(is_trusted(server, &cluster.bundle(BACKUPS)));
+    }
+    replicas.assert_frugal_and_discreet();
+}
+
+fn a_wiped_bundle_is_repaired(replicas: &Replicas) {
+    wipe_the_bundle(&replicas.cluster);
+    replicas.wait_for_one_repair_of(BACKUPS);
+}
+
+fn a_later_crd_gets_a_bundle_only_once_it_names_our_service(replicas: &Replicas) {
+    let cluster = &replicas.cluster;
+    let theirs = json!({"namespace": "other", "name": "theirs"});
     let mut crd = thing_crd(&[with_spec("{}"), with_spec("{}")]);
-    crd["spec"]["conversion"] =
-        webhook(json!({"caBundle": "Cg==", "service": {"namespace": "other", "name": "theirs"}}));
+    crd["spec"]["conversion"] = webhook(json!({"caBundle": "Cg==", "service": theirs}));
     cluster.create(CRDS, &crd);
-    wait_for("the report", || {
-        servers[0]
-            .process
-            .log()
-            .contains("it names another Service, other/theirs")
-    });
-    assert_eq!(cluster.bundle(THINGS), "\n");
-    set_client_config(
-        &cluster,
-        THINGS,
-        json!({"service": {"namespace": NAMESPACE, "name": SERVICE}}),
-    );
-    wait_for("the placeholder to go", || {
-        cluster.bundle(THINGS) == authority(&cluster)
-    });
+    replicas.servers[0].wait_until_it_logs("it names another Service, other/theirs");
+    assert_eq!(cluster.bundle(THINGS_CRD), "\n", "the placeholder stays");
 
-    let writes: f64 = servers
-        .iter()
-        .map(|server| server.metric(&["injections_total", "success"]))
-        .sum();
-    assert!(writes <= 4.0, "one write for each difference, not {writes}");
-    assert!(
-        servers
-            .iter()
-            .all(|server| !server.process.log().contains("PRIVATE KEY"))
+    let ours = json!({"namespace": NAMESPACE, "name": SERVICE});
+    set_client_config(cluster, THINGS_CRD, json!({"service": ours}));
+    replicas.wait_for_one_repair_of(THINGS_CRD);
+}
+
+scenarios!(Takeover: after_a_takeover => [
+    the_earlier_ca_stayed_in_the_bundle,
+    a_deleted_secret_is_replaced_without_a_gap,
+    a_corrupt_secret_is_replaced_without_a_gap,
+    a_replica_that_slept_through_a_new_ca_catches_up,
+]);
+
+/// One replica, which found somebody else's CA in the CRD.
+struct Takeover {
+    server: Server,
+    pod: Pod,
+    cluster: Cluster,
+    earlier_ca: String,
+    /// As it was when the replica turned ready.
+    first_bundle: String,
+}
+
+/// An old CA leaves the bundle when its last leaf has expired.
+const SHORT_LEAVES: [&str; 2] = ["--cert-lifetime=8s", "--ca-lifetime=1h"];
+
+fn after_a_takeover() -> Takeover {
+    let cluster = Cluster::start();
+    let pod = install_backups(&cluster, &[]);
+    let (earlier_ca, _) = certificate(SERVICE_HOST);
+    let bundle = BASE64_STANDARD.encode(&earlier_ca);
+    set_client_config(&cluster, BACKUPS, json!({"caBundle": bundle}));
+    let host = format!("{}.211", cluster.network);
+    Takeover {
+        server: pod.start(BINARY, &host, &SHORT_LEAVES).ready(),
+        first_bundle: cluster.bundle(BACKUPS),
+        pod,
+        cluster,
+        earlier_ca,
+    }
+}
+
+impl Takeover {
+    /// Waits until a new CA is alone in the bundle. The replica is trusted all the while.
+    fn recover_from(&self, damage: fn(&Cluster)) {
+        let old = authority(&self.cluster);
+        damage(&self.cluster);
+        wait_for("the old CA to be revoked", || {
+            let bundle = self.cluster.bundle(BACKUPS);
+            assert!(is_trusted(&self.server, &bundle));
+            bundle.matches("BEGIN CERTIFICATE").count() == 1 && bundle != old
+        });
+    }
+}
+
+fn the_earlier_ca_stayed_in_the_bundle(takeover: &Takeover) {
+    contains(&takeover.first_bundle, &[&takeover.earlier_ca]);
+}
+
+fn a_deleted_secret_is_replaced_without_a_gap(takeover: &Takeover) {
+    takeover.recover_from(delete_the_secret);
+}
+
+fn a_corrupt_secret_is_replaced_without_a_gap(takeover: &Takeover) {
+    takeover.recover_from(corrupt_the_secret);
+}
+
+fn a_replica_that_slept_through_a_new_ca_catches_up(takeover: &Takeover) {
+    let host = format!("{}.212", takeover.cluster.network);
+    let sleeper = takeover.pod.start(BINARY, &host, &SHORT_LEAVES).ready();
+    sleeper.process.signal("STOP");
+    takeover.recover_from(delete_the_secret);
+    sleeper.process.signal("CONT");
+    wait_for("the sleeper", || {
+        is_trusted(&sleeper, &authority(&takeover.cluster))
+    });
+}
+
+fn delete_the_secret(cluster: &Cluster) {
+    cluster.delete(CA_SECRET);
+}
+
+fn corrupt_the_secret(cluster: &Cluster) {
+    cluster.merge(
+        CA_SECRET,
+        json!({"stringData": {"ca.key": "x", "state.json": "{"}}),
     );
 }
 
 #[test]
 fn a_fight_over_a_bundle_is_named_and_slowed_and_the_last_word_is_ours() {
     let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART]),
-        &[backup_crd()],
-    );
+    let pod = install_backups(&cluster, &[]);
     let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
-    let wipe = || set_client_config(&cluster, BACKUPS, json!({"caBundle": null}));
     wait_for("the report", || {
-        wipe();
-        server
-            .process
-            .log()
-            .contains("something else keeps overwriting the caBundle")
+        wipe_the_bundle(&cluster);
+        let log = server.process.log();
+        log.contains("something else keeps overwriting the caBundle")
     });
 
-    let writes = || server.metric(&["injections_total", "success"]);
-    let (start, before) = (Instant::now(), writes());
+    let start = Instant::now();
+    let before = injections(&server);
     for _ in 0..40 {
-        wipe();
+        wipe_the_bundle(&cluster);
         sleep(Duration::from_millis(50));
     }
-    let during = writes() - before;
+    let during = injections(&server) - before;
     // A slow machine only raises the bound.
     assert!(
         during <= 5.0 + start.elapsed().as_secs_f64(),
         "{during} writes"
     );
-    wait_for("the repair", || {
-        cluster.bundle(BACKUPS) == authority(&cluster)
-    });
-}
 
-#[test]
-fn it_recovers_from_a_deleted_or_corrupt_secret_and_from_sleep() {
-    let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART]),
-        &[backup_crd()],
-    );
-    let foreign = certificate(HOST).0;
-    set_client_config(
-        &cluster,
-        BACKUPS,
-        json!({"caBundle": BASE64_STANDARD.encode(&foreign)}),
-    );
-    let start = |host: &str| {
-        pod.start(
-            BINARY,
-            &format!("{}.{host}", cluster.network),
-            &["--cert-lifetime=8s", "--ca-lifetime=1h"],
-        )
-        .ready()
-    };
-    let awake = start("211");
-    assert!(
-        cluster.bundle(BACKUPS).contains(&foreign),
-        "a takeover has no gap"
-    );
-    let sleeper = start("212");
-    sleeper.process.signal("STOP");
-
-    let breaks: [&dyn Fn(); 2] = [&|| cluster.delete(SECRET), &|| {
-        _ = cluster.merge(
-            SECRET,
-            json!({"stringData": {"ca.key": "x", "state.json": "{"}}),
-        )
-    }];
-    for break_it in breaks {
-        let old = authority(&cluster);
-        break_it();
-        wait_for("the old CA to be revoked", || {
-            assert!(trusts(&cluster, BACKUPS, &awake));
-            count(&cluster.bundle(BACKUPS)) == 1 && cluster.bundle(BACKUPS) != old
-        });
-    }
-    sleeper.process.signal("CONT");
-    wait_for("the sleeper", || {
-        Connection::open(&sleeper.address, Some((&authority(&cluster), HOST))).is_ok()
-    });
+    wait_for_the_bundle(&cluster, BACKUPS);
 }
 
 #[test]
 fn a_missing_permission_is_named_and_holds_readiness_back() {
     let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART]),
-        &[backup_crd()],
-    );
+    let pod = install_backups(&cluster, &[]);
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/acme-hubspoke-injector";
     let rules = cluster.get(role)["rules"].take();
     cluster.merge(role, json!({"rules": []}));
     let server = pod.start(BINARY, &pod.cluster_ip, &[]);
+    cluster.wait_until_served(CA_SECRET);
     wait_for("the certificate", || !authority(&cluster).is_empty());
 
     let probe = http::get(&server.health, "/readyz").unwrap();
@@ -207,30 +233,58 @@ fn a_missing_permission_is_named_and_holds_readiness_back() {
     );
     assert_eq!(server.metric(&["ca_bundle_injected", BACKUPS]), 0.0);
 
-    // With a certificate from files, a replica that may read none of its CRDs is not ready either.
-    let (chain, key) = certificate(HOST);
-    let mut serve = hubspoke(&[
-        "serve",
-        "-c",
-        &pod.rules,
-        "--kubeconfig",
-        &cluster.kubeconfig_for("nobody"),
-    ]);
-    serve.args([
-        "--tls-cert",
-        &cluster.folder.write("own.crt", chain),
-        "--tls-key",
-        &cluster.folder.write("own.key", key),
-    ]);
-    let blind = Server::start(&mut serve, &format!("{}.211", cluster.network));
-    wait_for("the refusal", || {
-        blind.process.log().contains("a permission is missing")
-    });
+    cluster.merge(role, json!({"rules": rules}));
+    let server = server.ready();
+    assert!(is_trusted(&server, &cluster.bundle(BACKUPS)));
+}
+
+#[test]
+fn with_a_certificate_from_files_a_replica_that_may_read_no_crd_is_not_ready() {
+    let cluster = Cluster::start();
+    cluster.install(&backup_crd());
+    let (chain, key) = certificate(SERVICE_HOST);
+    let mut serve = hubspoke(&["serve", "-c", "examples/quickstart/conversion.yaml"]);
+    serve
+        .args(["--kubeconfig", &cluster.kubeconfig_for("nobody")])
+        .args(["--tls-cert", &cluster.folder.write("own.crt", chain)])
+        .args(["--tls-key", &cluster.folder.write("own.key", key)]);
+    let server = Server::start(&mut serve, &format!("{}.211", cluster.network));
+
+    server.wait_until_it_logs("a permission is missing");
+    let probe = http::get(&server.health, "/readyz").unwrap();
+    assert_eq!(probe.status, 503);
     contains(
-        &http::get(&blind.health, "/readyz").unwrap().body,
+        &probe.body,
         &["waiting to read the CRD backups.example.com"],
     );
+}
 
-    cluster.merge(role, json!({"rules": rules}));
-    assert!(trusts(&cluster, BACKUPS, &server.ready()));
+/// The CA in the Secret, in PEM.
+fn authority(cluster: &Cluster) -> String {
+    decoded(&cluster.get(CA_SECRET)["data"]["ca.crt"])
+}
+
+fn is_trusted(server: &Server, bundle: &str) -> bool {
+    Connection::open(&server.address, Some((bundle, SERVICE_HOST))).is_ok()
+}
+
+fn injections(server: &Server) -> f64 {
+    server.metric(&["injections_total", "success"])
+}
+
+fn set_client_config(cluster: &Cluster, crd: &str, config: Value) {
+    let conversion = json!({"webhook": {"clientConfig": config}});
+    cluster.merge(
+        &format!("{CRDS}/{crd}"),
+        json!({"spec": {"conversion": conversion}}),
+    );
+}
+
+fn wipe_the_bundle(cluster: &Cluster) {
+    set_client_config(cluster, BACKUPS, json!({"caBundle": null}));
+}
+
+#[track_caller]
+fn wait_for_the_bundle(cluster: &Cluster, crd: &str) {
+    wait_for("the bundle", || cluster.bundle(crd) == authority(cluster));
 }

@@ -1,4 +1,6 @@
-use std::{fs, path::Path};
+//! Installing with kustomize, and the tutorial.
+
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -7,29 +9,47 @@ use crate::support::{
     apiserver::*,
     install::*,
     process::*,
+    shared::scenarios,
     things::{GUARD, MUTATING},
     *,
 };
 
-#[test]
-fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
-    let cluster = Cluster::start();
-    let pod = install(
-        &cluster,
-        hubspoke(&["manifests", "-c", QUICKSTART]),
-        &[backup_crd()],
-    );
-    assert_eq!(
-        files_in(&pod.rules).len(),
-        1,
-        "the CRD stays out of the ConfigMap"
-    );
-    let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
+const RULES: &str = "examples/quickstart/conversion.yaml";
 
-    cluster.create(
-        &at("backups", "v1", ""),
-        &object("Backup", "v1", "b", json!({"keep": 7, "timeout": "10m"})),
-    );
+scenarios!(Installation: with_an_overlay => [
+    the_crd_stays_out_of_the_config_map,
+    the_webhook_converts_through_its_service,
+    applying_again_changes_nothing,
+    the_service_account_may_touch_only_its_own_objects,
+    check_live_accepts_the_installed_rules,
+    check_live_shows_what_other_rules_would_change,
+]);
+
+/// The quickstart, with the Backup `b` written through v1.
+struct Installation {
+    server: Server,
+    pod: Pod,
+    cluster: Cluster,
+}
+
+fn with_an_overlay() -> Installation {
+    let cluster = Cluster::start();
+    let pod = install_backups(&cluster, &[]);
+    let server = pod.start(BINARY, &pod.cluster_ip, &[]).ready();
+    let backup = object("Backup", "v1", "b", json!({"keep": 7, "timeout": "10m"}));
+    cluster.create(&at("backups", "v1", ""), &backup);
+    Installation {
+        server,
+        pod,
+        cluster,
+    }
+}
+
+fn the_crd_stays_out_of_the_config_map(Installation { pod, .. }: &Installation) {
+    assert_eq!(files_in(&pod.rules).len(), 1);
+}
+
+fn the_webhook_converts_through_its_service(Installation { cluster, .. }: &Installation) {
     assert_eq!(
         cluster.get(&at("backups", "v2", "b"))["spec"],
         json!({"retention": {"count": 7}, "timeoutSeconds": 600})
@@ -38,59 +58,59 @@ fn an_overlay_installs_a_webhook_that_converts_through_its_service() {
         cluster.get(&at("backups", "v1", "b"))["spec"],
         json!({"keep": 7, "timeout": "10m"})
     );
+}
 
-    // Applying again changes nothing, and neither do we.
-    wait_for("the guard", || server.metric(&["guard_armed"]) == 1.0);
-    let versions = || {
-        [
-            format!("{CRDS}/{BACKUPS}"),
-            format!("{MUTATING}/{GUARD}"),
-            format!("/api/v1/namespaces/{NAMESPACE}/configmaps/{SERVICE}-last-good"),
-            format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SERVICE}"),
-        ]
-        .map(|path| cluster.get(&path)["metadata"]["resourceVersion"].take())
-    };
-    let (before, overlay) = (versions(), cluster.folder.path("overlay"));
-    cluster.kubectl(&["diff", "-k", &overlay], "").exits(0);
-    cluster.kubectl(&["apply", "-k", &overlay], "").exits(0);
-    cluster.kubectl(&["diff", "-k", &overlay], "").exits(0);
-    assert_eq!(
-        (versions(), server.metric(&["injections_total"])),
-        (before, 2.0)
-    );
+fn applying_again_changes_nothing(
+    Installation {
+        cluster, server, ..
+    }: &Installation,
+) {
+    let last_good = format!("/api/v1/namespaces/{NAMESPACE}/configmaps/{SERVICE}-last-good");
+    let written_by_the_server = [
+        format!("{CRDS}/{BACKUPS}"),
+        format!("{MUTATING}/{GUARD}"),
+        last_good,
+        CA_SECRET.to_owned(),
+    ];
+    let version_of = |path: &String| cluster.get(path)["metadata"]["resourceVersion"].take();
+    server.wait_until_the_guard_is_armed();
+    let before = written_by_the_server.each_ref().map(version_of);
 
-    let account = format!("--as=system:serviceaccount:{NAMESPACE}:{SERVICE}");
-    for denied in [
-        ["get", "secret/other"],
-        ["list", "secrets"],
-        ["patch", "crd/other.example.com"],
-        ["get", "backups"],
-        ["patch", "configmap/acme-hubspoke-rules"],
-    ] {
-        cluster
-            .kubectl(
-                &[
-                    "auth", "can-i", denied[0], denied[1], "-n", NAMESPACE, &account,
-                ],
-                "",
-            )
-            .exits(1);
+    let overlay = cluster.folder.path("overlay");
+    for verb in ["diff", "apply", "diff"] {
+        cluster.kubectl(&[verb, "-k", &overlay], "").exits(0);
     }
+    assert_eq!(written_by_the_server.each_ref().map(version_of), before);
+    assert_eq!(server.metric(&["injections_total"]), 2.0);
+}
 
-    // `check --live` holds other rules against the webhook that is installed.
+fn the_service_account_may_touch_only_its_own_objects(Installation { cluster, .. }: &Installation) {
+    let account = format!("--as=system:serviceaccount:{NAMESPACE}:{SERVICE}");
+    // Any failure of kubectl exits with 1, so its answer is what counts.
+    for (verb, resource, answer) in [
+        ("get", "secret/acme-hubspoke", "yes"),
+        ("get", "secret/other", "no"),
+        ("list", "secrets", "no"),
+        ("patch", "crd/backups.example.com", "yes"),
+        ("patch", "crd/other.example.com", "no"),
+        ("get", "backups", "no"),
+        ("patch", "configmap/acme-hubspoke-rules", "no"),
+    ] {
+        let question = ["auth", "can-i", verb, resource, "-n", NAMESPACE, &account];
+        let asked = cluster.kubectl(&question, "");
+        assert_eq!(asked.out.trim(), answer, "{verb} {resource}: {asked:?}");
+    }
+}
+
+fn check_live_accepts_the_installed_rules(Installation { cluster, .. }: &Installation) {
     cluster
-        .hubspoke(&[
-            "check",
-            "-c",
-            "examples/quickstart/conversion.yaml",
-            "--live",
-            "--strict",
-        ])
+        .hubspoke(&["check", "-c", RULES, "--live", "--strict"])
         .exits(0);
-    let other = cluster.folder.write(
-        "other.yaml",
-        read("examples/quickstart/conversion.yaml").replace("durationSeconds", "{duration: ms}"),
-    );
+}
+
+fn check_live_shows_what_other_rules_would_change(Installation { cluster, .. }: &Installation) {
+    let in_milliseconds = read(RULES).replace("durationSeconds", "{duration: ms}");
+    let other = cluster.folder.write("other.yaml", in_milliseconds);
     cluster
         .hubspoke(&["check", "-c", &other, "--live", "--strict"])
         .exits(1)
@@ -157,148 +177,4 @@ fn the_tutorial_runs_as_written() {
         }
     }
     contains(&said, &blocks(&page, "text"));
-}
-
-#[test]
-fn the_chart_equals_the_kustomize_base_and_is_accepted() {
-    let (cluster, folder) = (Cluster::start(), Folder::new());
-    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "team"}}));
-    let sources = [
-        "-c",
-        QUICKSTART,
-        "-c",
-        "examples/volcano/admission.yaml",
-        "--namespace=team",
-        "--name=hook",
-    ];
-    let helm = |arguments: &[&str]| run(&mut cluster.aim(command(tool("helm"), arguments)), "");
-    let sorted = |text: &str| {
-        let mut all = documents(text);
-        all.retain(|document| !document.is_null());
-        // kustomize does not know that policies have no namespace, and the API server ignores it.
-        for document in &mut all {
-            if document["kind"]
-                .as_str()
-                .unwrap()
-                .contains("AdmissionPolicy")
-            {
-                document["metadata"]["namespace"].take();
-            }
-        }
-        all.sort_by_key(|document| {
-            format!("{} {}", document["kind"], document["metadata"]["name"])
-        });
-        all
-    };
-    run(
-        hubspoke(&["manifests", "--out", &folder.path("plain")]).args(sources),
-        "",
-    )
-    .exits(0);
-    let chart = folder.path("plain/chart");
-    helm(&["lint", "--strict", &chart]).exits(0);
-
-    let switched = ["--disable-plugins=pods-validate,podgroups-mutate,hubspoke-guard"];
-    for (flags, version, components, values) in [
-        (&[][..], "1.30.0", "", "replicas=2"),
-        (&[], "v1.29.4-eks-1", "", "replicas=2"),
-        (
-            &switched,
-            "1.34.0",
-            "",
-            "plugins.disable={pods-validate,podgroups-mutate,hubspoke-guard}",
-        ),
-        (
-            &[],
-            "1.34.0",
-            "../base/cert-manager, ../base/alerts",
-            "certManager.enabled=true,alerts.enabled=true",
-        ),
-    ] {
-        _ = fs::remove_dir_all(folder.path("base"));
-        run(
-            hubspoke(&["manifests", "--out", &folder.path("base")])
-                .args(sources)
-                .args(flags)
-                .args(["--kubernetes-version", version]),
-            "",
-        )
-        .exits(0);
-        folder.write(
-            "overlay/kustomization.yaml",
-            format!("resources: [../base]\ncomponents: [{components}]\n"),
-        );
-        let base = sorted(
-            &cluster
-                .kubectl(&["kustomize", &folder.path("overlay")], "")
-                .exits(0)
-                .out,
-        );
-        let rendered = helm(&[
-            "template",
-            "hook",
-            &chart,
-            "-n",
-            "team",
-            "--set",
-            values,
-            "--kube-version",
-            version,
-        ])
-        .exits(0)
-        .out;
-        assert_eq!(sorted(&rendered).len(), base.len(), "{values}");
-        assert_eq!(
-            rendered.contains("ValidatingAdmissionPolicy"),
-            flags.is_empty() && !version.contains("1.29")
-        );
-        let mut grants = base
-            .iter()
-            .filter(|object| object["webhooks"].is_array() || object["rules"].is_array());
-        let is_configured = grants.any(|object| object.to_string().contains("podgroups"));
-        sorted(&rendered)
-            .iter()
-            .zip(&base)
-            .for_each(|(chart, base)| assert_eq!(chart, base, "{values}"));
-        assert_eq!(
-            is_configured,
-            flags.is_empty(),
-            "a plugin that is off needs no webhook and no RBAC"
-        );
-    }
-    helm(&["template", &chart, "--set", "plugins.enable={nonesuch}"])
-        .exits(1)
-        .says(&["unknown plugin"]);
-    helm(&["install", "hook", &chart, "-n", "team"])
-        .exits(0)
-        .says(&["kubectl patch crd backups.example.com"]);
-
-    // An outer overlay's names reach cert-manager's objects too.
-    folder.write("overlay/crd.yaml", backup_crd().to_string());
-    folder.write(
-        "overlay/kustomization.yaml",
-        "resources: [../base, crd.yaml]\ncomponents: [../base/crds, ../base/cert-manager]\n",
-    );
-    folder.write(
-        "outer/kustomization.yaml",
-        "namespace: far\nnamePrefix: x-\nresources: [../overlay]\n",
-    );
-    let outer = cluster
-        .kubectl(&["kustomize", &folder.path("outer")], "")
-        .exits(0)
-        .says(&[
-            "x-hook.far.svc",
-            "secretName: x-hook-tls",
-            "name: x-hook-self",
-            "value: x-0-hook-guard",
-            "value: x-hook-last-good",
-            "policyName: x-hook-ownership",
-        ]);
-    assert_eq!(
-        (
-            outer.out.matches("inject-ca-from: far/x-hook").count(),
-            outer.out.contains("$(HUBSPOKE_")
-        ),
-        (4, false)
-    );
 }

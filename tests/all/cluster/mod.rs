@@ -1,5 +1,13 @@
+//! Tests against a real kube-apiserver.
+//!
+//! A cluster takes seconds to start, and one runs at a time. So scenarios that only need their own
+//! objects are listed in a `scenarios!`, and share one. A `#[test]` starts its own, because it
+//! breaks or changes something for good.
+
 mod admission;
+mod alerts;
 mod certificates;
+mod chart;
 mod doctor;
 mod documented;
 mod embedding;
@@ -7,6 +15,7 @@ mod guard;
 mod install;
 mod life_cycle;
 mod lossless;
+mod migrate;
 mod outage;
 mod reload;
 mod schemas;

@@ -158,7 +158,7 @@ fn with_a_certificate_from_files_the_live_crd_wins_over_an_older_one() {
     }
     cluster.install(&newer);
     wait_for("the live CRD", || {
-        server.metric(&["ca_bundle_injected"]) == 1.0
+        server.find_metric(&["ca_bundle_injected"]) == Some(1.0)
     });
 
     cluster.create_thing("v1", "t", json!({"added": "a"}));

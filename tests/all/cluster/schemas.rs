@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{apiserver::*, install::serve_by_url, process::*, *};
+use crate::support::{
+    apiserver::*, install::serve_by_url, process::*, shared::scenarios, things::*, *,
+};
 
 const OLD: &str = r"
 plain: {type: string}
@@ -49,35 +51,30 @@ spec:
   mutations: [{default: spec.timeoutSeconds, value: 600}]
 ";
 
-fn things(version: &str, name: &str) -> String {
-    at("things", version, name)
+scenarios!(Things: with_awkward_schemas => [
+    unknown_fields_come_back_from_a_map_that_prunes_them,
+    odd_metadata_comes_back_from_an_embedded_resource,
+    a_null_comes_back_from_a_field_that_is_not_nullable,
+    hidden_fields_come_back_to_items_that_were_defaulted,
+    an_item_without_its_key_comes_back_from_a_keyed_list,
+    a_multiple_of_a_fraction_comes_back,
+    a_match_of_a_go_pattern_comes_back,
+    a_null_annotation_becomes_empty,
+    a_thousand_levels_of_nesting_convert,
+    a_manager_can_remove_what_it_applied_through_a_retired_version,
+]);
+
+/// Things with the schemas `OLD` and `NEW`. The API server does not call `PLUGIN` yet.
+struct Things {
+    server: Server,
+    cluster: Cluster,
+    /// The file with the rules, the CRD and the plugin.
+    config: String,
 }
 
-fn apply(cluster: &Cluster, manager: &str, object: &Value) -> Value {
-    let version = object["apiVersion"]
-        .as_str()
-        .unwrap()
-        .strip_prefix("example.com/")
-        .unwrap();
-    let path = format!(
-        "{}?fieldManager={manager}",
-        things(version, object["metadata"]["name"].as_str().unwrap())
-    );
-    cluster
-        .call("PATCH", &path, "application/apply-patch+yaml", object)
-        .unwrap()
-}
-
-fn resource(metadata: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "Any", "metadata": metadata})
-}
-
-#[test]
-fn nothing_is_lost_to_what_the_api_server_does_around_a_conversion() {
-    let (cluster, mut crd) = (
-        Cluster::start(),
-        thing_crd(&[with_spec(OLD), with_spec(NEW)]),
-    );
+fn with_awkward_schemas() -> Things {
+    let cluster = Cluster::start();
+    let mut crd = thing_crd(&[with_spec(OLD), with_spec(NEW)]);
     let rules =
         thing_rules("- {spoke: spec.timeout, hub: spec.timeoutSeconds, as: durationSeconds}");
     let config = cluster
@@ -85,86 +82,96 @@ fn nothing_is_lost_to_what_the_api_server_does_around_a_conversion() {
         .write("config.yaml", format!("{rules}---\n{crd}\n---{PLUGIN}"));
     let (server, conversion, _) =
         serve_by_url(hubspoke(&["serve", "-c", &config]), &cluster.folder);
-    crd["spec"]["conversion"] = conversion.clone();
+    crd["spec"]["conversion"] = conversion;
     cluster.install(&crd);
-
-    values_come_back(&cluster);
-    ownership_survives_retirement(&cluster, &config);
-    a_default_replaces_no_unconvertible_value(
-        &cluster,
-        &server,
-        &conversion["webhook"]["clientConfig"],
-    );
-
-    // serde_json reads 128 levels, so this one is sent and read as text.
-    let nested = format!("{}1{}", "{\"a\":".repeat(1000), "}".repeat(1000));
-    let deep = object("Thing", "v2", "deep", json!({"deep": "NESTED"}))
-        .to_string()
-        .replace("\"NESTED\"", &nested);
-    cluster
-        .kubectl(&["create", "--raw", &things("v2", ""), "-f", "-"], &deep)
-        .exits(0);
-    cluster
-        .kubectl(&["get", "--raw", &things("v1", "")], "")
-        .exits(0)
-        .says(&[&nested]);
+    Things {
+        server,
+        cluster,
+        config,
+    }
 }
 
-fn values_come_back(cluster: &Cluster) {
-    let cases = [
-        ("open", json!({"a": 1, "b": {"c": 2}, "d": [{"e": 3}]})),
-        (
-            "embedded",
-            resource(json!({"name": 5, "custom": "kept", "labels": {}})),
-        ),
-        ("maybe", Value::Null),
-        (
-            "steps",
-            json!([{"name": "a", "own": "1"}, {"name": "b", "own": "2"}]),
-        ),
-        ("ports", json!([{"number": 1}, {"name": "b", "number": 2}])),
-        ("price", json!(1234567.17)),
-        ("tag", json!("<a&b>")),
-    ];
-    for (name, value) in cases {
-        apply(
-            cluster,
-            "new",
-            &object("Thing", "v2", name, json!({"plain": "first"})),
-        );
-        let patch = json!([{"op": "add", "path": format!("/spec/{name}"), "value": value}]);
-        cluster
-            .call("PATCH", &things("v1", name), JSON_PATCH, &patch)
-            .unwrap();
-        let stored = apply(
-            cluster,
-            "new",
-            &object("Thing", "v2", name, json!({"plain": "second"})),
-        );
-        assert!(
-            stored["metadata"]["managedFields"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .any(|entry| entry["manager"] == "new")
-        );
+impl Things {
+    /// Writes the field through v1 and another through v2. Both must then show in v1.
+    #[track_caller]
+    fn assert_comes_back(&self, field: &str, value: Value) {
+        let cluster = &self.cluster;
+        let apply = |plain: &str| {
+            let object = thing("v2", field, json!({"plain": plain}));
+            cluster.apply_thing("new", &object).unwrap()
+        };
+        apply("first");
+        let addition = json!([{"op": "add", "path": format!("/spec/{field}"), "value": value}]);
+        cluster.json_patch(&at("things", "v1", field), addition);
+        let stored = apply("second");
+
+        contains(&owned_by(&stored, "new"), &["f:plain"]);
         assert_eq!(
-            cluster.get(&things("v1", name))["spec"],
-            json!({"plain": "second", name: value}),
+            cluster.thing("v1", field)["spec"],
+            json!({"plain": "second", field: value}),
             "{stored}"
         );
     }
-
-    let mut annotated = object("Thing", "v1", "annotated", json!({}));
-    annotated["metadata"]["annotations"] = json!({"empty": null});
-    assert_eq!(
-        apply(cluster, "old", &annotated)["metadata"]["annotations"],
-        json!({"empty": ""})
-    );
 }
 
-/// After the migration, the same manager can still remove what it applied through the old version.
-fn ownership_survives_retirement(cluster: &Cluster, config: &str) {
+fn unknown_fields_come_back_from_a_map_that_prunes_them(things: &Things) {
+    things.assert_comes_back("open", json!({"a": 1, "b": {"c": 2}, "d": [{"e": 3}]}));
+}
+
+fn odd_metadata_comes_back_from_an_embedded_resource(things: &Things) {
+    let metadata = json!({"name": 5, "custom": "kept", "labels": {}});
+    things.assert_comes_back("embedded", resource(metadata));
+}
+
+fn a_null_comes_back_from_a_field_that_is_not_nullable(things: &Things) {
+    things.assert_comes_back("maybe", Value::Null);
+}
+
+fn hidden_fields_come_back_to_items_that_were_defaulted(things: &Things) {
+    let steps = json!([{"name": "a", "own": "1"}, {"name": "b", "own": "2"}]);
+    things.assert_comes_back("steps", steps);
+}
+
+fn an_item_without_its_key_comes_back_from_a_keyed_list(things: &Things) {
+    things.assert_comes_back("ports", json!([{"number": 1}, {"name": "b", "number": 2}]));
+}
+
+fn a_multiple_of_a_fraction_comes_back(things: &Things) {
+    things.assert_comes_back("price", json!(1234567.17));
+}
+
+fn a_match_of_a_go_pattern_comes_back(things: &Things) {
+    things.assert_comes_back("tag", json!("<a&b>"));
+}
+
+fn a_null_annotation_becomes_empty(Things { cluster, .. }: &Things) {
+    let mut annotated = thing("v1", "annotated", json!({}));
+    annotated["metadata"]["annotations"] = json!({"empty": null});
+    let applied = cluster.apply_thing("old", &annotated).unwrap();
+    assert_eq!(applied["metadata"]["annotations"], json!({"empty": ""}));
+}
+
+/// serde_json reads 128 levels, so this object is sent and read as text.
+fn a_thousand_levels_of_nesting_convert(Things { cluster, .. }: &Things) {
+    let nested = format!("{}1{}", "{\"a\":".repeat(1000), "}".repeat(1000));
+    let deep = thing("v2", "deep", json!({"deep": "NESTED"}))
+        .to_string()
+        .replace("\"NESTED\"", &nested);
+    cluster
+        .kubectl(
+            &["create", "--raw", &at("things", "v2", ""), "-f", "-"],
+            &deep,
+        )
+        .exits(0);
+    cluster
+        .kubectl(&["get", "--raw", &at("things", "v1", "")], "")
+        .exits(0)
+        .says(&[&nested]);
+    cluster.delete(&at("things", "v2", "deep"));
+}
+
+fn a_manager_can_remove_what_it_applied_through_a_retired_version(things: &Things) {
+    let cluster = &things.cluster;
     let owner = json!({"apiVersion": "v1", "kind": "Any", "name": "o", "uid": "u"});
     let more = json!({
         "both": resource(json!({"finalizers": ["example.com/a"], "ownerReferences": [owner]})),
@@ -172,23 +179,44 @@ fn ownership_survives_retirement(cluster: &Cluster, config: &str) {
     });
     let less =
         json!({"both": resource(json!({"finalizers": ["example.com/b"]})), "deep": {"z": 1}});
-    apply(cluster, "owner", &object("Thing", "v1", "owned", more));
-    let flags = ["--retire", "v1", "--wait=0s", "--yes", "--backup=-"];
     cluster
-        .hubspoke(&[&["migrate", "things.example.com", "-c", config], &flags[..]].concat())
-        .exits(0);
-    assert_eq!(
-        apply(
-            cluster,
-            "owner",
-            &object("Thing", "v2", "owned", less.clone())
-        )["spec"],
-        less
-    );
+        .apply_thing("owner", &thing("v1", "owned", more))
+        .unwrap();
+
+    let migrate = ["migrate", THINGS_CRD, "-c", &things.config];
+    let flags = ["--retire=v1", "--wait=0s", "--yes", "--backup=-"];
+    cluster.hubspoke(&[migrate, flags].concat()).exits(0);
+
+    let applied = cluster.apply_thing("owner", &thing("v2", "owned", less.clone()));
+    assert_eq!(applied.unwrap()["spec"], less);
 }
 
 /// The API server converts for a webhook of another version, so the plugin gets only the annotation.
-fn a_default_replaces_no_unconvertible_value(cluster: &Cluster, server: &Server, client: &Value) {
+#[test]
+fn a_default_replaces_no_unconvertible_value() {
+    let Things {
+        cluster, server, ..
+    } = &with_awkward_schemas();
+    cluster.create_thing("v1", "blank", json!({}));
+    register_the_plugin(cluster, server);
+    wait_for("the default", || {
+        cluster.merge(&at("things", "v1", "blank"), json!({}))["spec"]["timeout"] == "10m0s"
+    });
+
+    cluster.create_thing("v1", "soon", json!({"timeout": "soon"}));
+    for version in ["v1", "v2"] {
+        let label = json!({"metadata": {"labels": {"through": version}}});
+        cluster.merge(&at("things", version, "soon"), label);
+        assert_eq!(
+            cluster.thing("v1", "soon")["spec"],
+            json!({"timeout": "soon"})
+        );
+    }
+}
+
+fn register_the_plugin(cluster: &Cluster, server: &Server) {
+    let crd = cluster.get(&format!("{CRDS}/{THINGS_CRD}"));
+    let client = &crd["spec"]["conversion"]["webhook"]["clientConfig"];
     let url = format!("https://{}/mutate-example-com-v2-thing", server.address);
     let webhook = json!({
         "name": "defaults.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
@@ -196,26 +224,9 @@ fn a_default_replaces_no_unconvertible_value(cluster: &Cluster, server: &Server,
         "rules": [{"apiGroups": ["example.com"], "apiVersions": ["v2"], "operations": ["*"], "resources": ["things"]}],
     });
     let configuration = json!({"metadata": {"name": "defaults"}, "webhooks": [webhook]});
-    cluster.create(
-        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
-        &configuration,
-    );
-    wait_for("the default", || {
-        cluster.merge(&things("v1", "annotated"), json!({}))["spec"]["timeout"] == "10m0s"
-    });
+    cluster.create(MUTATING, &configuration);
+}
 
-    cluster.create(
-        &things("v1", ""),
-        &object("Thing", "v1", "soon", json!({"timeout": "soon"})),
-    );
-    for version in ["v1", "v2"] {
-        cluster.merge(
-            &things(version, "soon"),
-            json!({"metadata": {"labels": {"through": version}}}),
-        );
-        assert_eq!(
-            cluster.get(&things("v1", "soon"))["spec"],
-            json!({"timeout": "soon"})
-        );
-    }
+fn resource(metadata: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Any", "metadata": metadata})
 }

@@ -30,10 +30,8 @@ fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
             &[],
         )
         .unwrap();
-    let (response, mut patched) = (
-        serde_json::from_str::<Value>(&answer).unwrap()["response"].take(),
-        object.clone(),
-    );
+    let response = serde_json::from_str::<Value>(&answer).unwrap()["response"].take();
+    let mut patched = object.clone();
     json_patch::patch(
         &mut patched,
         &serde_json::from_value::<json_patch::Patch>(patch(&response)).unwrap(),
@@ -45,15 +43,11 @@ fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
 #[test]
 fn the_examples_do_what_their_projects_do() {
     for file in files_in("testdata/admission") {
-        let (project, data, folder) = (
-            file.file_stem().unwrap().to_str().unwrap(),
-            yaml(&read(&file)),
-            Folder::new(),
-        );
-        let (rules, objects) = (
-            format!("examples/{project}/admission.yaml"),
-            folder.write("objects.json", data["objects"].to_string()),
-        );
+        let project = file.file_stem().unwrap().to_str().unwrap();
+        let data = yaml(&read(&file));
+        let folder = Folder::new();
+        let rules = format!("examples/{project}/admission.yaml");
+        let objects = folder.write("objects.json", data["objects"].to_string());
         run(&mut hubspoke(&["check", "-c", &rules]), "").exits(0);
         for case in data["cases"].as_array().unwrap() {
             let whole = |parts: &Value| {

@@ -90,7 +90,8 @@ fn it_catches_broken_rule_files() {
 
 #[test]
 fn two_files_that_disagree_about_a_crd_are_both_named() {
-    let (folder, mut crd) = (Folder::new(), backup_crd());
+    let folder = Folder::new();
+    let mut crd = backup_crd();
     let check = |crd: &Value| {
         run(
             &mut hubspoke(&[

@@ -86,18 +86,14 @@ fn a_value_that_the_target_cannot_hold_is_warned_of_or_kept() {
 
 #[test]
 fn a_result_that_the_api_server_would_refuse_is_warned_of_and_not_written() {
-    let (mut old, mut new) = (
-        with_spec("{name: {type: string}, mode: {type: string}, zone: {type: string}}"),
-        with_spec(
-            "{name: {type: string}, mode: {type: string, enum: [A]}, region: {type: string}}",
-        ),
+    let mut old = with_spec("{name: {type: string}, mode: {type: string}, zone: {type: string}}");
+    let mut new = with_spec(
+        "{name: {type: string}, mode: {type: string, enum: [A]}, region: {type: string}}",
     );
     old["properties"]["spec"]["required"] = yaml("[name]");
     new["properties"]["spec"]["required"] = yaml("[name, region]");
-    let (folder, rules) = (
-        Folder::new(),
-        thing_rules("- {spoke: spec.zone, hub: spec.region}"),
-    );
+    let folder = Folder::new();
+    let rules = thing_rules("- {spoke: spec.zone, hub: spec.region}");
     let config = folder.write(
         "config.yaml",
         format!("{rules}---\n{}", thing_crd(&[old, new])),
@@ -118,10 +114,8 @@ fn a_result_that_the_api_server_would_refuse_is_warned_of_and_not_written() {
         )
     };
 
-    let (whole, reasons) = (
-        manifest("{name: a, mode: B}"),
-        ["spec.mode: it does not fit", "spec.region: it is required"],
-    );
+    let whole = manifest("{name: a, mode: B}");
+    let reasons = ["spec.mode: it does not fit", "spec.region: it is required"];
     let file = folder.write("whole.yaml", &whole);
     convert(&file).exits(1).says(&reasons);
     assert_eq!(read(&file), whole);
@@ -140,10 +134,8 @@ fn a_comment_follows_a_value_that_equals_what_absent_stands_for() {
         with_spec("{a: {type: string}, z: {type: string}}"),
         with_spec("{b: {type: string}, z: {type: string}}"),
     ];
-    let (folder, rules) = (
-        Folder::new(),
-        thing_rules("- {spoke: spec.a, hub: spec.b, whenAbsent: {spoke: usual}}"),
-    );
+    let folder = Folder::new();
+    let rules = thing_rules("- {spoke: spec.a, hub: spec.b, whenAbsent: {spoke: usual}}");
     let config = folder.write(
         "config.yaml",
         format!("{rules}---\n{}", thing_crd(&schemas)),
@@ -168,10 +160,8 @@ fn in_place_refuses_a_loss_and_keeps_the_encoding_and_mode() {
             .collect::<Vec<u8>>()
     };
     let fine = LOSSY.replace("  encrypted: yes\n", "");
-    let (lossy, windows) = (
-        folder.write("a/lossy.yaml", LOSSY),
-        folder.write("windows.yml", utf16(&fine)),
-    );
+    let lossy = folder.write("a/lossy.yaml", LOSSY);
+    let windows = folder.write("windows.yml", utf16(&fine));
     fs::set_permissions(&lossy, fs::Permissions::from_mode(0o664)).unwrap();
     let convert = |flags: &[&str]| {
         run(

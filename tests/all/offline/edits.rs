@@ -382,7 +382,8 @@ fn embedded_yaml_is_read_as_version_1_2_unless_a_rule_asks_for_kubectls_reading(
 
 #[test]
 fn a_constant_that_becomes_a_field_brings_back_the_value_that_it_hid() {
-    let [v1, v2] = ["{kind: {type: string}}", "{type: {type: string}}"];
+    let v1 = "{kind: {type: string}}";
+    let v2 = "{type: {type: string}}";
     let stored = to(
         &pair("- {spoke: spec.kind, value: Node}", v1, v2),
         &thing("v1", json!({"kind": "Pod"})),

@@ -19,10 +19,8 @@ fn replay(rules: impl AsRef<[u8]>, review: impl AsRef<[u8]>) -> Ran {
 
 #[test]
 fn a_file_as_users_save_it_gives_the_same_result() {
-    let (rules, review) = (
-        read("examples/quickstart/conversion.yaml"),
-        review(&[object("Backup", "v1", "é", json!({"keep": 1}))], "v2"),
-    );
+    let rules = read("examples/quickstart/conversion.yaml");
+    let review = review(&[object("Backup", "v1", "é", json!({"keep": 1}))], "v2");
     let expected = replay(&rules, &review).exits(0).out;
     type Save = fn(&str) -> Vec<u8>;
     let saved: [Save; 6] = [

@@ -33,7 +33,8 @@ fn the_cookbook_is_true() {
     let page = read("docs/cookbook.md");
     assert!(page.matches("\n## ").count() >= 16);
     for recipe in page.split("\n## ").skip(1) {
-        let (title, blocks) = (recipe.lines().next().unwrap(), blocks(recipe, "yaml"));
+        let title = recipe.lines().next().unwrap();
+        let blocks = blocks(recipe, "yaml");
         let (examples, libraries): (Vec<&str>, Vec<&str>) =
             blocks[1..].iter().partition(|block| block.starts_with('v'));
         let mut schemas = BTreeMap::<String, Value>::new();
@@ -166,10 +167,8 @@ fn rules_read_the_source_and_the_more_specific_wins() {
             "{a: xt}",
         ),
     ] {
-        let (converter, old) = (
-            schemaless(rules).unwrap(),
-            object("Thing", "v1", "t", yaml(old)),
-        );
+        let converter = schemaless(rules).unwrap();
+        let old = object("Thing", "v1", "t", yaml(old));
         let there = converter.convert(&old, "example.com/v2").unwrap();
         assert_eq!(
             there["metadata"], old["metadata"],

@@ -1,3 +1,5 @@
+//! The server over real connections, without a cluster: its answers, limits, signals and reloads.
+
 use std::{
     fs,
     os::unix::fs::symlink,
@@ -34,10 +36,8 @@ fn with_no_flags_it_prints_a_curl_line_that_works() {
     .json();
     assert!(answer["response"]["convertedObjects"][0]["spec"]["retention"]["count"].is_number());
 
-    let (url, ca) = (
-        format!("https://{}", server.address),
-        line.split(' ').nth(2).unwrap(),
-    );
+    let url = format!("https://{}", server.address);
+    let ca = line.split(' ').nth(2).unwrap();
     let list = json!({"kind": "List", "items": [object("Backup", "v1", "b", json!({"keep": 4}))]})
         .to_string();
     run(
@@ -57,8 +57,8 @@ fn with_no_flags_it_prints_a_curl_line_that_works() {
 }
 
 #[test]
-fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
-    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-body=1Mi", "--log-format=json"]);
+fn bad_requests_get_a_status() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--max-body=1Mi"]);
     let mut connection = fixture.connect();
     assert_eq!(
         connection
@@ -80,7 +80,10 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
         .write("POST /convert HTTP/1.1\r\nHost: a\r\nContent-Length: 2000000\r\n\r\n")
         .unwrap();
     assert_eq!(connection.response().unwrap().status, 413);
+}
 
+/// Twenty reviews that fail, each with an unknown kind, a line break in a name and a secret value.
+fn send_odd_reviews(fixture: &Fixture) {
     for index in 0..20 {
         let odd = [
             object("Backup", "v1", "b\nforged", json!({"timeout": "hunter2"})),
@@ -89,49 +92,35 @@ fn bad_requests_get_a_status_and_metrics_take_no_label_from_them() {
         contains(&fixture.convert(&review(&odd, "v2")).body, &["Failure"]);
     }
     fixture.convert(&review(&[object("Backup", "odd", "b", json!({}))], "v2"));
+}
+
+#[test]
+fn metrics_take_no_label_from_a_request() {
+    let fixture = Fixture::start(&RULES);
+    send_odd_reviews(&fixture);
     fixture.convert(&small());
-    let metric = |parts: &[&str]| fixture.server.metric(parts);
-    assert_eq!(
-        metric(&[
-            "reviews_total",
-            r#"kind="Backup",from="v1",to="v2",result="success""#
-        ]),
-        1.0
-    );
-    assert_eq!(
-        (
-            metric(&["reviews_total", "unknown"]),
-            metric(&["values_total", "unconvertible"]),
-            metric(&["dd"])
-        ),
-        (21.0, 20.0, 0.0)
-    );
-    let exposed = http::get(&fixture.server.health, "/metrics").unwrap().body;
-    for name in read("manifests/chart/alerts.yaml")
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| word.starts_with("hubspoke_"))
-    {
-        assert!(
-            exposed.contains(name)
-                || ["overflows", "ca_bundle", "admission", "guard_armed"]
-                    .iter()
-                    .any(|rare| name.contains(rare)),
-            "{name}"
-        );
-    }
+
+    let server = &fixture.server;
+    let success = r#"kind="Backup",from="v1",to="v2",result="success""#;
+    assert_eq!(server.metric(&["reviews_total", success]), 1.0);
+    assert_eq!(server.metric(&["reviews_total", "unknown"]), 21.0);
+    assert_eq!(server.metric(&["values_total", "unconvertible"]), 20.0);
+    assert_eq!(server.find_metric(&["Odd"]), None);
+    assert_eq!(server.find_metric(&["odd"]), None);
+}
+
+#[test]
+fn the_log_stays_json_and_holds_back_values_and_repeats() {
+    let fixture = Fixture::start(&[RULES[0], RULES[1], "--log-format=json"]);
+    assert_eq!(fixture.convert("{}").status, 400);
+    send_odd_reviews(&fixture);
 
     let log = fixture.server.process.log();
-    assert!(
-        log.lines()
-            .all(|line| serde_json::from_str::<Value>(line).is_ok())
-            && !log.contains("hunter2"),
-        "{log}"
-    );
-    assert_eq!(
-        log.matches("unconvertible").count(),
-        1,
-        "repeats are held back"
-    );
+    for line in log.lines() {
+        assert!(serde_json::from_str::<Value>(line).is_ok(), "{line}");
+    }
+    assert!(!log.contains("hunter2"), "{log}");
+    assert_eq!(log.matches("unconvertible").count(), 1, "{log}");
 }
 
 #[test]
@@ -141,22 +130,12 @@ fn past_the_limit_a_connection_waits_for_another_to_end() {
     first.request("POST", "/convert", "", &small()).unwrap();
     thread::scope(|scope| {
         let second = scope.spawn(|| fixture.convert(&small()));
-        (0..50).for_each(|_| {
-            assert_eq!(
-                first
-                    .request("POST", "/convert", "", &small())
-                    .unwrap()
-                    .status,
-                200
-            )
-        });
-        assert_eq!(
-            (
-                fixture.server.metric(&["reviews_total"]),
-                second.is_finished()
-            ),
-            (51.0, false)
-        );
+        for _ in 0..50 {
+            let response = first.request("POST", "/convert", "", &small()).unwrap();
+            assert_eq!(response.status, 200);
+        }
+        assert_eq!(fixture.server.metric(&["reviews_total"]), 51.0);
+        assert!(!second.is_finished());
         drop(first);
         assert_eq!(second.join().unwrap().status, 200);
     });
@@ -164,7 +143,8 @@ fn past_the_limit_a_connection_waits_for_another_to_end() {
 
 #[test]
 fn a_body_in_chunks_is_read_to_its_end() {
-    let (fixture, body) = (Fixture::start(&RULES), small());
+    let fixture = Fixture::start(&RULES);
+    let body = small();
     let mut connection = fixture.connect();
     connection
         .write("POST /convert HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n")
@@ -204,7 +184,8 @@ fn a_review_of_100_mb_peaks_under_two_and_a_half_times_its_size() {
 
 #[test]
 fn a_slow_function_delays_no_other_review_and_overload_gets_a_429() {
-    let ((entered, has_entered), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (entered, has_entered) = mpsc::channel();
+    let (release, released) = mpsc::channel::<()>();
     let released = Mutex::new(released);
     let up = move |object: Value| {
         if object["metadata"]["name"] == "slow" && entered.send(()).is_ok() {
@@ -261,7 +242,8 @@ fn a_slow_function_delays_no_other_review_and_overload_gets_a_429() {
 #[test]
 fn on_sigterm_it_turns_unready_keeps_answering_and_finishes_what_is_in_flight() {
     let mut fixture = Fixture::start(&[RULES[0], RULES[1], "--shutdown-grace=1h"]);
-    let (mut kept_alive, mut in_flight) = (fixture.connect(), fixture.connect());
+    let mut kept_alive = fixture.connect();
+    let mut in_flight = fixture.connect();
     assert!(
         !kept_alive
             .request("POST", "/convert", "", &small())
@@ -301,7 +283,8 @@ fn on_sigterm_it_turns_unready_keeps_answering_and_finishes_what_is_in_flight() 
 
 #[test]
 fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
-    let (mount, good) = (Folder::new(), read(RULES[1]));
+    let mount = Folder::new();
+    let good = read(RULES[1]);
     let swap = |name: &str, text: &str| {
         mount.write(&format!("{name}/rules.yaml"), text);
         symlink(name, mount.path("..tmp")).unwrap();
@@ -323,25 +306,17 @@ fn rules_reload_when_a_config_map_swaps_and_bad_ones_are_refused() {
     assert_eq!(seconds(), 1);
 
     swap("..2", &good.replace("durationSeconds", "nonsense"));
-    wait_for("the refusal", || {
-        fixture
-            .server
-            .process
-            .log()
-            .contains("keeping the last good ones")
-    });
-    assert_eq!(
-        (seconds(), fixture.server.metric(&["rules_stale"])),
-        (json!(1), 1.0)
-    );
+    fixture
+        .server
+        .wait_until_it_logs("keeping the last good ones");
+    assert_eq!(seconds(), 1);
+    assert_eq!(fixture.server.metric(&["rules_stale"]), 1.0);
+
     swap("..emptied", "");
-    wait_for("the refusal", || {
-        fixture
-            .server
-            .process
-            .log()
-            .contains("no Conversion for backups.example.com")
-    });
+    fixture
+        .server
+        .wait_until_it_logs("no Conversion for backups.example.com");
+
     swap("..3", &good.replace("durationSeconds", "{duration: ms}"));
     wait_for("the reload", || seconds() == 1000);
     assert_eq!(fixture.server.metric(&["rules_stale"]), 0.0);
@@ -355,8 +330,8 @@ fn certificate_files_reload_but_half_a_pair_does_not() {
     wait_for("the refusal", || {
         fixture
             .server
-            .metric(&["reloads_total", "certificate", "failure"])
-            == 1.0
+            .find_metric(&["reloads_total", "certificate", "failure"])
+            == Some(1.0)
     });
     assert_eq!(fixture.convert(&small()).status, 200);
 
@@ -364,13 +339,9 @@ fn certificate_files_reload_but_half_a_pair_does_not() {
     fixture
         .folder
         .write("serving.key", key.replace("PRIVATE KEY", "RSA PRIVATE KEY"));
-    wait_for("the reload", || {
-        fixture
-            .server
-            .process
-            .log()
-            .contains("reloaded the certificate")
-    });
+    fixture
+        .server
+        .wait_until_it_logs("reloaded the certificate");
     fixture.certificate = certificate;
     assert_eq!(fixture.convert(&small()).status, 200);
 }

@@ -54,10 +54,8 @@ fn generated(project: &str) -> Vec<Value> {
 #[test]
 #[ignore = "needs $HUBSPOKE_UPSTREAM"]
 fn generated_webhook_configurations_equal_the_projects_own() {
-    let (ours, theirs) = (
-        generated("volcano"),
-        documents(&read(upstream("webhooks/volcano-webhooks.yaml"))),
-    );
+    let ours = generated("volcano");
+    let theirs = documents(&read(upstream("webhooks/volcano-webhooks.yaml")));
     assert_eq!(webhooks(&ours), webhooks(&theirs));
     let pods = ours[0]["webhooks"]
         .as_array()
@@ -70,12 +68,10 @@ fn generated_webhook_configurations_equal_the_projects_own() {
         theirs[0]["webhooks"][0]["namespaceSelector"]
     );
 
-    let (ours, theirs) = (
-        webhooks(&generated("cluster-api")),
-        webhooks(&documents(&read(upstream(
-            "webhooks/cluster-api-manifests.yaml",
-        )))),
-    );
+    let ours = webhooks(&generated("cluster-api"));
+    let theirs = webhooks(&documents(&read(upstream(
+        "webhooks/cluster-api-manifests.yaml",
+    ))));
     assert!(
         ours.len() == 4 && ours.iter().all(|webhook| theirs.contains(webhook)),
         "{ours:?}"

@@ -3,7 +3,7 @@
 use std::{
     path::PathBuf,
     process::Command,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -37,21 +37,46 @@ pub(crate) struct Cluster {
     idle: Mutex<Vec<Connection>>,
     apiserver: Mutex<Option<Process>>,
     _etcd: Process,
-    _turn: MutexGuard<'static, ()>,
+    /// Last, so that the next cluster starts only when this one has gone.
+    _turn: Turn,
+}
+
+/// Clusters run one at a time, or certificates that live for seconds would wait for a core.
+///
+/// A `MutexGuard` would do, but a shared cluster may end on another thread than it started on.
+struct Turn;
+
+static IS_TAKEN: Mutex<bool> = Mutex::new(false);
+static RELEASED: Condvar = Condvar::new();
+
+impl Turn {
+    fn wait() -> Self {
+        let is_taken = IS_TAKEN.lock().unwrap();
+        *RELEASED.wait_while(is_taken, |is_taken| *is_taken).unwrap() = true;
+        Self
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *IS_TAKEN.lock().unwrap() = false;
+        RELEASED.notify_one();
+    }
 }
 
 impl Cluster {
+    /// Waits until no other cluster runs, so a test must never hold two.
     pub(crate) fn start() -> Self {
-        // One at a time, or certificates that live for seconds would wait for a core.
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let (network, folder) = (network(), Folder::new());
+        let turn = Turn::wait();
+        let network = network();
+        let folder = Folder::new();
         let host = format!("{network}.200");
         let (certificate, key) = certificate(&host);
         folder.write("tls.crt", &certificate);
         folder.write("tls.key", key);
         folder.write("tokens", "admin,admin,1,system:masters\nnobody,nobody,2\n");
-        let (client, peer) = (format!("http://{host}:2379"), format!("http://{host}:2380"));
+        let client = format!("http://{host}:2379");
+        let peer = format!("http://{host}:2380");
         let etcd = Process::start(
             command(
                 tool("etcd"),
@@ -76,15 +101,14 @@ impl Cluster {
                 &peer,
             ]),
         );
-        let (idle, apiserver, kubeconfig) = Default::default();
         let mut cluster = Self {
             network,
             folder,
-            kubeconfig,
+            kubeconfig: String::new(),
             host,
             certificate,
-            idle,
-            apiserver,
+            idle: Mutex::default(),
+            apiserver: Mutex::default(),
             _etcd: etcd,
             _turn: turn,
         };
@@ -97,11 +121,9 @@ impl Cluster {
         let mut apiserver = self.apiserver.lock().unwrap();
         drop(apiserver.take());
         self.idle.lock().unwrap().clear();
-        let (host, certificate, key) = (
-            &self.host,
-            self.folder.path("tls.crt"),
-            self.folder.path("tls.key"),
-        );
+        let host = &self.host;
+        let certificate = self.folder.path("tls.crt");
+        let key = self.folder.path("tls.key");
         *apiserver = Some(Process::start(
             command(
                 tool("kube-apiserver"),
@@ -143,13 +165,11 @@ impl Cluster {
             ])
             .args(flags),
         ));
-        for path in ["/readyz", "/api/v1/namespaces/default"] {
-            wait_for("the API server", || {
-                self.call("GET", path, "", &Value::Null).is_ok()
-            });
-        }
+        self.wait_until_served("/readyz");
+        self.wait_until_served("/api/v1/namespaces/default");
     }
 
+    /// The tokens `admin` and `nobody` are known from the start.
     pub(crate) fn kubeconfig_for(&self, token: &str) -> String {
         let cluster = json!({"server": format!("https://{}:6443", self.host), "certificate-authority": self.folder.path("tls.crt")});
         let config = json!({
@@ -224,6 +244,58 @@ impl Cluster {
         self.call("DELETE", path, "", &Value::Null).unwrap();
     }
 
+    #[track_caller]
+    pub(crate) fn put(&self, path: &str, object: &Value) -> Value {
+        self.call("PUT", path, "application/json", object).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn json_patch(&self, path: &str, operations: Value) -> Value {
+        self.call("PATCH", path, JSON_PATCH, &operations).unwrap()
+    }
+
+    /// A server-side apply.
+    #[track_caller]
+    pub(crate) fn apply(&self, manager: &str, path: &str, object: &Value) -> Value {
+        let path = format!("{path}?fieldManager={manager}");
+        self.call("PATCH", &path, APPLY, object).unwrap()
+    }
+
+    pub(crate) fn try_get(&self, path: &str) -> Result<Value, String> {
+        self.call("GET", path, "", &Value::Null)
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_until_served(&self, path: &str) {
+        wait_for(path, || self.try_get(path).is_ok());
+    }
+
+    /// Lets the user `nobody` get and list these resources, such as `crd,widgets`.
+    pub(crate) fn let_nobody_read(&self, resources: &str) {
+        let resources = format!("--resource={resources}");
+        let role = [
+            "create",
+            "clusterrole",
+            "reader",
+            "--verb=get,list",
+            &resources,
+        ];
+        self.kubectl(&role, "").exits(0);
+        self.bind_nobody_to("reader");
+    }
+
+    pub(crate) fn bind_nobody_to(&self, role: &str) {
+        let role = format!("--clusterrole={role}");
+        let binding = [
+            "create",
+            "clusterrolebinding",
+            "nobody",
+            &role,
+            "--user=nobody",
+        ];
+        self.kubectl(&binding, "").exits(0);
+    }
+
     /// Waits until the CRD's storage version can be listed.
     pub(crate) fn install(&self, crd: &Value) {
         self.create(CRDS, crd);
@@ -236,15 +308,7 @@ impl Cluster {
             .unwrap();
         let [group, version, plural] = [&spec["group"], &storage["name"], &spec["names"]["plural"]]
             .map(|part| part.as_str().unwrap());
-        wait_for(plural, || {
-            self.call(
-                "GET",
-                &format!("/apis/{group}/{version}/{plural}"),
-                "",
-                &Value::Null,
-            )
-            .is_ok()
-        });
+        self.wait_until_served(&format!("/apis/{group}/{version}/{plural}"));
     }
 
     /// Such as `v1.34.3`.
@@ -253,10 +317,12 @@ impl Cluster {
         version["gitVersion"].as_str().unwrap().to_owned()
     }
 
+    /// Whether it has ValidatingAdmissionPolicies, which came with 1.30.
     pub(crate) fn has_policies(&self) -> bool {
         self.get("/version")["minor"].as_str().unwrap() >= "30"
     }
 
+    /// Points a command at this cluster, as its administrator.
     pub(crate) fn aim(&self, mut command: Command) -> Command {
         command
             .env("KUBECONFIG", &self.kubeconfig)

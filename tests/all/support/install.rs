@@ -14,6 +14,10 @@ use super::{
 
 pub(crate) const NAMESPACE: &str = "team";
 pub(crate) const SERVICE: &str = "acme-hubspoke";
+/// The name in the webhook's certificate.
+pub(crate) const SERVICE_HOST: &str = "acme-hubspoke.team.svc";
+/// Where the replicas keep their CA.
+pub(crate) const CA_SECRET: &str = "/api/v1/namespaces/team/secrets/acme-hubspoke";
 
 /// What a kubelet would make of the Deployment.
 pub(crate) struct Pod {
@@ -31,7 +35,16 @@ pub(crate) fn install(cluster: &Cluster, mut manifests: Command, crds: &[Value])
     install_as_it_is(cluster, manifests, crds)
 }
 
-/// The same, for a binary that takes no version.
+/// Installs the quickstart's Backups, with these further sources of rules.
+pub(crate) fn install_backups(cluster: &Cluster, sources: &[&str]) -> Pod {
+    let mut manifests = super::hubspoke(&["manifests", "-c", super::QUICKSTART]);
+    for source in sources {
+        manifests.args(["-c", source]);
+    }
+    install(cluster, manifests, &[super::backup_crd()])
+}
+
+/// Like `install`, for a binary that takes no version.
 pub(crate) fn install_as_it_is(cluster: &Cluster, mut manifests: Command, crds: &[Value]) -> Pod {
     let folder = &cluster.folder;
     run(manifests.args(["--out", &folder.path("base")]), "").exits(0);
@@ -89,15 +102,11 @@ impl Pod {
             "/api/v1/namespaces/{namespace}/configmaps/{}",
             text(&spec["volumes"][0]["configMap"]["name"])
         ));
-        map["data"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(file, content)| {
-                _ = cluster
-                    .folder
-                    .write(&format!("rules/{file}"), text(content))
-            });
+        for (file, content) in map["data"].as_object().into_iter().flatten() {
+            cluster
+                .folder
+                .write(&format!("rules/{file}"), text(content));
+        }
         let expand = |argument: &Value| {
             let mounted =
                 text(argument).replace(&text(&container["volumeMounts"][0]["mountPath"]), &rules);

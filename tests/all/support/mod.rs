@@ -1,9 +1,15 @@
+//! What the tests have in common.
+//!
+//! This file runs commands and builds objects. `apiserver` is a real cluster, `install` puts the
+//! webhook into it, and `shared` lets several tests use one. `served` is a server with no cluster.
+
 pub(crate) mod apiserver;
 pub(crate) mod http;
 pub(crate) mod install;
 pub(crate) mod process;
 pub(crate) mod proxy;
 pub(crate) mod served;
+pub(crate) mod shared;
 pub(crate) mod things;
 
 use std::{

@@ -12,6 +12,9 @@ use tempfile::NamedTempFile;
 
 use super::http;
 
+/// How much of each process's log a failed test shows.
+const LAST_LINES: usize = 6;
+
 /// The first three parts of an address. Ports there are free without being searched for.
 pub(crate) fn network() -> String {
     static NEXT: AtomicU32 = AtomicU32::new(0);
@@ -93,15 +96,17 @@ impl Drop for Process {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let log = self.log();
-            log.lines()
-                .skip(log.lines().count().saturating_sub(6))
-                .for_each(|line| println!("  [{}] {line:.400}", self.child.id()));
+            let earlier = log.lines().count().saturating_sub(LAST_LINES);
+            for line in log.lines().skip(earlier) {
+                println!("  [{}] {line:.400}", self.child.id());
+            }
         }
         _ = self.child.kill();
         _ = self.child.wait();
     }
 }
 
+/// A running webhook.
 pub(crate) struct Server {
     pub(crate) process: Process,
     pub(crate) address: String,
@@ -111,7 +116,8 @@ pub(crate) struct Server {
 impl Server {
     /// `command` has `serve` and its flags, but for the addresses.
     pub(crate) fn start(command: &mut Command, host: &str) -> Self {
-        let (address, health) = (format!("{host}:9443"), format!("{host}:8081"));
+        let address = format!("{host}:9443");
+        let health = format!("{host}:8081");
         command
             .args(["--listen", &address, "--health-listen", &health])
             .env("LISTEN", &address)
@@ -134,15 +140,47 @@ impl Server {
         self
     }
 
+    /// The lines of `/metrics` that hold a value, such as `hubspoke_rules_stale 0`.
+    pub(crate) fn series(&self) -> Vec<String> {
+        let page = http::get(&self.health, "/metrics").unwrap();
+        assert_eq!(page.status, 200, "{page:?}");
+        let series = page.body.lines().filter(|line| !line.starts_with('#'));
+        series.map(str::to_owned).collect()
+    }
+
     /// The sum of the series whose line contains all of `parts`.
+    ///
+    /// It panics if there is none, or a comparison with 0 would hold for a misspelt name.
+    #[track_caller]
     pub(crate) fn metric(&self, parts: &[&str]) -> f64 {
-        let text = http::get(&self.health, "/metrics").unwrap().body;
-        let series = text
-            .lines()
-            .filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
-        series
-            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-            .sum()
+        match self.find_metric(parts) {
+            Some(sum) => sum,
+            None => panic!("no series has {parts:?}:\n{}", self.series().join("\n")),
+        }
+    }
+
+    /// The same, for a series that may be absent: one with labels appears when it is first set.
+    pub(crate) fn find_metric(&self, parts: &[&str]) -> Option<f64> {
+        let mut sum = None;
+        for line in self.series() {
+            if parts.iter().all(|part| line.contains(part)) {
+                let (_, value) = line.rsplit_once(' ').unwrap();
+                *sum.get_or_insert(0.0) += value.parse::<f64>().unwrap();
+            }
+        }
+        sum
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_until_the_guard_is_armed(&self) {
+        wait_for("the guard to be armed", || {
+            self.find_metric(&["guard_armed"]) == Some(1.0)
+        });
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_until_it_logs(&self, text: &str) {
+        wait_for(text, || self.process.log().contains(text));
     }
 }
 

@@ -14,8 +14,9 @@ use super::http;
 pub(crate) fn proxy(address: &str, hosts: &[String], goes_on: &(dyn Fn() -> bool + Sync)) {
     let listener = TcpListener::bind(address).unwrap();
     listener.set_nonblocking(true).unwrap();
-    let (mut ready_at, mut probed, mut turn) =
-        (vec![None::<Instant>; hosts.len()], Instant::now(), 0);
+    let mut ready_at = vec![None::<Instant>; hosts.len()];
+    let mut probed = Instant::now();
+    let mut turn = 0;
     while goes_on() {
         if probed.elapsed() > Duration::from_millis(100) {
             probed = Instant::now();

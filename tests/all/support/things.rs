@@ -104,3 +104,13 @@ pub(crate) fn owned_by(object: &Value, manager: &str) -> String {
     let own = entries.filter(|entry| entry["manager"] == manager);
     own.map(|entry| entry["fieldsV1"].to_string()).collect()
 }
+
+/// How many of an object's managedFields entries are at this version.
+pub(crate) fn entries_at(object: &Value, version: &str) -> usize {
+    object["metadata"]["managedFields"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| entry["apiVersion"] == format!("example.com/{version}"))
+        .count()
+}
