@@ -4,8 +4,8 @@ use std::{thread::sleep, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::BINARY;
-use crate::support::{apiserver::*, install::*, process::*, shared::scenarios, *};
+use super::{BINARY, shared::scenarios};
+use crate::support::{apiserver::*, install::*, process::*, *};
 
 const VOLUMES: &str = "/api/v1/namespaces/default/configmaps";
 

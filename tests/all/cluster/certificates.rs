@@ -9,10 +9,9 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{BACKUPS, BINARY};
+use super::{BACKUPS, BINARY, shared::scenarios};
 use crate::support::{
-    apiserver::*, http::Connection, install::*, process::*, shared::scenarios, things::THINGS_CRD,
-    *,
+    apiserver::*, http::Connection, install::*, process::*, things::THINGS_CRD, *,
 };
 
 scenarios!(Replicas: five_replicas => [

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{apiserver::*, shared::scenarios, *};
+use super::shared::scenarios;
+use crate::support::{apiserver::*, *};
 
 const SOURCES: [&str; 6] = [
     "-c",

@@ -3,8 +3,8 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{BACKUPS, BINARY};
-use crate::support::{apiserver::*, install::*, process::*, shared::scenarios, *};
+use super::{BACKUPS, BINARY, shared::scenarios};
+use crate::support::{apiserver::*, install::*, process::*, *};
 
 const SLICES: &str = "/apis/discovery.k8s.io/v1/namespaces/team/endpointslices";
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::BINARY;
+use super::{BINARY, shared::scenarios};
 use crate::{
-    support::{apiserver::*, install::*, process::*, shared::scenarios, things::*, *},
+    support::{apiserver::*, install::*, process::*, things::*, *},
     widget,
 };
 

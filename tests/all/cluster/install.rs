@@ -4,12 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{BACKUPS, BINARY};
+use super::{BACKUPS, BINARY, shared::scenarios};
 use crate::support::{
     apiserver::*,
     install::*,
     process::*,
-    shared::scenarios,
     things::{GUARD, MUTATING},
     *,
 };

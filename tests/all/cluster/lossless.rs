@@ -7,8 +7,9 @@ use std::process::Command;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
+use super::shared::scenarios;
 use crate::{
-    support::{apiserver::*, install::*, process::*, shared::scenarios, *},
+    support::{apiserver::*, install::*, process::*, *},
     widget,
 };
 

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
+use super::shared::scenarios;
 use crate::{
     support::{
         apiserver::*,
         install::*,
         process::*,
-        shared::scenarios,
         things::{THINGS_CRD, entries_at},
         *,
     },

@@ -19,6 +19,7 @@ mod migrate;
 mod outage;
 mod reload;
 mod schemas;
+mod shared;
 mod upgrade;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_hubspoke");

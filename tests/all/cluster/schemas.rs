@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{
-    apiserver::*, install::serve_by_url, process::*, shared::scenarios, things::*, *,
-};
+use super::shared::scenarios;
+use crate::support::{apiserver::*, install::serve_by_url, process::*, things::*, *};
 
 const OLD: &str = r"
 plain: {type: string}

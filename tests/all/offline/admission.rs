@@ -1,3 +1,5 @@
+//! Admission plugins, written as documents or in Rust, answering single reviews.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hubspoke::{Admission, AdmissionBuilder, Converter, Plugin, Rules};
 use k8s_openapi::api::core::v1::Pod;
@@ -6,22 +8,24 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn admission_review(object: &Value, old: &Value) -> Value {
-    let operation = if old.is_null() {
-        "CREATE"
-    } else {
-        ["UPDATE", "DELETE"][usize::from(object.is_null())]
+    let (operation, subject) = match (old, object) {
+        (Value::Null, _) => ("CREATE", object),
+        (_, Value::Null) => ("DELETE", old),
+        _ => ("UPDATE", object),
     };
-    let namespace = &(if object.is_null() { old } else { object })["metadata"]["namespace"];
+    let namespace = &subject["metadata"]["namespace"];
     let request = json!({"uid": "u", "operation": operation, "namespace": namespace, "object": object, "oldObject": old});
     json!({"apiVersion": "admission.k8s.io/v1beta1", "kind": "AdmissionReview", "request": request})
 }
 
+/// The JSON patch in a response.
 fn patch(response: &Value) -> Value {
     response["patch"].as_str().map_or(json!([]), |text| {
         serde_json::from_slice(&BASE64_STANDARD.decode(text).unwrap()).unwrap()
     })
 }
 
+/// The response to creating the object, and the object with its patch applied.
 fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
     let answer = admission
         .review(
@@ -42,14 +46,18 @@ fn decide(admission: &Admission, object: &Value) -> (Value, Value) {
 
 #[test]
 fn the_examples_do_what_their_projects_do() {
-    for file in files_in("testdata/admission") {
+    let files = files_in("testdata/admission");
+    assert!(!files.is_empty());
+    for file in files {
         let project = file.file_stem().unwrap().to_str().unwrap();
         let data = yaml(&read(&file));
         let folder = Folder::new();
         let rules = format!("examples/{project}/admission.yaml");
         let objects = folder.write("objects.json", data["objects"].to_string());
         run(&mut hubspoke(&["check", "-c", &rules]), "").exits(0);
-        for case in data["cases"].as_array().unwrap() {
+        let cases = data["cases"].as_array().unwrap();
+        assert!(!cases.is_empty(), "{project}");
+        for case in cases {
             let whole = |parts: &Value| {
                 let mut whole = json!({"apiVersion": case["type"][0], "kind": case["type"][1], "metadata": {"name": "x", "namespace": "default"}});
                 json_patch::merge(&mut whole, parts);
@@ -74,47 +82,33 @@ fn the_examples_do_what_their_projects_do() {
                 &mut replay,
                 &admission_review(&whole(&case["object"]), &whole(&case["old"])).to_string(),
             );
-            let answer = ran.json();
-
-            let causes = answer["response"]["status"]["details"]["causes"].as_array();
-            let denied = causes.map(|causes| {
-                causes
-                    .iter()
-                    .map(|cause| cause["field"].clone())
-                    .collect::<Value>()
-            });
-            let changes: Value = patch(&answer["response"])
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|op| (op["path"].as_str().unwrap(), op["value"].clone()))
-                .collect();
-            let found = (
-                denied.unwrap_or_default(),
-                Some(changes)
-                    .filter(|changes| *changes != json!({}))
-                    .unwrap_or_default(),
-                ran.code,
-            );
-            assert_eq!(
-                found,
-                (
-                    case["denied"].clone(),
-                    case["patch"].clone(),
-                    i32::from(case["denied"].is_array())
-                ),
-                "{}: {answer}",
-                case["name"]
-            );
-            assert_eq!(
-                (&answer["apiVersion"], &answer["response"]["uid"]),
-                (&json!("admission.k8s.io/v1beta1"), &json!("u"))
-            );
+            assert_answers_as_the_case_says(&ran, case);
         }
     }
 }
 
-/// Appends its name to `spec.trail`.
+/// A case has the fields that are `denied` and the values in the `patch`, or lacks either.
+fn assert_answers_as_the_case_says(ran: &Ran, case: &Value) {
+    let answer = ran.json();
+    let response = &answer["response"];
+    let context = format!("{}: {answer}", case["name"]);
+
+    let mut denied = Value::Null;
+    if let Some(causes) = response["status"]["details"]["causes"].as_array() {
+        denied = causes.iter().map(|cause| cause["field"].clone()).collect();
+    }
+    let mut changes = Value::Null;
+    for operation in patch(response).as_array().unwrap() {
+        changes[operation["path"].as_str().unwrap()] = operation["value"].clone();
+    }
+
+    assert_eq!(denied, case["denied"], "{context}");
+    assert_eq!(changes, case["patch"], "{context}");
+    assert_eq!(ran.code, i32::from(case["denied"].is_array()), "{context}");
+    assert_eq!(answer["apiVersion"], "admission.k8s.io/v1beta1");
+    assert_eq!(response["uid"], "u");
+}
+
 fn marker(name: &'static str) -> Plugin {
     Plugin::json(name, "example.com/v1", "Thing").mutate(move |object, _, _| {
         object["spec"]["trail"] =

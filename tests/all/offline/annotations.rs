@@ -18,6 +18,14 @@ fn golden(name: &str) -> (Converter, Vec<Value>) {
     (converter, cases.as_array().unwrap().clone())
 }
 
+/// The cases that are still written, and not only read.
+fn writable(mut cases: Vec<Value>) -> Vec<Value> {
+    cases.retain(|case| case["readOnly"] != true);
+    assert!(!cases.is_empty());
+    cases
+}
+
+/// Converts `object` to the version of `other`.
 fn like(converter: &Converter, object: &Value, other: &Value) -> Value {
     converter
         .convert(object, other["apiVersion"].as_str().unwrap())
@@ -31,12 +39,11 @@ fn as_first_released(object: &Value) -> Value {
             fields.retain(|name, _| !ADDED_FIELDS.contains(&name.as_str()));
         }
         for name in ["parts", "lists"] {
-            value
-                .get_mut(name)
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .for_each(strip);
+            if let Some(Value::Array(items)) = value.get_mut(name) {
+                for item in items {
+                    strip(item);
+                }
+            }
         }
     }
     let mut object = object.clone();
@@ -73,7 +80,7 @@ fn every_stored_case_opens_whole() {
 #[test]
 fn all_that_the_first_release_wrote_is_still_written() {
     let (converter, cases) = golden("annotations-format-1");
-    for case in cases.iter().filter(|case| case["readOnly"] != true) {
+    for case in writable(cases) {
         let written = like(&converter, &case["object"], &case["stored"]);
         assert_eq!(
             as_first_released(&written),
@@ -89,7 +96,7 @@ fn all_that_the_first_release_wrote_is_still_written() {
 #[test]
 fn the_additions_are_written_byte_for_byte_and_survive_their_edits() {
     let (converter, cases) = golden("annotations-format-1-additions");
-    for case in cases.iter().filter(|case| case["readOnly"] != true) {
+    for case in writable(cases) {
         assert_eq!(
             like(&converter, &case["object"], &case["stored"]),
             case["stored"]

@@ -1,3 +1,5 @@
+//! The commands that help to write rules: `check`, `explain` and `scaffold`.
+
 use hubspoke::{Converter, Kind};
 use serde_json::{Value, json};
 

@@ -1,3 +1,5 @@
+//! `hubspoke convert`, which rewrites manifests and keeps their comments and layout.
+
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::support::*;
@@ -29,59 +31,65 @@ fn comments_order_and_quoting_stay() {
     }
 }
 
+/// Converts a Backup on standard input.
+fn convert_backup(manifest: &str, flags: &[&str]) -> Ran {
+    run(
+        hubspoke(&["convert", "-c", QUICKSTART, "-f", "-"]).args(flags),
+        manifest,
+    )
+}
+
 #[test]
 fn a_value_that_the_target_cannot_hold_is_warned_of_or_kept() {
-    let convert = |flags: &[&str]| {
-        run(
-            hubspoke(&["convert", "-c", QUICKSTART, "--to=v1", "-f", "-"]).args(flags),
-            LOSSY,
-        )
+    let warned = convert_backup(LOSSY, &["--to=v1"]).exits(0).says(&[
+        "input:5:",
+        "Backup b: v1 cannot hold spec.encrypted",
+        "timeout: 1m30s",
+    ]);
+    assert!(!warned.out.contains("hubspoke.dev"));
+
+    let kept = convert_backup(LOSSY, &["--to=v1", "--keep"])
         .exits(0)
-    };
-    assert!(
-        !convert(&[])
-            .says(&[
-                "input:5:",
-                "Backup b: v1 cannot hold spec.encrypted",
-                "timeout: 1m30s"
-            ])
-            .out
-            .contains("hubspoke.dev")
-    );
-    assert_eq!(
-        convert(&["--keep"])
-            .says(&["v2.backup.hubspoke.dev/spec.encrypted"])
-            .err,
-        ""
-    );
+        .says(&["v2.backup.hubspoke.dev/spec.encrypted"]);
+    assert_eq!(kept.err, "");
+}
+
+#[test]
+fn a_value_that_does_not_convert_is_warned_of_with_the_cause() {
     for (field, cause) in [
         ("timeout: 1d", "it is not a duration"),
         ("timeout: 500ms", "come back as \"0s\""),
         ("keep: x", "should be integer"),
     ] {
         let manifest = format!("apiVersion: example.com/v1\nkind: Backup\nspec:\n  {field}\n");
-        run(
-            &mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v2", "-f", "-"]),
-            &manifest,
-        )
-        .exits(0)
-        .says(&[cause]);
+        convert_backup(&manifest, &["--to=v2"])
+            .exits(0)
+            .says(&[cause]);
     }
-    let old_mac = run(
-        &mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v1", "-f", "-"]),
-        &format!("# c\n{LOSSY}").replace('\n', "\r"),
-    );
+}
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_stay_so() {
+    let for_old_macs = |text: &str| format!("# c\n{text}").replace('\n', "\r");
+    let expected = for_old_macs(&convert_backup(LOSSY, &["--to=v1"]).exits(0).out);
     assert_eq!(
-        old_mac.out,
-        format!("# c\n{}", convert(&[]).out).replace('\n', "\r")
+        convert_backup(&for_old_macs(LOSSY), &["--to=v1"]).out,
+        expected
     );
-    convert(&["--diff"]).says(&["-  encrypted: yes", "+apiVersion: example.com/v1"]);
-    run(
-        &mut hubspoke(&["convert", "-c", QUICKSTART, "--to=v22", "-f", "-"]),
-        LOSSY,
-    )
-    .exits(1)
-    .says(&["did you mean `v2`?"]);
+}
+
+#[test]
+fn a_diff_shows_what_goes_and_what_comes() {
+    convert_backup(LOSSY, &["--to=v1", "--diff"])
+        .exits(0)
+        .says(&["-  encrypted: yes", "+apiVersion: example.com/v1"]);
+}
+
+#[test]
+fn a_misspelt_version_gets_a_suggestion() {
+    convert_backup(LOSSY, &["--to=v22"])
+        .exits(1)
+        .says(&["did you mean `v2`?"]);
 }
 
 #[test]
@@ -180,23 +188,18 @@ fn in_place_refuses_a_loss_and_keeps_the_encoding_and_mode() {
     };
 
     convert(&[]).exits(1).says(&["--allow-loss"]);
-    assert_eq!(
-        (read(&lossy), fs::read(&windows).unwrap()),
-        (LOSSY.to_owned(), utf16(&fine))
-    );
+    assert_eq!(read(&lossy), LOSSY);
+    assert_eq!(fs::read(&windows).unwrap(), utf16(&fine));
+
     convert(&["--allow-loss"]).exits(0);
     let expected = fine
         .replace("/v2", "/v1")
         .replace("timeoutSeconds: 90", "timeout: 1m30s");
+    assert_eq!(read(&lossy), expected);
+    assert_eq!(fs::read(&windows).unwrap(), utf16(&expected));
     assert_eq!(
-        (fs::read(&windows).unwrap(), read(&lossy)),
-        (utf16(&expected), expected)
+        fs::metadata(&lossy).unwrap().permissions().mode() & 0o777,
+        0o664
     );
-    assert_eq!(
-        (
-            fs::metadata(&lossy).unwrap().permissions().mode() & 0o777,
-            files_in(folder.path("")).len()
-        ),
-        (0o664, 2)
-    );
+    assert_eq!(files_in(folder.path("")).len(), 2);
 }

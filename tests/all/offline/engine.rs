@@ -1,3 +1,5 @@
+//! Converting single objects and reviews: what is kept, what comes back and what is refused.
+
 use hubspoke::{Converter, Kind, Rules};
 use serde_json::{Value, json};
 

@@ -1,3 +1,5 @@
+//! The command line: the files that it reads, its help and its exit statuses.
+
 use serde_json::json;
 
 use crate::support::*;
@@ -78,7 +80,7 @@ fn a_file_that_cannot_be_read_is_named_with_its_line() {
 }
 
 #[test]
-fn every_command_has_help_with_an_example_and_no_colour_in_a_pipe() {
+fn every_command_has_completion_and_plain_help_with_an_example() {
     let completion = run(&mut hubspoke(&["completion", "bash"]), "").exits(0).out;
     for name in [
         "serve",
@@ -96,20 +98,34 @@ fn every_command_has_help_with_an_example_and_no_colour_in_a_pipe() {
         let help = run(&mut hubspoke(&[name, "--help"]), "")
             .exits(0)
             .says(&["Example", &format!("hubspoke {name}")]);
-        assert!(!help.out.contains('\x1b') && completion.contains(name));
+        assert!(!help.out.contains('\x1b'), "{name}");
+        contains(&completion, &[name]);
     }
+}
+
+#[test]
+fn an_error_has_colour_in_a_pipe_only_if_it_is_forced() {
+    let plain = run(&mut hubspoke(&["check", "-c", "-"]), "")
+        .exits(1)
+        .says(&["error"]);
     assert!(
-        !run(&mut hubspoke(&["check", "-c", "-"]), "")
-            .exits(1)
-            .out
-            .contains('\x1b')
+        !plain.out.contains('\x1b') && !plain.err.contains('\x1b'),
+        "{plain:?}"
     );
     run(
         hubspoke(&["check", "-c", "-"]).env("CLICOLOR_FORCE", "1"),
         "",
     )
     .says(&["\x1b[31merror\x1b[0m"]);
+}
+
+#[test]
+fn a_mistake_in_the_flags_exits_with_2() {
     run(&mut hubspoke(&["serve", "--tls-cert=a"]), "").exits(2);
+}
+
+#[test]
+fn a_command_that_needs_a_cluster_says_that_it_has_none() {
     run(&mut hubspoke(&["doctor"]), "")
         .exits(1)
         .says(&["cannot find a cluster"]);

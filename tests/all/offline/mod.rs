@@ -1,3 +1,5 @@
+//! Tests of the API and the binaries that need no cluster, and their helpers for Things.
+
 mod admission;
 mod annotations;
 mod api;

@@ -1,24 +1,26 @@
+//! The rule language, with every recipe of the cookbook and the mistakes found at load.
+
 use std::collections::BTreeMap;
 
 use hubspoke::{Converter, Rules};
 use serde_json::{Value, json};
 
-use super::things;
+use super::{things, to};
 use crate::support::*;
 
 /// Widens a schema so that it has a place for `example`.
 fn admit(schema: &mut Value, example: &Value) {
     let kind = match example {
         Value::Object(fields) => {
-            fields
-                .iter()
-                .for_each(|(name, value)| admit(&mut schema["properties"][name], value));
+            for (name, value) in fields {
+                admit(&mut schema["properties"][name], value);
+            }
             "object"
         }
         Value::Array(items) => {
-            items
-                .iter()
-                .for_each(|item| admit(&mut schema["items"], item));
+            for item in items {
+                admit(&mut schema["items"], item);
+            }
             "array"
         }
         Value::Bool(_) => "boolean",
@@ -37,55 +39,54 @@ fn the_cookbook_is_true() {
         let blocks = blocks(recipe, "yaml");
         let (examples, libraries): (Vec<&str>, Vec<&str>) =
             blocks[1..].iter().partition(|block| block.starts_with('v'));
-        let mut schemas = BTreeMap::<String, Value>::new();
-        for (version, example) in examples
-            .iter()
-            .flat_map(|block| yaml(block).as_object().unwrap().clone())
-        {
-            admit(schemas.entry(version).or_default(), &example);
+        assert!(!examples.is_empty(), "{title} has no example");
+
+        let converter = converter_of_a_recipe(blocks[0], &libraries, &examples).expect(title);
+        for example in examples {
+            assert_example_converts(&converter, example, title);
         }
-        let rules = [
-            thing_rules(blocks[0])
-                + if schemas.len() == 3 {
-                    "    v3: {}\n"
-                } else {
-                    ""
-                },
-            libraries.concat(),
-        ]
-        .join("---\n");
-        let crd = thing_crd(&schemas.into_values().collect::<Vec<_>>());
-        let converter = Converter::builder()
-            .rules(Rules::from_yaml(&rules).unwrap())
-            .crd(crd)
-            .build()
-            .expect(title);
-        for block in examples {
-            let whole = |version: &str| {
-                let mut whole = object("Thing", version, "t", Value::Null);
-                json_patch::merge(&mut whole, &yaml(block)[version]);
-                whole
-            };
-            let first = whole(&block[..2]);
-            for other in yaml(block)
-                .as_object()
-                .unwrap()
-                .keys()
-                .map(|version| whole(version))
-            {
-                let there = converter
-                    .convert(&first, other["apiVersion"].as_str().unwrap())
-                    .unwrap();
-                assert_eq!(visible(&there), other, "{title}");
-                assert_eq!(
-                    converter
-                        .convert(&there, first["apiVersion"].as_str().unwrap())
-                        .unwrap(),
-                    first,
-                    "{title}"
-                );
-            }
+    }
+}
+
+/// A recipe shows no CRD, so its schemas are made to fit its examples.
+fn converter_of_a_recipe(
+    rules: &str,
+    libraries: &[&str],
+    examples: &[&str],
+) -> Result<Converter, hubspoke::Problems> {
+    let mut schemas = BTreeMap::<String, Value>::new();
+    for example in examples {
+        for (version, object) in yaml(example).as_object().unwrap() {
+            admit(schemas.entry(version.clone()).or_default(), object);
         }
+    }
+    let mut rules = thing_rules(rules);
+    if schemas.len() == 3 {
+        rules += "    v3: {}\n";
+    }
+    let schemas: Vec<Value> = schemas.into_values().collect();
+    Converter::builder()
+        .rules(Rules::from_yaml(&format!(
+            "{rules}---\n{}",
+            libraries.concat()
+        ))?)
+        .crd(thing_crd(&schemas))
+        .build()
+}
+
+/// An example shows one object in several versions. The first must convert to each, and back.
+fn assert_example_converts(converter: &Converter, example: &str, title: &str) {
+    let versions = yaml(example);
+    let whole = |version: &str| {
+        let mut whole = object("Thing", version, "t", Value::Null);
+        json_patch::merge(&mut whole, &versions[version]);
+        whole
+    };
+    let first = &example[..2];
+    for version in versions.as_object().unwrap().keys() {
+        let there = to(converter, &whole(first), version);
+        assert_eq!(visible(&there), whole(version), "{title}");
+        assert_eq!(to(converter, &there, first), whole(first), "{title}");
     }
 }
 

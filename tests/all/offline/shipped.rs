@@ -62,39 +62,37 @@ fn check_prints_what_the_docs_show() {
 
 #[test]
 fn links_in_the_docs_lead_somewhere() {
-    for page in files_in("docs")
-        .into_iter()
-        .chain(["README.md".into()])
-        .filter(|file| file.extension().unwrap() == "md")
-    {
+    let mut pages = files_in("docs");
+    pages.retain(|file| file.extension().unwrap() == "md");
+    pages.push("README.md".into());
+
+    let mut links = 0;
+    for page in pages {
         let prose: String = read(&page).split("```").step_by(2).collect();
-        for (file, heading) in prose
-            .split("](")
-            .skip(1)
-            .map(|rest| rest.split(')').next().unwrap())
-            .map(|link| link.split_once('#').unwrap_or((link, "")))
-        {
-            let target = if file.is_empty() {
-                page.clone()
-            } else {
-                page.with_file_name("").join(file)
-            };
-            let has_heading = || {
-                read(&target).lines().any(|line| {
-                    line.starts_with('#')
-                        && line
-                            .trim_start_matches(['#', ' '])
-                            .to_lowercase()
-                            .replace(' ', "-")
-                            == heading
-                })
-            };
-            assert!(
-                target.exists() && (heading.is_empty() || has_heading()),
-                "{page:?} links to {file}#{heading}"
-            );
+        for rest in prose.split("](").skip(1) {
+            let link = rest.split(')').next().unwrap();
+            assert!(leads_somewhere(&page, link), "{page:?} links to {link}");
+            links += 1;
         }
     }
+    assert_ne!(links, 0);
+}
+
+fn leads_somewhere(page: &Path, link: &str) -> bool {
+    let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let target = if file.is_empty() {
+        page.to_owned()
+    } else {
+        page.with_file_name("").join(file)
+    };
+    target.exists() && (anchor.is_empty() || has_heading(&read(&target), anchor))
+}
+
+fn has_heading(page: &str, anchor: &str) -> bool {
+    page.lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| line.trim_start_matches(['#', ' ']))
+        .any(|heading| heading.to_lowercase().replace(' ', "-") == anchor)
 }
 
 #[test]

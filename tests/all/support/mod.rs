@@ -1,7 +1,7 @@
 //! What the tests have in common.
 //!
 //! This file runs commands and builds objects. `apiserver` is a real cluster, `install` puts the
-//! webhook into it, and `shared` lets several tests use one. `served` is a server with no cluster.
+//! webhook into it, and `served` is a server with no cluster.
 
 pub(crate) mod apiserver;
 pub(crate) mod http;
@@ -9,7 +9,6 @@ pub(crate) mod install;
 pub(crate) mod process;
 pub(crate) mod proxy;
 pub(crate) mod served;
-pub(crate) mod shared;
 pub(crate) mod things;
 
 use std::{
@@ -89,6 +88,7 @@ impl Ran {
 
 #[track_caller]
 pub(crate) fn contains(text: &str, parts: &[&str]) {
+    assert!(!parts.is_empty(), "there is nothing to look for");
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }

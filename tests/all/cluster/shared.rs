@@ -23,11 +23,11 @@ use std::{
 /// Scenarios run in any order, so each uses names of its own and undoes what would disturb another.
 macro_rules! scenarios {
     ($fixture:ident: $($start:ident),+ => $scenarios:tt) => {
-        $($crate::support::shared::scenarios!(@module $fixture $start $scenarios);)+
+        $($crate::cluster::shared::scenarios!(@module $fixture $start $scenarios);)+
     };
     (@module $fixture:ident $start:ident [$($scenario:ident),+ $(,)?]) => {
         mod $start {
-            use $crate::support::shared::Shared;
+            use $crate::cluster::shared::Shared;
 
             static FIXTURE: Shared<super::$fixture> = Shared::new(super::$start);
 
@@ -40,10 +40,10 @@ macro_rules! scenarios {
         }
     };
 }
-pub(crate) use scenarios;
+pub(super) use scenarios;
 
 /// A fixture that lives for as long as some test has it or waits for it.
-pub(crate) struct Shared<T> {
+pub(super) struct Shared<T> {
     start: fn() -> T,
     fixture: Mutex<Option<T>>,
     /// The tests that have it or wait for it.
@@ -51,7 +51,7 @@ pub(crate) struct Shared<T> {
 }
 
 impl<T> Shared<T> {
-    pub(crate) const fn new(start: fn() -> T) -> Self {
+    pub(super) const fn new(start: fn() -> T) -> Self {
         Self {
             start,
             fixture: Mutex::new(None),
@@ -60,7 +60,7 @@ impl<T> Shared<T> {
     }
 
     /// Waits until no other test has the fixture, and starts it if need be.
-    pub(crate) fn lease(&self) -> Lease<'_, T> {
+    pub(super) fn lease(&self) -> Lease<'_, T> {
         self.users.fetch_add(1, SeqCst);
         // Made first, so that a start which panics is counted out again.
         let mut lease = Lease {
@@ -73,7 +73,7 @@ impl<T> Shared<T> {
 }
 
 /// One test's sole use of a fixture.
-pub(crate) struct Lease<'a, T> {
+pub(super) struct Lease<'a, T> {
     fixture: MutexGuard<'a, Option<T>>,
     users: &'a AtomicUsize,
 }
