@@ -3,7 +3,7 @@
 //! A static is never dropped, so a cluster that simply lived in one would outlive the test binary.
 //! Instead each test hands the fixture to the next that waits for it, and the last one drops it.
 //! The harness starts tests in the order of their names, so with two threads or more, the next test
-//! of a module is always waiting. With one thread, each test starts a fixture of its own.
+//! of a module is waiting by then. With one thread, each test starts a fixture of its own.
 
 use std::{
     ops::Deref,
@@ -12,7 +12,11 @@ use std::{
         atomic::{AtomicUsize, Ordering::SeqCst},
     },
     thread,
+    time::Duration,
 };
+
+/// How long the last user waits for another. A scenario can end before the next one has started.
+const LINGER: Duration = Duration::from_millis(100);
 
 /// Makes a test of each scenario, for each way to start the fixture.
 ///
@@ -88,9 +92,11 @@ impl<T> Deref for Lease<'_, T> {
 
 impl<T> Drop for Lease<'_, T> {
     fn drop(&mut self) {
-        let is_last = self.users.fetch_sub(1, SeqCst) == 1;
+        if self.users.fetch_sub(1, SeqCst) == 1 {
+            thread::sleep(LINGER);
+        }
         // A test that failed has not tidied up, and must not fail the next one too.
-        if is_last || thread::panicking() {
+        if self.users.load(SeqCst) == 0 || thread::panicking() {
             *self.fixture = None;
         }
     }
