@@ -169,12 +169,14 @@ impl Life {
 
     fn kill_a_migration_halfway(&self) {
         let mut migration = Process::start(&mut self.migrate_command(&[]));
-        wait_for("half of the objects", || {
-            let middle = self.cluster.stored(&format!("{IN_ETCD}default/t100"));
-            middle
-                .iter()
-                .all(|thing| thing["apiVersion"] == "example.com/v2")
-        });
+        // In two steps, each with a deadline of its own, since a busy machine is slow at this.
+        for prefix in ["t050", "t100"] {
+            wait_for(prefix, || {
+                let ten = self.cluster.stored(&format!("{IN_ETCD}default/{prefix}"));
+                ten.iter()
+                    .all(|thing| thing["apiVersion"] == "example.com/v2")
+            });
+        }
         migration.child.kill().unwrap();
     }
 

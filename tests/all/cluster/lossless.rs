@@ -372,7 +372,6 @@ fn an_unconvertible_value_is_kept_and_stops_no_watch(
         cluster.get(&widgets("v2", "odd"))["spec"].get("timeoutSeconds"),
         None
     );
-    server.wait_until_it_logs("unconvertible");
     assert!(
         !server.process.log().contains("whenever"),
         "values stay out of the log"

@@ -4,6 +4,7 @@ use std::{
     path::PathBuf,
     process::Command,
     sync::{Condvar, Mutex},
+    time::{Duration, Instant},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -21,6 +22,9 @@ pub(crate) const MERGE: &str = "application/merge-patch+json";
 pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
 pub(crate) const APPLY: &str = "application/apply-patch+yaml";
 
+/// The API server closes a connection that has been idle for 90 seconds.
+const MAX_IDLE: Duration = Duration::from_secs(60);
+
 pub(crate) fn tool(name: &str) -> PathBuf {
     let folder = std::env::var_os("KUBEBUILDER_ASSETS")
         .expect("KUBEBUILDER_ASSETS is not set; run the tests with scripts/test");
@@ -34,7 +38,8 @@ pub(crate) struct Cluster {
     pub(crate) kubeconfig: String,
     host: String,
     certificate: String,
-    idle: Mutex<Vec<Connection>>,
+    /// Open connections, and when each was last used.
+    idle: Mutex<Vec<(Connection, Instant)>>,
     apiserver: Mutex<Option<Process>>,
     _etcd: Process,
     /// Last, so that the next cluster starts only when this one has gone.
@@ -194,16 +199,7 @@ impl Cluster {
         content_type: &str,
         body: &Value,
     ) -> Result<Value, String> {
-        let idle = self.idle.lock().unwrap().pop();
-        let open = || {
-            Connection::open(
-                &format!("{}:6443", self.host),
-                Some((&self.certificate, &self.host)),
-            )
-        };
-        let mut connection = idle
-            .map_or_else(open, Ok)
-            .map_err(|error| error.to_string())?;
+        let mut connection = self.connection().map_err(|error| error.to_string())?;
         let headers = format!(
             "Authorization: Bearer admin\r\nUser-Agent: test\r\nContent-Type: {content_type}\r\n"
         );
@@ -216,11 +212,22 @@ impl Cluster {
             .request(method, path, &headers, &body)
             .map_err(|error| error.to_string())?;
         if !response.head.contains("connection: close") {
-            self.idle.lock().unwrap().push(connection);
+            self.idle.lock().unwrap().push((connection, Instant::now()));
         }
         match response.status {
             ..300 => Ok(serde_json::from_str(&response.body).unwrap_or(response.body.into())),
             status => Err(format!("{status} {}", response.body)),
+        }
+    }
+
+    fn connection(&self) -> std::io::Result<Connection> {
+        let idle = self.idle.lock().unwrap().pop();
+        match idle {
+            Some((connection, used)) if used.elapsed() < MAX_IDLE => Ok(connection),
+            _ => Connection::open(
+                &format!("{}:6443", self.host),
+                Some((&self.certificate, &self.host)),
+            ),
         }
     }
 
