@@ -1,3 +1,5 @@
+//! The commands that help to write rules: `check`, `explain` and `scaffold`.
+
 use hubspoke::{Converter, Kind};
 use serde_json::{Value, json};
 
@@ -90,7 +92,8 @@ fn it_catches_broken_rule_files() {
 
 #[test]
 fn two_files_that_disagree_about_a_crd_are_both_named() {
-    let (folder, mut crd) = (Folder::new(), backup_crd());
+    let folder = Folder::new();
+    let mut crd = backup_crd();
     let check = |crd: &Value| {
         run(
             &mut hubspoke(&[

@@ -1,3 +1,8 @@
+//! What the tests have in common.
+//!
+//! This file runs commands and builds objects. `apiserver` is a real cluster, `install` puts the
+//! webhook into it, and `served` is a server with no cluster.
+
 pub(crate) mod apiserver;
 pub(crate) mod http;
 pub(crate) mod install;
@@ -83,6 +88,7 @@ impl Ran {
 
 #[track_caller]
 pub(crate) fn contains(text: &str, parts: &[&str]) {
+    assert!(!parts.is_empty(), "there is nothing to look for");
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
