@@ -4,10 +4,10 @@ kind: ClusterRole
 metadata:
   name: {{ .Release.Name }}-reader
 rules:
-  {{- with $configuration.crds }}
+  {{- if $configuration.crds }}
+  {{- /* All of them, since the last good rules may convert one that these rules have lost. */}}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: {{ toJson . }}
     verbs: [get, list, watch]
   {{- end }}
   {{- range $configuration.lookups }}

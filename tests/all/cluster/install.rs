@@ -155,6 +155,9 @@ fn the_tutorial_runs_as_written() {
                 "/api/v1/namespaces/hubspoke-system/services/hubspoke",
                 json!({"spec": {"ports": [{"port": 9443}]}}),
             );
+            let port = json!([{"op": "replace", "path": "/webhooks/0/clientConfig/service/port", "value": 9443}]);
+            let guard = format!("{MUTATING}/0-hubspoke-guard");
+            cluster.call("PATCH", &guard, JSON_PATCH, &port).unwrap();
             let pod = Pod::of(&cluster, "hubspoke-system", "hubspoke");
             server = Some(pod.start(BINARY, &pod.cluster_ip, &[]).ready());
             let status = json!({"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2});
