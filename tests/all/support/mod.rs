@@ -133,7 +133,7 @@ pub(crate) fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
         .collect()
 }
 
-/// Runs the page's `console` block whose command has `words`, and compares all that it prints.
+/// Runs the page's `console` block whose command has `words`, and compares all that it prints but times.
 #[track_caller]
 pub(crate) fn runs_as_documented(
     page: &str,
@@ -150,7 +150,9 @@ pub(crate) fn runs_as_documented(
     );
     let shell = command("bash", &["-c", &script, env!("CARGO_BIN_EXE_hubspoke")]);
     let printed = run(&mut prepare(shell), "").out;
-    assert!(printed == shown, "`{line}` prints:\n{printed}");
+    let times = regex::Regex::new(r"\d{4}-\d\d-\d\dT[\d:]+Z").unwrap();
+    let is_alike = times.replace_all(&printed, "") == times.replace_all(shown, "");
+    assert!(is_alike, "`{line}` prints:\n{printed}");
 }
 
 pub(crate) struct Folder(tempfile::TempDir);
