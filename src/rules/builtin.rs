@@ -2,20 +2,11 @@
 //!
 //! # Adding one
 //!
-//! For a conversion that is written `as: NAME`, all the code is in this file:
-//!
-//! 1. Add a variant to [`Builtin`], and a row with its name to [`NAMED`]. Load errors, their
-//!    suggestions and the JSON Schema take the name from there.
-//! 2. Add the arms that the compiler then asks for: what it does in each direction, in
-//!    [`Builtin::apply`]; the types that it takes, in [`Builtin::types`]; and how `explain` prints
-//!    it, in `Display`.
-//! 3. Add it to the table in `docs/rules.md`, and run `hubspoke schema > docs/rules.schema.json`.
+//! `docs/architecture.md` has the steps, with an example. In short: add a variant to [`Builtin`] and
+//! a row to [`NAMED`], and write the arms that the compiler then asks for.
 //!
 //! One with an argument, `as: {NAME: ARGUMENT}`, has no row in [`NAMED`]. It has a key in
 //! `syntax::STEPS`, which gives the argument's shape, and an arm in [`Builtin::with_argument`].
-//!
-//! If it takes only strings of a certain form, random ones will not exercise it. Give `check` a few
-//! samples, where `authoring`'s generator has those for `Builtin::StringNumber`.
 //!
 //! # What a conversion can rely on
 //!

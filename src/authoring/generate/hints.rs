@@ -82,6 +82,8 @@ fn taken_by(transform: &Transform, side: Side, parts: usize) -> Vec<Node> {
     }
 }
 
+/// Values for a side that takes only some of its type. Without them `check` would not exercise the
+/// conversion, and `explain` would call its field hidden. So no wildcard lets a new one slip by.
 fn taken_by_builtin(builtin: &Builtin, side: Side, parts: usize) -> Vec<Node> {
     let texts: &[&str] = match (builtin, side) {
         (Builtin::Table { rows, .. }, _) => {
@@ -98,7 +100,23 @@ fn taken_by_builtin(builtin: &Builtin, side: Side, parts: usize) -> Vec<Node> {
         (Builtin::Json | Builtin::Yaml(_), Side::Spoke) => &["{\"key0\": \"a\"}", "{}"],
         (Builtin::ApiGroup(_), Side::Spoke) => &["example.com/v1", "v1"],
         (Builtin::ApiGroup(_), Side::Hub) => &["example.com"],
-        _ => &[],
+        (
+            Builtin::Split(_)
+            | Builtin::Duration(_)
+            | Builtin::Quantity { .. }
+            | Builtin::StringNumber
+            | Builtin::Json
+            | Builtin::Yaml(_),
+            Side::Hub,
+        )
+        | (
+            Builtin::Scale(_)
+            | Builtin::ItemList
+            | Builtin::ListMap { .. }
+            | Builtin::Coalesce
+            | Builtin::Copy,
+            _,
+        ) => &[],
     };
     texts.iter().copied().map(Node::string).collect()
 }
