@@ -35,7 +35,7 @@ use crate::{
 };
 use entry::{Entry, Origin};
 use room::Room;
-use search::Verdict;
+use search::Restoration;
 
 /// An edit takes about this much less as text than it weighs in memory.
 const WEIGHT_PER_TEXT_BYTE: usize = 8;
@@ -182,16 +182,16 @@ fn text_size(candidates: &[Candidate]) -> usize {
 }
 
 impl Candidate {
-    fn record_verdict(&self, verdict: Verdict, entries: &mut [Entry<'_>]) {
+    fn record_verdict(&self, verdict: Restoration, entries: &mut [Entry<'_>]) {
         let entry = &mut entries[self.origin.entry];
         match verdict {
-            Verdict::Restored => {
+            Restoration::Restored => {
                 entry.is_any_restored = true;
                 // A value that went back without its invalid parts also stays kept, whole.
                 entry.held[self.origin.edit] = self.left_out.map(Reason::Invalid);
             }
-            Verdict::Stale => {}
-            Verdict::Undecided => entry.held[self.origin.edit] = Some(Reason::Undecided),
+            Restoration::Stale => {}
+            Restoration::Undecided => entry.held[self.origin.edit] = Some(Reason::Undecided),
         }
     }
 }

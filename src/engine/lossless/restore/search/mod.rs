@@ -38,7 +38,7 @@ use passes::PASSES;
 
 /// What becomes of one edit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum Restoration {
     Restored,
     /// A trial has shown that the writer could tell.
     Stale,
@@ -52,7 +52,7 @@ pub(super) fn search(
     views: &Views<'_>,
     edits: &[&Edit],
     with_all: Node,
-) -> Result<(Restored, Vec<Verdict>), MapError> {
+) -> Result<(Restored, Vec<Restoration>), MapError> {
     // An object that nobody has edited needs not even a baseline.
     if let Ok(round_trip) = context.hop.back(&with_all)
         && same_but_for_blanks(Some(&round_trip), Some(context.sent))
@@ -61,7 +61,7 @@ pub(super) fn search(
             object: with_all,
             round_trip,
         };
-        return Ok((restored, vec![Verdict::Restored; edits.len()]));
+        return Ok((restored, vec![Restoration::Restored; edits.len()]));
     }
 
     let baseline = context.hop.back(context.converted)?;
@@ -80,7 +80,7 @@ struct Search<'a> {
     context: TrialContext<'a>,
     edits: &'a [&'a Edit],
     /// One for each edit. All start undecided.
-    verdicts: Vec<Verdict>,
+    verdicts: Vec<Restoration>,
     /// The edits that are made in another form than they were kept in, by their numbers. Only
     /// hidden items that have gone to the front of their list are.
     variants: HashMap<usize, Edit>,
@@ -95,7 +95,7 @@ impl<'a> Search<'a> {
         Self {
             context,
             edits,
-            verdicts: vec![Verdict::Undecided; edits.len()],
+            verdicts: vec![Restoration::Undecided; edits.len()],
             variants: HashMap::new(),
             restored: Restored {
                 object: context.converted.clone(),
@@ -109,13 +109,13 @@ impl<'a> Search<'a> {
     ///
     /// A group that fails leaves all as it was, even its verdicts: one stale edit fails a whole
     /// group.
-    fn trial(&mut self, group: &[usize], tolerance: Tolerance) -> Verdict {
+    fn trial(&mut self, group: &[usize], tolerance: Tolerance) -> Restoration {
         if !self.context.pay_for_trial() {
-            return Verdict::Undecided;
+            return Restoration::Undecided;
         }
         let object = self.object_with(group);
         let Ok(round_trip) = self.context.hop.back(&object) else {
-            return Verdict::Undecided;
+            return Restoration::Undecided;
         };
         let view = View {
             shown: Some(&round_trip),
@@ -123,14 +123,14 @@ impl<'a> Search<'a> {
             sent: Some(self.context.sent),
         };
         if !view.writer_cannot_tell(tolerance) {
-            return Verdict::Stale;
+            return Restoration::Stale;
         }
 
         self.restored = Restored { object, round_trip };
         for number in group {
-            self.verdicts[*number] = Verdict::Restored;
+            self.verdicts[*number] = Restoration::Restored;
         }
-        Verdict::Restored
+        Restoration::Restored
     }
 
     /// Restores the whole group if the writer cannot tell, and otherwise tries its halves. An edit
@@ -140,9 +140,9 @@ impl<'a> Search<'a> {
             return;
         }
         match (self.trial(group, tolerance), group) {
-            (Verdict::Restored, _) => {}
-            (Verdict::Stale, [only]) => self.verdicts[*only] = Verdict::Stale,
-            (Verdict::Undecided, [_]) => {}
+            (Restoration::Restored, _) => {}
+            (Restoration::Stale, [only]) => self.verdicts[*only] = Restoration::Stale,
+            (Restoration::Undecided, [_]) => {}
             _ => {
                 let (first, second) = group.split_at(self.middle(group));
                 self.bisect(first, tolerance);
@@ -171,7 +171,7 @@ impl<'a> Search<'a> {
     /// items.
     fn object_with(&self, group: &[usize]) -> Node {
         let all = 0..self.edits.len();
-        let passed = all.filter(|number| self.verdicts[*number] == Verdict::Restored);
+        let passed = all.filter(|number| self.verdicts[*number] == Restoration::Restored);
         let numbers = passed.chain(group.iter().copied());
         let edits = numbers.map(|number| self.variants.get(&number).unwrap_or(self.edits[number]));
         apply(self.context.converted, edits)
@@ -190,23 +190,23 @@ impl<'a> Search<'a> {
     fn is_all_restored(&self) -> bool {
         self.verdicts
             .iter()
-            .all(|verdict| *verdict == Verdict::Restored)
+            .all(|verdict| *verdict == Restoration::Restored)
     }
 
     fn undecided(&self) -> Vec<usize> {
-        self.with_verdicts(&[Verdict::Undecided])
+        self.with_verdicts(&[Restoration::Undecided])
     }
 
     fn stale(&self) -> Vec<usize> {
-        self.with_verdicts(&[Verdict::Stale])
+        self.with_verdicts(&[Restoration::Stale])
     }
 
     fn left_out(&self) -> Vec<usize> {
-        self.with_verdicts(&[Verdict::Stale, Verdict::Undecided])
+        self.with_verdicts(&[Restoration::Stale, Restoration::Undecided])
     }
 
     /// The numbers of the edits with one of these verdicts, in the order of their paths.
-    fn with_verdicts(&self, wanted: &[Verdict]) -> Vec<usize> {
+    fn with_verdicts(&self, wanted: &[Restoration]) -> Vec<usize> {
         let mut numbers = Vec::new();
         for (number, verdict) in self.verdicts.iter().enumerate() {
             if wanted.contains(verdict) {

@@ -33,7 +33,12 @@ fn shown(converter: &Converter, spec: Value) -> Value {
 }
 
 /// Writes `spec` over a v2 object, and gives the verdicts before the pass and after it.
-fn around(pass: Pass, converter: &Converter, mut object: Value, spec: Value) -> [Vec<Verdict>; 2] {
+fn around(
+    pass: Pass,
+    converter: &Converter,
+    mut object: Value,
+    spec: Value,
+) -> [Vec<Restoration>; 2] {
     object["spec"] = spec;
     let object = Node::from(&object);
     let records = decode_all(&object)
@@ -65,7 +70,7 @@ fn around(pass: Pass, converter: &Converter, mut object: Value, spec: Value) -> 
     [before, search.verdicts]
 }
 
-use Verdict::{Restored, Stale, Undecided};
+use Restoration::{Restored, Stale, Undecided};
 
 const DURATION: &str = "[{at: spec.wait, as: durationSeconds}]";
 

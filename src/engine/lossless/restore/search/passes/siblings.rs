@@ -6,7 +6,7 @@ use crate::engine::lossless::{
     Change, Edit,
     groups::{by_container, list_of_hidden_item},
     restore::{
-        search::{Search, Verdict},
+        search::{Restoration, Search},
         view::Tolerance,
     },
 };
@@ -33,7 +33,7 @@ impl Search<'_> {
         in_hidden_items.retain(|number| list_of_hidden_item(self.edits[*number]).is_some());
         for group in by_container(in_hidden_items, self.edits) {
             let moved = self.move_to_the_front(&group);
-            if !moved.is_empty() && self.trial(&group, Tolerance::Strict) != Verdict::Restored {
+            if !moved.is_empty() && self.trial(&group, Tolerance::Strict) != Restoration::Restored {
                 for number in moved {
                     self.variants.remove(&number);
                 }
@@ -59,11 +59,11 @@ impl Search<'_> {
     pub(super) fn restore_parted(&mut self) {
         for group in by_container(self.stale(), self.edits) {
             match self.trial(&group, Tolerance::Strict) {
-                Verdict::Stale if (2..=MAX_LEFT_OUT_IN_TURN).contains(&group.len()) => {
+                Restoration::Stale if (2..=MAX_LEFT_OUT_IN_TURN).contains(&group.len()) => {
                     self.restore_all_but_one(&group);
                 }
-                Verdict::Undecided => return,
-                Verdict::Restored | Verdict::Stale => {}
+                Restoration::Undecided => return,
+                Restoration::Restored | Restoration::Stale => {}
             }
         }
     }
@@ -92,7 +92,7 @@ impl Search<'_> {
         for left_out in 0..group.len() {
             let mut rest = group.to_vec();
             rest.remove(left_out);
-            if self.trial(&rest, Tolerance::Strict) == Verdict::Restored {
+            if self.trial(&rest, Tolerance::Strict) == Restoration::Restored {
                 return;
             }
         }

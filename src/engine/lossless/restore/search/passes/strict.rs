@@ -7,7 +7,7 @@ use crate::{
         isolation::isolated,
         restore::{
             TrialContext,
-            search::{Search, Verdict},
+            search::{Restoration, Search},
             view::Tolerance,
         },
     },
@@ -59,8 +59,8 @@ impl Search<'_> {
 
             let verdicts = judge_alone(&context, &alone, &edits);
             for (number, verdict) in numbers.into_iter().zip(verdicts) {
-                if verdict == Verdict::Stale {
-                    self.verdicts[number] = Verdict::Stale;
+                if verdict == Restoration::Stale {
+                    self.verdicts[number] = Restoration::Stale;
                 }
             }
         }
@@ -84,7 +84,7 @@ impl Search<'_> {
 
 /// The verdicts on edits of an object that has only their item. There are none if no trial can be
 /// made.
-fn judge_alone(context: &TrialContext<'_>, alone: &Node, edits: &[Edit]) -> Vec<Verdict> {
+fn judge_alone(context: &TrialContext<'_>, alone: &Node, edits: &[Edit]) -> Vec<Restoration> {
     let mut trial_size = alone.approximate_size();
     for edit in edits {
         trial_size += edit.change.value().map_or(0, Node::approximate_size);
