@@ -35,7 +35,13 @@ fn half_way_to_v2(cluster: &Cluster) -> Server {
 fn doctor_prints_what_the_docs_show() {
     let cluster = Cluster::start();
     let _server = half_way_to_v2(&cluster);
-    runs_as_documented(PAGE, "hubspoke doctor", |shell| cluster.aim(shell));
+    if cluster.has_policies() {
+        runs_as_documented(PAGE, "hubspoke doctor", |shell| cluster.aim(shell));
+    } else {
+        // The page shows a newer cluster, which lacks this note.
+        let report = cluster.hubspoke(&["doctor", BACKUPS]).exits(0);
+        report.says(&["no admission policies", "0 errors, 1 warning"]);
+    }
 }
 
 #[test]
