@@ -2,6 +2,7 @@
 //!
 //! They are one binary because each would take long to link. `scripts/test` runs them.
 
+mod abandoned;
 mod cluster;
 mod offline;
 mod support;

@@ -1,41 +1,12 @@
 //! Each row of "Limits and sizing" in `docs/operations.md`. A server's peak memory is held to a cap,
-//! and every read gives up after 90 seconds.
+//! and every read gives up after 90 seconds. The timeouts are in `abandoned`.
 
-use std::{
-    io::Read,
-    net::TcpStream,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{net::TcpStream, thread};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::support::{http::Connection, process::*, served::*, things::*, *};
-
-const MIB: usize = 1 << 20;
-
-/// An idle server of a debug build takes about half of this.
-const LITTLE: usize = 64 * MIB;
-
-impl Fixture {
-    #[track_caller]
-    fn stayed_under(&self, cap: usize) {
-        let peak = self.server.process.memory("VmHWM");
-        assert!(peak < cap, "{} MiB", peak / MIB);
-    }
-
-    /// A connection that has announced a body, and has been told to send it.
-    fn announce(&self, length: usize) -> Connection {
-        let mut connection = self.connect();
-        let head = format!(
-            "POST /convert HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
-        );
-        connection.write(&head).unwrap();
-        assert_eq!(connection.response().unwrap().status, 100);
-        connection
-    }
-}
 
 fn with_steps(step: Value, count: usize) -> Value {
     thing("v2", "t", json!({"steps": vec![step; count]}))
@@ -217,48 +188,6 @@ fn headers_are_held_to_64_kib() {
         assert!(matches!(status(size), Some(431) | None), "{size}");
     }
     fixture.stayed_under(LITTLE);
-}
-
-#[test]
-fn every_wait_for_a_client_ends() {
-    let fixture = Fixture::start(&RULES);
-    let mut idle = fixture.connect();
-    assert_eq!(
-        idle.request("POST", "/convert", "", &small())
-            .unwrap()
-            .status,
-        200
-    );
-    let idle_since = Instant::now();
-    let mut no_handshake = TcpStream::connect(&fixture.server.address).unwrap();
-    no_handshake
-        .set_read_timeout(Some(Duration::from_secs(90)))
-        .unwrap();
-    let mut no_body = fixture.announce(100);
-
-    let one = object("Backup", "v1", "b", json!({"volume": "x".repeat(MIB)}));
-    let large = review(&vec![one; 30], "v2");
-    let mut unread = fixture.announce(large.len());
-    unread.write(&large).unwrap();
-
-    assert_eq!(no_handshake.read(&mut [0]).unwrap(), 0);
-    assert_eq!(no_body.response().unwrap().status, 408);
-    // A batch needs the whole workroom, so it passes only when the unread answer is gone.
-    wait_for("the unread answer to go", || {
-        fixture.convert(&large).status == 200
-    });
-    wait_for("the idle connection to close", || {
-        let ending = idle.response().unwrap_err().kind();
-        !matches!(
-            ending,
-            std::io::ErrorKind::WouldBlock | std::io::ErrorKind::TimedOut
-        )
-    });
-    assert!(
-        idle_since.elapsed() > Duration::from_secs(90),
-        "the API server must close first"
-    );
-    fixture.stayed_under(4 * LITTLE);
 }
 
 #[test]

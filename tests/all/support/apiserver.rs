@@ -168,7 +168,9 @@ impl Cluster {
                 &key,
                 "--disable-admission-plugins=ServiceAccount",
             ])
-            .args(flags),
+            .args(flags)
+            // By default Go spends much of a short-lived server's time on collecting garbage.
+            .env("GOGC", "400"),
         ));
         self.wait_until_served("/readyz");
         self.wait_until_served("/api/v1/namespaces/default");
